@@ -1,0 +1,1 @@
+"""Decisions: the promotion verdict, remedies, drift and levers."""

@@ -1,0 +1,1 @@
+"""One version: its feature recipe and its models, joined, stored and applied to raw rows."""

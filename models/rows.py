@@ -1,0 +1,54 @@
+"""What every model is given: the matrix, the outcome and what is being asked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..spec.config import Task
+from ..spec.features import Feature
+
+Floats = NDArray[np.float64]
+Indexes = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Problem:
+    features: Sequence[Feature]
+    task: Task
+    n_classes: int = 0
+    seed: int = 0
+    n_jobs: int = 1
+
+    @property
+    def n_scores(self) -> int:
+        """Scores are the number, the log-odds of class 1, or one logit for each class."""
+        return self.n_classes if self.task == "multiclass" else 1
+
+
+@dataclass(frozen=True)
+class Rows:
+    x: Floats  # (rows, features), column-major; `Feature` says how each column is coded
+    y: Floats | None = None  # the number, or the class's index
+    weight: Floats | None = None
+    segment: NDArray[np.int32] | None = None  # from 0; -1 is blank or unseen
+    time: Floats | None = None  # days for a date, else the number; NaN is blank
+    known: Floats | None = None  # when the outcome became known, where that is after `time`
+    # A uniform hash of the row's key. Rows that share it stay together in every split.
+    key: NDArray[np.uint64] | None = None
+    # False where a filter keeps the row out of fitting. It is still validated on.
+    trainable: NDArray[np.bool_] | None = None
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def take(self, chosen: Indexes | NDArray[np.bool_] | slice) -> Self:
+        columns = {field.name: getattr(self, field.name) for field in fields(self)}
+        x = columns.pop("x")
+        if isinstance(chosen, slice):
+            x = x[chosen]
+        else:  # through the transpose, so that the copy is column-major too
+            x = x.T.take(np.flatnonzero(chosen) if chosen.dtype == bool else chosen, axis=1).T
+        return replace(self, x=x, **{k: v[chosen] for k, v in columns.items() if v is not None})

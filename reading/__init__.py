@@ -1,0 +1,1 @@
+"""Files and databases in, typed DuckDB tables out; scored files back out."""

@@ -1,0 +1,1 @@
+"""The configuration, the result types and the errors."""

@@ -1,0 +1,229 @@
+"""The configuration: every key of the TOML file, and its default."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from .errors import InputError, find_column, nearest
+
+Task = Literal["regression", "binary", "multiclass"]
+Kind = Literal["number", "category", "date", "id", "text"]
+# From the most explainable to the least: a tie goes to the earlier one.
+Algorithm = Literal["glassbox", "glm", "forest", "boosting", "blend"]
+ALGORITHMS: tuple[Algorithm, ...] = get_args(Algorithm)
+Metric = Literal[
+    "r2", "rmse", "mse", "mae", "f1", "f1_macro", "f1_weighted", "auc", "log_loss", "accuracy", "mcc"
+]  # fmt: skip
+NUMBER_METRICS = ("r2", "rmse", "mse", "mae")
+
+
+def _as_list(value: Any) -> Any:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _as_text(value: Any) -> Any:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value) if isinstance(value, int | float | Path) else value
+
+
+Text = Annotated[str, BeforeValidator(_as_text)]
+Texts = Annotated[list[Text], BeforeValidator(_as_list)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        # A key may be spelt as its flag is: segment-by.
+        given = {str(key).replace("-", "_"): value for key, value in given.items()}
+        for key in given.keys() - cls.model_fields.keys():
+            raise ValueError(f"{key!r} is not a setting. {nearest(key, cls.model_fields)}")
+        return given
+
+
+class Buckets(Section):
+    method: Literal["count", "width", "manual", "recommended"] = "count"
+    count: int = Field(10, ge=2, le=100)
+    edges: list[float] = []
+
+    @model_validator(mode="after")
+    def _edges_mean_manual(self) -> Self:
+        if self.method == "manual" and not self.edges:
+            raise ValueError("manual buckets need `edges`")
+        if self.edges:
+            self.method, self.edges = "manual", sorted(set(self.edges))
+        return self
+
+
+class ColumnSettings(Section):
+    type: Kind | None = None
+    date_format: str | None = None  # a strptime pattern
+    decimal: Literal[".", ","] | None = None
+    missing: Texts = []  # values that stand for a blank, such as -200
+    merge_case: bool = False
+    buckets: Buckets | None = None
+    monotone: Literal["increasing", "decreasing"] | None = None
+
+
+class History(Section):
+    """A summary of the outcomes of earlier rows that share the `by` columns."""
+
+    by: Texts = Field(min_length=1)
+    statistic: Literal["mean", "sum", "count"] = "mean"
+    last: int | None = Field(None, ge=1)  # only the newest outcomes: a moving average
+
+
+class Limits(Section):
+    """Past any of these, the run stops with exit 3."""
+
+    min_rows: int = Field(30, ge=10)
+    max_levels: int | None = Field(None, ge=1)
+    max_features: int | None = Field(None, ge=1)
+    max_missing_share: float | None = Field(None, ge=0, le=1)
+    max_outlier_share: float | None = Field(None, ge=0, le=1)
+
+
+class Costs(Section):
+    false_positive: float = Field(gt=0)
+    false_negative: float = Field(gt=0)
+
+
+class Gate(Section):
+    require_approval: bool = False
+    rolling_window: bool = False  # old rows leave the data, so it may shrink
+    max_age_days: float = Field(30, gt=0)
+
+
+class Source(Section):
+    """Where a table is. `data` is a file, a folder, a glob, a database URL or a .sql file."""
+
+    data: Text = ""
+    sheet: str | None = None
+    table: str | None = None
+    query: str | None = None
+
+
+class Job(Source):
+    """A scheduled scoring or monitoring run."""
+
+    cron: str | None = None
+    output: str | None = None  # a file or a database URL
+    output_table: str | None = None
+    explain: bool = False
+    retrain_on_drift: bool = False
+
+
+class Schedule(Section):
+    cron: str | None = None  # of the retrain
+    timezone: str = "UTC"
+    score: Job | None = None
+    monitor: Job | None = None
+
+
+class Config(Source):
+    sources: dict[str, Source] = {}  # the tables that a .sql file in `data` may join
+    target: Text
+    name: Text = ""
+    task: Task | None = None
+    positive: Text | None = None
+    outcomes: Texts = []  # the target values that count; the others are still open
+    segment_by: Texts = []
+    time: Text | None = None
+    id: Text | None = None
+    weight: Text | None = None
+    ignore: Texts = []
+    keep: Texts = []
+    levers: Texts = []
+    sensitive: Texts = []
+
+    columns: dict[str, ColumnSettings] = {}
+    expressions: dict[str, str] = {}
+    combinations: list[Texts] = []
+    find_combinations: bool = True
+    max_combination_levels: int = Field(100, ge=2, le=10_000)
+    history: dict[str, History] = {}
+    outcome_time: Text | None = None  # the column that says when each outcome became known
+    horizon: float = Field(0, ge=0)  # or: how long after `time` (days, for dates)
+    filters: Texts = []  # SQL conditions that a training row must meet
+
+    algorithm: Annotated[list[Algorithm], BeforeValidator(_as_list)] = list(ALGORITHMS)
+    metric: Metric | None = None
+    costs: Costs | None = None
+    time_budget: float | None = Field(None, gt=0)  # seconds
+    seed: int = Field(0, ge=0, lt=2**31 - 1000)
+    dask_address: str | None = None
+
+    limits: Limits = Limits()
+    gate: Gate = Gate()
+    schedule: Schedule = Schedule()
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if not self.data:
+            raise ValueError("name the data: a file on the command line, or the key `data`")
+        if not self.name:
+            stem = self.table or Path(self.data.removesuffix(".gz")).stem
+            if "://" in self.data and not self.table:
+                raise ValueError("a model of a database query needs a `name`")
+            self.name = re.sub(r"[^\w .()+-]", "_", stem).strip(" .") or "model"
+        if not re.fullmatch(r"[\w(][\w .()+-]{0,99}", self.name):
+            raise ValueError(
+                f"the name {self.name!r} may hold letters, digits, spaces and _.()+- (at most 100)"
+            )
+        if any(not 2 <= len(set(parts)) == len(parts) <= 3 for parts in self.combinations):
+            raise ValueError("each of `combinations` names two or three different columns")
+        if (self.outcome_time or self.horizon) and not self.time:
+            raise ValueError("`outcome_time` and `horizon` need `time`")
+        if not self.algorithm:
+            raise ValueError("`algorithm` names no algorithm")
+        self.algorithm = [name for name in ALGORITHMS if name in self.algorithm]
+        return self
+
+    def resolved(self, header: Iterable[str]) -> Self:
+        """This configuration with each column named as the data spells it."""
+        known = [*header, *self.expressions, *self.history]
+
+        def find(names: Iterable[str], key: str) -> list[str]:
+            return list(dict.fromkeys(find_column(name, known, f"{key} column") for name in names))
+
+        found: dict[str, Any] = {}
+        for key in ("target", "time", "id", "weight", "outcome_time"):
+            if (name := getattr(self, key)) is not None:
+                found[key] = find([name], key)[0]
+        for key in ("segment_by", "ignore", "keep", "levers", "sensitive"):
+            found[key] = find(getattr(self, key), key)
+        found["columns"] = {find([k], "configured")[0]: v for k, v in self.columns.items()}
+        found["combinations"] = [find(parts, "combination") for parts in self.combinations]
+        found["history"] = {
+            name: history.model_copy(update={"by": find(history.by, "history")})
+            for name, history in self.history.items()
+        }
+        config = self.model_copy(update=found)
+        config._check_roles()
+        return config
+
+    def _check_roles(self) -> None:
+        inputs = {
+            "segment_by": self.segment_by,
+            "time": [self.time],
+            "levers": self.levers,
+            "combinations": [part for parts in self.combinations for part in parts],
+            "history": [name for history in self.history.values() for name in history.by],
+        }
+        for key, names in {**inputs, "id": [self.id], "weight": [self.weight]}.items():
+            if self.target in names:
+                raise InputError(f"{self.target!r} is the target, so it cannot be in `{key}`.")
+        for key in ("segment_by", "levers", "combinations"):
+            for name in set(inputs[key]) & set(self.ignore):
+                raise InputError(f"{name!r} is in both `ignore` and `{key}`. Choose one.")
+
+    def settings(self, column: str) -> ColumnSettings:
+        return self.columns.get(column) or ColumnSettings()

@@ -1,0 +1,57 @@
+"""Reading a configuration from its TOML file and the flags that override it."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pydantic
+
+from .config import Config
+from .errors import InputError
+
+
+def load_config(file: str | Path | Mapping[str, Any] | None = None, **flags: Any) -> Config:
+    """A flag wins over the file. Relative paths in the file start at the file's folder."""
+    settings = dict(file) if isinstance(file, Mapping) else _read(Path(file)) if file else {}
+    settings = {key.replace("-", "_"): value for key, value in settings.items()}
+    settings |= {key: value for key, value in flags.items() if value not in (None, [], ())}
+    try:
+        return Config.model_validate(settings)
+    except pydantic.ValidationError as error:
+        raise InputError(" ".join(_describe(problem) for problem in error.errors())) from None
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read the configuration {path}: {error.strerror}.") from None
+    except ValueError as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None
+    _anchor_paths(settings, path.resolve().parent)
+    return settings
+
+
+def _anchor_paths(section: dict[str, Any], folder: Path) -> None:
+    for key, value in section.items():
+        if isinstance(value, dict) and key not in ("expressions", "columns", "history"):
+            _anchor_paths(value, folder)
+        elif key in ("data", "output") and isinstance(value, str) and not is_address(value):
+            section[key] = str(folder / Path(value).expanduser())
+
+
+def is_address(data: str) -> bool:
+    """Whether `data` is a database URL, or a ${VARIABLE} that holds one, and not a path."""
+    return "://" in data or data.startswith("${")
+
+
+def _describe(problem: Any) -> str:
+    key = ".".join(part for part in problem["loc"] if isinstance(part, str))
+    if problem["type"] == "missing":
+        return f"The setting `{key}` is missing." + " Pass --target COLUMN." * (key == "target")
+    message = problem["msg"].removeprefix("Value error, ").rstrip(".")
+    if problem["type"] != "value_error":
+        message += f", not {problem['input']!r}"
+    stop = "" if message.endswith("?") else "."
+    return f"Wrong setting{f' `{key}`' if key else ''}: {message}{stop}"

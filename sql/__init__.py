@@ -1,0 +1,1 @@
+"""The .sql files, and the little Python that runs them."""

@@ -1,0 +1,72 @@
+"""Opening DuckDB, and rendering the .sql files so that names and values stay text."""
+
+import math
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import jinja2
+
+Connection = duckdb.DuckDBPyConnection
+
+# DuckDB spills to disk past this, so that the models keep most of the memory.
+MEMORY_LIMIT = "1200MB"
+
+
+def connect(folder: Path, file: str | None = None) -> Connection:
+    """A database in memory, or in `file`, which spills into `folder`."""
+    db = duckdb.connect(
+        str(folder / file) if file else ":memory:",
+        config={
+            "autoinstall_known_extensions": False,
+            "memory_limit": MEMORY_LIMIT,
+            "temp_directory": str(folder / "spill"),
+        },
+    )
+    db.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
+    return db
+
+
+def ident(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(value: Any) -> str:
+    """A Python value as SQL. A float keeps every digit, and stays a DOUBLE."""
+    if value is None:
+        return "null"
+    if isinstance(value, bool | int):
+        return str(value).lower()
+    if isinstance(value, float):
+        return f"{value:.17e}" if math.isfinite(value) else f"'{value}'::double"
+    if isinstance(value, date):
+        return f"timestamp '{value.isoformat()}'"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(literal, value))}]"
+    return "'" + str(value).replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
+
+
+_templates = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parent),
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.filters.update(ident=ident, literal=literal)
+
+
+def render(template: str, /, **values: Any) -> str:
+    """The text of `sql/<template>.sql`. Its names go through `| ident`, its values `| literal`."""
+    return _templates.get_template(f"{template}.sql").render(values).strip()
+
+
+def records(db: Connection, query: str) -> list[dict[str, Any]]:
+    result = db.execute(query)
+    names = [column[0] for column in result.description]
+    return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
+
+def scalar(db: Connection, query: str) -> Any:
+    return db.execute(query).fetchall()[0][0]

@@ -1,0 +1,1 @@
+"""The Prefect tasks: one thin step each."""
