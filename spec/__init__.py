@@ -1,1 +1,6 @@
 """The configuration, the result types and the errors."""
+
+from .environment import switch_off_telemetry
+
+# Every folder imports this one, so it holds for whichever interface the user came through.
+switch_off_telemetry()

@@ -70,3 +70,8 @@ def records(db: Connection, query: str) -> list[dict[str, Any]]:
 
 def scalar(db: Connection, query: str) -> Any:
     return db.execute(query).fetchall()[0][0]
+
+
+def macro(template: str, name: str, /, *arguments: Any) -> str:
+    """One macro of `sql/<template>.sql`, as an SQL expression."""
+    return str(getattr(_templates.get_template(f"{template}.sql").module, name)(*arguments))

@@ -1,0 +1,92 @@
+"""The one folder that holds all state, and the locks on it."""
+
+import logging
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+log = logging.getLogger("stratafit")
+
+
+def _configured_root() -> Path:
+    return Path(os.environ.get("STRATAFIT_HOME") or ".stratafit").expanduser().resolve()
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path = field(default_factory=_configured_root)
+
+    @property
+    def mlflow_db(self) -> Path:
+        return self.root / "mlflow.db"
+
+    @property
+    def embedded_uri(self) -> str:
+        return f"sqlite:///{self.mlflow_db}"
+
+    @property
+    def tracking_uri(self) -> str:
+        return os.environ.get("MLFLOW_TRACKING_URI") or self.embedded_uri
+
+    @property
+    def is_embedded(self) -> bool:
+        return self.tracking_uri == self.embedded_uri
+
+    def folder(self, *parts: str) -> Path:
+        path = self.root.joinpath(*parts)
+        path.mkdir(parents=True, exist_ok=True)
+        return path
+
+    def warehouse(self, name: str) -> Path:
+        return self.folder("warehouse") / f"{name}.duckdb"
+
+    def snapshot(self, fingerprint: str) -> Path:
+        return self.folder("snapshots") / f"{fingerprint}.parquet"
+
+    def report(self, name: str, version: int) -> Path:
+        return self.folder("reports", name) / f"v{version}.html"
+
+    def result(self, name: str, version: int) -> Path:
+        return self.report(name, version).with_suffix(".json")
+
+    def remedies(self, name: str) -> Path:
+        """What `improve` last found."""
+        return self.folder("reports", name) / "remedies.json"
+
+    @contextmanager
+    def lock(self, name: str) -> Iterator[None]:
+        """Waits for whoever holds it. The system frees the lock of a process that dies."""
+        from filelock import FileLock, Timeout
+
+        lock = FileLock(self.folder("locks") / f"{name}.lock")
+        try:
+            lock.acquire(timeout=1)
+        except Timeout:
+            log.info("Waiting for another run in this home")
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
+
+    @contextmanager
+    def workspace(self, name: str) -> Iterator[Path]:
+        """An empty folder for the one run of `name` at a time; what a killed run left goes."""
+        with self.lock(f"run-{name}"):
+            shutil.rmtree(self.root / "work" / name, ignore_errors=True)
+            try:
+                yield self.folder("work", name)
+            finally:
+                shutil.rmtree(self.root / "work" / name, ignore_errors=True)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A path to write, which becomes `path` whole or not at all."""
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".stratafit-") as folder:
+        yield Path(folder) / path.name
+        (Path(folder) / path.name).replace(path)

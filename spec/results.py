@@ -1,0 +1,118 @@
+"""What a run finds: the values behind the JSON, the terminal summary and the report."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from .config import Kind, Task
+from .table import Alert
+
+
+class Figures(BaseModel):
+    """The metrics of one set of rows. An undefined one is None, with its reason in `undefined`."""
+
+    metrics: dict[str, float | None] = {}
+    undefined: dict[str, str] = {}
+    confusion: list[list[int]] | None = None  # [actual][predicted], in the order of the classes
+
+
+class Candidate(Figures):
+    """A line of the leaderboard. Its own figures are cross-validated."""
+
+    algorithm: str  # or "baseline"
+    holdout: Figures | None = None
+    folds: list[Figures] = []
+    parameters: dict[str, Any] = {}
+    seconds: float = 0
+    note: str = ""  # says so where it was raced on a sample or dropped early
+
+
+class Segment(Figures):
+    """Its own figures are on the holdout."""
+
+    value: str
+    rows: int
+    model: Literal["own", "pooled", "global"]
+    reason: str = ""
+    gain: float = 0  # the share of the global model's validation loss that the choice saves
+    losses: dict[str, float] = {}  # the validation loss of each choice that was measured
+    training: Figures | None = None
+    folds: list[Figures] = []
+
+
+class Evaluation(Figures):
+    """How good the twin is. Its own figures are on the holdout."""
+
+    algorithm: str
+    metric: str  # the one that chose the winner
+    choice: str = ""  # why it won, in words
+    threshold: float | None = None
+    thresholds: list[dict[str, float | None]] = []  # a binary model's figures at each threshold
+    baseline: Figures
+    training: Figures
+    folds: list[Figures]
+    leaderboard: list[Candidate]
+    segments: list[Segment] = []
+
+
+class Comparison(BaseModel):
+    """Two models on the same rows. `change` is the share by which the challenger's loss is higher."""
+
+    loss: str
+    rows: int
+    champion: float
+    challenger: float
+    change: float
+    low: float  # the 95% interval of `change`
+    high: float
+
+
+class Verdict(BaseModel):
+    promote: bool
+    reason: str
+    champion: int | None = None  # the version that was live
+    against_baseline: Comparison | None = None
+    against_champion: Comparison | None = None
+    champion_refitted: bool = False
+
+
+class Remedy(BaseModel):
+    """Something that `improve` tried. `gain` is the share of the validation loss that it saves."""
+
+    kind: str
+    columns: list[str]
+    description: str
+    settings: dict[str, Any]  # what it merges into the configuration
+    loss: str
+    gain: float
+    low: float
+    high: float
+    recommended: bool
+
+
+class CheckResult(BaseModel):
+    rows_read: int
+    rows_used: int
+    task: Task
+    target: str
+    classes: list[str]
+    columns: dict[str, Kind]
+    excluded: dict[str, str]
+    alerts: list[Alert]
+    strengths: dict[str, float]  # each column's own out-of-fold R² or AUC, strongest first
+    combinations: list[list[str]]
+
+
+class TrainResult(CheckResult, Evaluation):
+    name: str
+    version: int
+    run_id: str
+    promoted: bool
+    reason: str
+    verdict: Verdict
+    skipped: bool = False  # the data and the configuration were those of `version`
+    fingerprint: str
+    segment_by: list[str]
+    report: str
+    warehouse: str
+    seconds: dict[str, float]

@@ -1,0 +1,19 @@
+{# One row for each row of the source, with what was known of its groups before it. #}
+{% import "features/macros.sql" as features %}
+select
+    source.*
+{% for history in recipe.histories %}
+    {% set value = "history_" ~ loop.index0 ~ "._sf_value" %}
+    , {{ value if history.statistic == "mean" else "coalesce(" ~ value ~ ", 0)" }} as {{ history.name | ident }}
+{% endfor %}
+from {{ source }} as source
+{% for history in recipe.histories %}
+    {% set name = "history_" ~ loop.index0 %}
+{{ "asof " if recipe.time }}left join {{ tables[loop.index0] }} as {{ name }}
+    on ({{ features.segment(history.by) }}) = {{ name }}._sf_group
+    {% if recipe.time %}
+    and {{ features.days(recipe.time, recipe.time_kind) }} > {{ name }}._sf_known
+    {% else %}
+    and {{ name }}._sf_reader = {{ reader }}
+    {% endif %}
+{% endfor %}
