@@ -3,13 +3,18 @@
 Everything about it can be drawn, taken apart exactly, or written as SQL.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from pathlib import Path
+from typing import Self
 
 import numpy as np
 
 from .rows import Floats, Indexes
+
+ROWS_AT_ONCE = 32_768  # so that scoring works within the processor's cache
 
 
 @dataclass(frozen=True)
@@ -77,18 +82,102 @@ class Additive:
     def scores(self, x: Floats) -> Floats:
         """(rows, scores)"""
         total = np.tile(self.intercept, (len(x), 1))
-        for _, effect in self.effects(x):
-            total += effect
+        for start in range(0, len(x), ROWS_AT_ONCE):
+            batch = slice(start, start + ROWS_AT_ONCE)
+            for _, effect in self.effects(x[batch]):
+                total[batch] += effect
         return total
 
     def effects(self, x: Floats) -> Iterator[tuple[tuple[int, ...], Floats]]:
-        """Each term's features, and its (rows, scores) share of the scores."""
-        places: dict[Axis, Indexes] = {}
+        """Each term's features, and its (rows, scores) share of the scores.
+
+        Several terms may have the same features: a slope and a table, say.
+        """
+        located = Located(x)
         for term in self.terms:
-            cell = np.zeros(len(x), dtype=np.intp)
-            for axis in term.axes:
-                if axis not in places:
-                    places[axis] = axis.places(x)
-                cell = cell * axis.size + places[axis]
-            effect = term.table.reshape(-1, len(self.intercept)).take(cell, axis=0)
-            yield term.features, effect * term.slope.values(x)[:, None] if term.slope else effect
+            effect = term.table.reshape(-1, len(self.intercept)).take(located.cells(term.axes), 0)
+            if term.slope:
+                effect *= located.values(term.slope)[:, None]
+            yield term.features, effect
+
+    def scaled(self, factor: float, shift: float | Floats = 0.0) -> "Additive":
+        """The model whose scores are `factor` times these, plus `shift`."""
+        terms = tuple(replace(term, table=term.table * factor) for term in self.terms)
+        return Additive(self.intercept * factor + shift, terms)
+
+    def centred(self, x: Floats) -> "Additive":
+        """The same scores, with each term averaging zero on `x` and the intercept as baseline."""
+        intercept, terms = self.intercept, []
+        for term, (_, effect) in zip(self.terms, self.effects(x), strict=True):
+            mean = effect.mean(axis=0)
+            intercept = intercept + mean
+            if term.slope is None:
+                terms.append(replace(term, table=term.table - mean))
+            else:  # a slope's table cannot hold a constant, so a flat term beside it does
+                axes = tuple(Axis(feature, edges=()) for feature in term.features)
+                terms += [term, Term(axes, np.tile(-mean, (*(axis.size for axis in axes), 1)))]
+        return add([Additive(intercept, tuple(terms))])
+
+    def save(self, path: Path) -> None:
+        layout = [
+            {"axes": [asdict(a) for a in term.axes], "slope": term.slope and asdict(term.slope)}
+            for term in self.terms
+        ]
+        entries = np.concatenate([self.intercept, *(term.table.ravel() for term in self.terms)])
+        text = json.dumps({"scores": len(self.intercept), "terms": layout})
+        with path.open("wb") as file:
+            np.savez(file, layout=np.bytes_(text), entries=entries)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        with np.load(path) as stored:
+            layout, entries = json.loads(stored["layout"].item()), stored["entries"]
+        intercept, entries = np.split(entries, [layout["scores"]])
+        terms = []
+        for term in layout["terms"]:
+            axes = tuple(
+                Axis(a["feature"], None if a["edges"] is None else tuple(a["edges"]), a["cap"])
+                for a in term["axes"]
+            )
+            shape = (*(axis.size for axis in axes), len(intercept))
+            table, entries = np.split(entries, [np.prod(shape)])
+            terms.append(Term(axes, table.reshape(shape), term["slope"] and Slope(**term["slope"])))
+        return cls(intercept, tuple(terms))
+
+
+class Located:
+    """Where the rows of `x` fall in tables, worked out once for each axis and slope."""
+
+    def __init__(self, x: Floats) -> None:
+        self.x = x
+        self._places: dict[Axis, Indexes] = {}
+        self._values: dict[Slope, Floats] = {}
+
+    def cells(self, axes: Iterable[Axis]) -> Indexes:
+        """Each row's index in the flattened table."""
+        cells = None
+        for axis in axes:
+            places = self._places.get(axis)
+            if places is None:
+                places = self._places[axis] = axis.places(self.x)
+            cells = places if cells is None else cells * axis.size + places
+        return np.zeros(len(self.x), dtype=np.intp) if cells is None else cells
+
+    def values(self, slope: Slope) -> Floats:
+        if slope not in self._values:
+            self._values[slope] = slope.values(self.x)
+        return self._values[slope]
+
+
+def add(models: Sequence[Additive]) -> Additive:
+    """The model whose scores are the sum of theirs. Terms on the same grid become one."""
+    merged: dict[tuple[tuple[Axis, ...], Slope | None], Term] = {}
+    for term in (term for model in models for term in model.terms):
+        grid = (term.axes, term.slope)
+        earlier = merged.get(grid)
+        merged[grid] = replace(term, table=earlier.table + term.table) if earlier else term
+    return Additive(np.sum([model.intercept for model in models], axis=0), tuple(merged.values()))
+
+
+def average(models: Sequence[Additive]) -> Additive:
+    return add(models).scaled(1 / len(models))
