@@ -1,11 +1,13 @@
 """The configuration: every key of the TOML file, and its default."""
 
+import hashlib
+import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from .errors import InputError, find_column, nearest
 
@@ -17,6 +19,7 @@ ALGORITHMS: tuple[Algorithm, ...] = get_args(Algorithm)
 Metric = Literal[
     "r2", "rmse", "mse", "mae", "f1", "f1_macro", "f1_weighted", "auc", "log_loss", "accuracy", "mcc"
 ]  # fmt: skip
+Loss = Literal["rmse", "mae", "log_loss"]
 NUMBER_METRICS = ("r2", "rmse", "mse", "mae")
 
 
@@ -30,7 +33,20 @@ def _as_text(value: Any) -> Any:
     return str(value) if isinstance(value, int | float | Path) else value
 
 
+def without_password(location: str) -> str:
+    """Configurations are logged and stored, so a URL may only name its password's variable."""
+    written = re.findall(r"://[^:/]*:([^@]+)@|[?&;](?:password|pwd)=([^&;]+)", location, re.I)
+    if "://" in location and any(not re.fullmatch(r"\$\{\w+\}", a or b) for a, b in written):
+        # Not a ValueError, to which pydantic would add the URL itself.
+        raise InputError(
+            "A database URL holds a password, and would be logged. Put the password in an "
+            "environment variable, and write its name in the URL: user:${DB_PASSWORD}@host."
+        )
+    return location
+
+
 Text = Annotated[str, BeforeValidator(_as_text)]
+Location = Annotated[Text, AfterValidator(without_password)]
 Texts = Annotated[list[Text], BeforeValidator(_as_list)]
 
 
@@ -105,17 +121,19 @@ class Gate(Section):
 class Source(Section):
     """Where a table is. `data` is a file, a folder, a glob, a database URL or a .sql file."""
 
-    data: Text = ""
+    data: Location = ""
     sheet: str | None = None
     table: str | None = None
     query: str | None = None
+    sources: dict[str, "Source"] = {}  # the tables that a .sql file in `data` may join
+    columns: dict[str, ColumnSettings] = {}
 
 
 class Job(Source):
     """A scheduled scoring or monitoring run."""
 
     cron: str | None = None
-    output: str | None = None  # a file or a database URL
+    output: Location | None = None  # a file or a database URL
     output_table: str | None = None
     explain: bool = False
     retrain_on_drift: bool = False
@@ -129,7 +147,6 @@ class Schedule(Section):
 
 
 class Config(Source):
-    sources: dict[str, Source] = {}  # the tables that a .sql file in `data` may join
     target: Text
     name: Text = ""
     task: Task | None = None
@@ -144,7 +161,6 @@ class Config(Source):
     levers: Texts = []
     sensitive: Texts = []
 
-    columns: dict[str, ColumnSettings] = {}
     expressions: dict[str, str] = {}
     combinations: list[Texts] = []
     find_combinations: bool = True
@@ -224,6 +240,12 @@ class Config(Source):
         for key in ("segment_by", "levers", "combinations"):
             for name in set(inputs[key]) & set(self.ignore):
                 raise InputError(f"{name!r} is in both `ignore` and `{key}`. Choose one.")
+
+    def recipe_digest(self) -> str:
+        """Equal for two configurations that would build the same model from the same data."""
+        apart = {*Source.model_fields, "sources", "name", "dask_address", "gate", "schedule"}
+        recipe = self.model_dump(mode="json", exclude_defaults=True, exclude=apart)
+        return hashlib.sha256(json.dumps(recipe, sort_keys=True).encode()).hexdigest()[:16]
 
     def settings(self, column: str) -> ColumnSettings:
         return self.columns.get(column) or ColumnSettings()

@@ -30,6 +30,12 @@ class ColumnFormat(BaseModel):
     """How a column's cells become values. Learnt once, and stored with the model."""
 
     kind: Kind
+    missing: list[str] = []  # the configured values that stand for a blank
+    decimal: Literal[".", ","] | None = None  # None: no cell showed it, and a point is assumed
+    date_patterns: list[str] = []  # strptime patterns; ISO 8601 is always read
+    has_codes: bool = False  # some labels are numbers, so 7.0 is the label 7
+    code_width: int = 0  # the digits of zero-padded codes, so 7 is the label 007
+    spellings: dict[str, str] = {}  # from other ways to write a label, in lower case, to the label
 
 
 class Target(BaseModel):

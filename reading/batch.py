@@ -1,0 +1,108 @@
+"""Rows to score or monitor, read as a stored model read its training data."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ..spec.config import ColumnSettings, Source
+from ..spec.errors import InputError, nearest
+from ..spec.table import ROW, ColumnFormat, Target
+from ..sql.engine import Connection, ident, render, scalar
+from .casts import typed_query
+from .conventions import Conventions
+from .dates import readings
+from .parts import column_types, drop, refusing
+from .sources import name_columns, open_source
+from .survey import survey
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_TABLE = "_sf_batch"
+
+
+@dataclass(frozen=True)
+class Batch:
+    rows: int
+    header: list[str]  # as written, for each column of `raw` after the row number
+    has_outcome: bool
+
+
+def open_batch(
+    db: Connection,
+    source: "Source | pd.DataFrame",
+    formats: dict[str, ColumnFormat],
+    target: Target | None = None,
+) -> Batch:
+    """Makes the views `raw` and `typed`. Parquet is not loaded, but read on each use."""
+    if isinstance(source, Source):
+        part = open_source(db, source, formats, _TABLE)
+    else:
+        from .frames import frame_part
+
+        numbers = {name for name, format in formats.items() if format.kind == "number"}
+        part = frame_part(db, _TABLE, source, numbers)
+    name_columns(db, part)
+    with refusing("The rows cannot be read"):
+        rows = scalar(db, "select count(*) from raw") if isinstance(source, Source) else len(source)
+        return Batch(rows, part.header, has_outcome=retype(db, formats, target))
+
+
+def retype(
+    db: Connection,
+    formats: dict[str, ColumnFormat],
+    target: Target | None = None,
+    view: str = "typed",
+) -> bool:
+    """Makes `view` of `raw` by the stored formats, and says whether it has the outcome."""
+    types = column_types(db, "raw")
+    found_as = _match(formats, [name for name in types if name != ROW], target)
+    written = {
+        own_name: formats[name]
+        for name, own_name in found_as.items()
+        if formats[name].kind in ("number", "date") and types[own_name] == "VARCHAR"
+    }
+    if written and db.execute(render("reading/contradictions", formats=written)).fetchall():
+        written = _inferred_again(db, written)
+    current = {name: written.get(own_name, formats[name]) for name, own_name in found_as.items()}
+    outcome = target if target and target.column in found_as else None
+    query = typed_query("raw", types, current, target=outcome, found_as=found_as)
+    drop(db, ident(view))
+    db.execute(f"create view {ident(view)} as {query}")
+    return outcome is not None
+
+
+def _match(
+    formats: dict[str, ColumnFormat], names: list[str], target: Target | None
+) -> dict[str, str]:
+    """Each needed column's name in the batch, where no two names are equal in any case."""
+    by_key = {name.casefold(): name for name in names}
+    found = {name: by_key[name.casefold()] for name in formats if name.casefold() in by_key}
+    absent = [n for n in formats if n not in found and not (target and n == target.column)]
+    if absent:
+        others = [name for name in names if name not in found.values()]
+        raise InputError(
+            f"The model needs the column{'s' * (len(absent) > 1)} "
+            f"{', '.join(map(repr, absent[:10]))}, which the data lacks."
+            + (f" {hint}" if (hint := nearest(absent[0], others)).endswith("?") else "")
+        )
+    return found
+
+
+def _inferred_again(db: Connection, stored: dict[str, ColumnFormat]) -> dict[str, ColumnFormat]:
+    settings = {name: ColumnSettings(missing=format.missing) for name, format in stored.items()}
+    cells = survey(db, "raw", settings, list(stored))
+    conventions = Conventions(cells, stored, section=None)
+    numbers = [name for name, format in stored.items() if format.kind == "number"]
+    formats = {name: format.model_copy() for name, format in stored.items()}
+    for name, mark in conventions.decimals(numbers, may_use_comma=False).items():
+        formats[name].decimal = mark
+    tried = {}
+    for name in stored.keys() - numbers:
+        if cells.columns[name].is_examined:
+            found = readings(cells, name)
+            # A configured pattern may be one that is never inferred.
+            if found[0].read >= readings(cells, name, stored[name].date_patterns)[0].read:
+                tried[name] = found
+    for name, reading in conventions.date_readings(tried).items():
+        formats[name].date_patterns = reading.patterns
+    return formats

@@ -1,0 +1,74 @@
+"""What a column is: a number, a date, a category, an id or free text."""
+
+import re
+
+from ..spec.config import Kind
+from ..spec.table import ColumnFormat
+from .survey import UNIQUE_SHARE, Evidence, Survey
+
+LABEL_KINDS = ("category", "id", "text")
+
+_FEW_ROWS = 20  # among fewer, values are often all different by chance
+_FEW_NUMBERS = 12
+_CODE_WORDS = {"id", "code", "zip", "zipcode", "postcode", "sku", "uuid"}
+_KEY_WORDS = _CODE_WORDS | {"key", "no", "nr", "number", "index", "rownames", "row"}
+
+
+def is_mostly_numbers(found: Evidence, stored: ColumnFormat | None) -> bool:
+    """A few words among numbers are blanks, but 1, 2, 3 and "4+" are the levels of a category."""
+    words = found.filled - found.markers - found.numbers
+    share = words / max(words + found.numbers, 1)
+    if not found.numbers:
+        return False
+    if stored and stored.kind == "number":
+        return share <= 0.2
+    if found.different_numbers <= _FEW_NUMBERS:
+        return share <= (0.1 if words <= 3 else 0.02)
+    return share <= (0.2 if found.different - found.different_numbers <= 8 else 0.05)
+
+
+def is_mostly_dates(found: Evidence, read: int) -> bool:
+    return read > 0 and read >= 0.8 * (found.filled - found.markers)
+
+
+def may_be_compact_dates(found: Evidence) -> bool:
+    return found.whole and found.low >= 1900_01_01 and found.high <= 2100_12_31
+
+
+def holds_codes(found: Evidence) -> bool:
+    """Digits that a number would not keep: leading zeros, or more than a float holds."""
+    has_lost_digits = found.zero_led or found.long_digits > found.numbers / 2
+    return bool(has_lost_digits) and found.whole and found.low >= 0
+
+
+def number_kind(cells: Survey, name: str, stored: ColumnFormat | None) -> Kind:
+    """Whole numbers may count the rows, or be codes where the column's name says so."""
+    found = cells.columns[name]
+    if stored and (stored.kind == "number" or (stored.has_codes and found.whole)):
+        return stored.kind
+    if not found.whole or found.low < 0:
+        return "number"
+    word = last_word(name)
+    is_dense = 0.9 <= found.numbers / (found.high - found.low + 1) <= 1
+    may_be_key = found.numbers >= _FEW_ROWS and (is_dense or word in _KEY_WORDS)
+    if may_be_key and cells.count_different(name) >= UNIQUE_SHARE * found.numbers:
+        return "id"
+    return "category" if word in _CODE_WORDS else "number"
+
+
+def label_kind(found: Evidence, stored: ColumnFormat | None) -> Kind:
+    if stored and stored.kind in LABEL_KINDS:
+        return stored.kind
+    if found.filled < _FEW_ROWS:
+        return "category"
+    share = found.different / found.filled
+    is_prose = found.gaps >= 3 * found.filled or found.characters >= 80 * found.filled
+    if is_prose and share > 0.5:
+        return "text"
+    return "id" if share >= UNIQUE_SHARE else "category"
+
+
+def last_word(name: str) -> str:
+    """The id of customer_id, Customer ID and customerID, but not of paid."""
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", name)
+    return words[-1].lower() if words else ""

@@ -1,0 +1,96 @@
+{# How a cell's text becomes a value. Inference, training, scoring and export all come through here. #}
+
+{% set currency = "(?:[A-Z]{0,2}\\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|SEK|NOK|DKK|PLN|BRL|kr|zł|Kč)" %}
+{% set gap = "[\\s\\p{Zs}]*" %}
+{% set before = gap ~ "(?:" ~ currency ~ gap ~ ")?[-+−(]?" ~ gap ~ "(?:" ~ currency ~ gap ~ ")?" %}
+{% set after = gap ~ "(?:%|" ~ currency ~ ")?" ~ gap ~ "[-)]?" ~ gap ~ "(?:%|" ~ currency ~ ")?" ~ gap %}
+
+{% macro trimmed(text) -%}
+    nullif(trim({{ text }}, {{ " \t\r\n\u00a0" | literal }}), '')
+{%- endmacro %}
+
+{# The words that people put for "no value" among numbers or dates. #}
+{% macro is_marker(text) -%}
+    regexp_full_match({{ text }}, '(?i)[-–—?.*]*|#?n[/.]?a\.?|-?nan|nat|<na>|null|\\N|none|nil|missing|unknown|#[a-z/0]+[!?]')
+{%- endmacro %}
+
+{# Whether the text is a number with this decimal mark, whatever surrounds it. #}
+{% macro fits(text, decimal) -%}
+    {%- set mark = "[" ~ decimal ~ "]" -%}
+    {%- set group = "[" ~ ("," if decimal == "." else ".") ~ "''’\\p{Zs}]" -%}
+    {%- set whole = "(?:\\d+|[1-9]\\d{0,2}(?:" ~ group ~ "\\d{3})+" ~ ("|[1-9]\\d?(?:,\\d\\d)+,\\d{3})" if decimal == "." else ")") -%}
+    regexp_full_match({{ text }}, '{{ before }}(?:{{ whole }}(?:{{ mark }}\d*)?|{{ mark }}\d+)(?:[eE][-+]?\d+)?{{ after }}')
+{%- endmacro %}
+
+{# A bare number with a decimal point. DuckDB alone would read the band 18_25 as 1825. #}
+{% macro bare_number(text) -%}
+    case when not contains({{ text }}, '_') then try_cast({{ text }} as double) end
+{%- endmacro %}
+
+{% macro finite(value) -%}
+    case when isfinite({{ value }}) then {{ value }} end
+{%- endmacro %}
+
+{% macro dressed_number(text, decimal) -%}
+    {%- set digits = "regexp_replace(" ~ text ~ ", '([eE][-+]?\\d+)|[^\\d" ~ decimal ~ "]', '\\1', 'g')" -%}
+    try_cast(
+        case when regexp_matches({{ text }}, '^\D*[-−(]|-\D*$') then '-' else '' end
+        || replace({{ digits }}, ',', '.')
+        || case when contains({{ text }}, '%') then 'e-2' else '' end
+    as double)
+{%- endmacro %}
+
+{# `decimal` settles only such cells as 1.234: any other can be read in one way alone. #}
+{% macro number(text, decimal) -%}
+    {%- set first, second = (",", ".") if decimal == "," else (".", ",") -%}
+    case
+        when isfinite({{ bare_number(text) }}){% if decimal == "," %} and not contains({{ text }}, '.'){% endif %} then try_cast({{ text }} as double)
+        when regexp_matches({{ text }}, '[eE]\+?\d{3}') then {{ finite("try_cast(replace(" ~ text ~ ", ',', '.') as double)") }}
+        when {{ fits(text, first) }} then {{ dressed_number(text, first) }}
+        when {{ fits(text, second) }} then {{ dressed_number(text, second) }}
+        when regexp_full_match({{ text }}, '{{ gap }}(?:{{ currency }}{{ gap }}[-–]\?*|[-–]{{ gap }}{{ currency }}){{ gap }}') then 0
+    end
+{%- endmacro %}
+
+{# ISO 8601 without a zone. #}
+{% macro bare_date(text) -%}
+    case when {{ text }} like '____-__-__' or {{ text }} like '____-__-_____:__:__' then try_cast({{ text }} as timestamp) end
+{%- endmacro %}
+
+{% macro by_pattern(text, pattern) -%}
+    {%- set parsed = "try_strptime(" ~ text ~ ", " ~ pattern | literal ~ ")" -%}
+    {%- set moment = "timezone('UTC', " ~ parsed ~ ")" if "%z" in pattern | lower else parsed ~ "::timestamp" -%}
+    {#- %Y would take the 24 of 1/2/24 for the year 24. -#}
+    case when year({{ moment }}) >= 1000 then {{ moment }} end
+{%- endmacro %}
+
+{# `text` is trimmed. A time with a zone becomes UTC, and one without stays as it is. #}
+{% macro date(text, patterns) -%}
+    coalesce(
+    {%- for pattern in patterns %}
+        {{ by_pattern("regexp_replace(" ~ text ~ ", '(\\d)(?:st|nd|rd|th)\\b|(Sep)t\\b', '\\1\\2', 'gi')" if "%b" in pattern | lower else text, pattern) }},
+    {%- endfor %}
+        {{ bare_date(text) }},
+        case
+            when regexp_full_match({{ text }}, '\d{4}-\d\d?-\d\d?(?:[ T][\d:.]+)?') then try_cast({{ text }} as timestamp)
+            when regexp_matches({{ text }}, '^\d{4}-\d\d-\d\d[ T][\d:.]+ ?[-+A-Z]') and not regexp_matches({{ text }}, '(?i)[ap]m\b')
+                then timezone('UTC', try_cast(regexp_replace({{ text }}, '([ T]\d\d:\d\d)(?:(:[\d.]+) ?|() ?)([-+Z])', '\1\2\4') as timestamptz))
+        end
+    )
+{%- endmacro %}
+
+{# `text` is trimmed. #}
+{% macro label(text, format) -%}
+    {%- set code = "regexp_replace(" ~ text ~ ", '^(-?\\d+)\\.0+$', '\\1')" if format.has_codes else text -%}
+    {%- if format.code_width -%}
+        case when regexp_full_match({{ code }}, '\d{1,{{ format.code_width }}}') then lpad({{ code }}, {{ format.code_width }}, '0') else {{ code }} end
+    {%- elif format.spellings -%}
+        coalesce({{ format.spellings.values() | list | literal }}[1 + {{ position("lower(" ~ code ~ ")", format.spellings) }}], {{ code }})
+    {%- else -%}
+        {{ code }}
+    {%- endif -%}
+{%- endmacro %}
+
+{% macro position(text, labels) -%}
+    enum_code(try_cast({{ text }} as enum({{ labels | map("literal") | join(", ") }})))::integer
+{%- endmacro %}

@@ -1,0 +1,16 @@
+{# One row for the first row, if any, with a cell that its column's stored format does not read. #}
+{% import "reading/cells.sql" as cells %}
+select 1
+from raw
+where false
+{% for name, format in formats.items() %}
+    {% set cell = name | ident %}
+    {% if format.kind == "number" %}
+    or case when contains({{ cell }}, {{ ("." if format.decimal == "," else ",") | literal }})
+        then {{ "true" if not format.decimal else "not " ~ cells.fits(cell, format.decimal) }} end
+    {% else %}
+    or case when {{ cells.date(cells.trimmed(cell), format.date_patterns) }} is null
+        then regexp_matches({{ cell }}, '\d') end
+    {% endif %}
+{% endfor %}
+limit 1

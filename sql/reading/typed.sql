@@ -1,0 +1,38 @@
+{# One row for each row of `source`, in its order: the cells as values. #}
+with read as (
+    select
+        _sf_row
+    {% for name, value in values.items() %}
+        , {{ value }} as {{ name | ident }}
+    {% endfor %}
+    {% for cell in checked.values() %}
+        , {{ cell }} as _sf_cell{{ loop.index0 }}
+    {% endfor %}
+    from {{ source }}
+)
+
+{% import "reading/cells.sql" as cells %}
+select
+    _sf_row
+{% for name in values %}
+    , {{ name | ident }}
+{% endfor %}
+{% if warns %}
+    , concat_ws('; ', null
+    {% for name in checked %}
+        {% set cell = "_sf_cell" ~ loop.index0 %}
+        , case when {{ name | ident }} is null then case when not {{ cells.is_marker(cell) }}
+            then {{ ("unreadable " ~ name ~ ": ") | literal }} || left({{ cell }}, 60) end end
+    {% endfor %}
+    ) as _sf_warning
+{% endif %}
+{% if target %}
+    {% if target.task == "regression" %}
+    , {{ target.column | ident }}::double as _sf_outcome
+    {% elif target.classes %}
+    , {{ cells.position(target.column | ident, target.classes) }}::double as _sf_outcome
+    {% else %}
+    , null::double as _sf_outcome
+    {% endif %}
+{% endif %}
+from read
