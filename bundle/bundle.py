@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from ..models.predictor import Predictor
 from ..models.rows import Problem, Rows
-from ..spec.config import Config
+from ..spec.config import Config, Loss
 from ..spec.errors import InputError
 from ..spec.table import Dataset, Target
 from ..sql.engine import Connection, literal
@@ -27,7 +27,7 @@ FORMAT = 1
 class Record(BaseModel):
     """The twin's mean row loss on its holdout: what is expected of the version on unseen rows."""
 
-    loss: str
+    loss: Loss
     rows: int
     mean: float
     deviation: float

@@ -10,7 +10,7 @@ from ..models.combinations import find_combinations
 from ..models.rows import Rows
 from ..spec.config import Config
 from ..spec.errors import InputError
-from ..spec.features import BLANK, LEVEL_CAP, Part
+from ..spec.features import BLANK, LEVEL_CAP, TIMES, Part
 from ..spec.table import Target
 from ..sql.engine import Connection, render
 from ..sql.recipe import Derived, Recipe, join_labels
@@ -19,7 +19,6 @@ from .training_rows import labelled_source, load_rows, training_sample
 
 SEARCH_SAMPLE = 100_000
 COARSE_BUCKETS = 4
-TIMES = " \N{MULTIPLICATION SIGN} "
 
 
 def add_combinations(db: Connection, recipe: Recipe, config: Config, target: Target) -> Recipe:

@@ -3,12 +3,15 @@
 from dataclasses import dataclass, fields
 
 import numpy as np
+import pyarrow as pa
 
 from ..models.rows import Indexes, Rows
 from ..spec.config import Config
 from ..sql.engine import Connection, ident, scalar
 from ..sql.recipe import HISTORY_FOLDS, TWIN_READER, Recipe
 from .matrix import BATCH_ROWS, matrix_columns, to_rows
+
+HOLDOUT_SAMPLE = 20_000
 
 # Other bits of the key than those that pick the holdout and the models' folds.
 HISTORY_FOLD = f"((_sf_key >> 40) % {HISTORY_FOLDS})::bigint"
@@ -83,3 +86,12 @@ def _training_columns(config: Config) -> list[str]:
     if config.filters:
         columns.append("_sf_trainable")
     return columns
+
+
+def holdout_sample(db: Connection, recipe: Recipe) -> pa.Table:
+    """The typed inputs and the outcome of some holdout rows, in no meaningful order."""
+    columns = ", ".join(map(ident, [*recipe.inputs, "_sf_outcome"]))
+    return db.execute(
+        f"select {columns} from labelled where _sf_split = 'holdout' "
+        f"order by _sf_print, _sf_row limit {HOLDOUT_SAMPLE}"
+    ).to_arrow_table()

@@ -1,1 +1,21 @@
 """The Prefect flows: the order of the steps."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .retraining import retrain
+
+__all__ = ["retrain"]
+
+_MODULES = {"retrain": "retraining"}
+
+
+def __getattr__(name: str) -> Any:
+    # Late, because `check` and `score` come through this folder too, and need no Prefect.
+    if name not in _MODULES:
+        raise AttributeError(name)
+    from .embedded import keep_prefect_in_home
+
+    keep_prefect_in_home()
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -3,12 +3,14 @@
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pydantic
 
 from .config import Config
 from .errors import InputError
+
+Section = TypeVar("Section", bound=pydantic.BaseModel)
 
 
 def load_config(file: str | Path | Mapping[str, Any] | None = None, **flags: Any) -> Config:
@@ -16,8 +18,12 @@ def load_config(file: str | Path | Mapping[str, Any] | None = None, **flags: Any
     settings = dict(file) if isinstance(file, Mapping) else _read(Path(file)) if file else {}
     settings = {key.replace("-", "_"): value for key, value in settings.items()}
     settings |= {key: value for key, value in flags.items() if value not in (None, [], ())}
+    return validated(Config, settings)
+
+
+def validated(section: type[Section], settings: Mapping[str, Any]) -> Section:
     try:
-        return Config.model_validate(settings)
+        return section.model_validate(settings)
     except pydantic.ValidationError as error:
         raise InputError(" ".join(_describe(problem) for problem in error.errors())) from None
 

@@ -1,6 +1,9 @@
-"""The settings that the libraries read when they are first imported."""
+"""The process that we run in: what the libraries read on import, and how they load."""
 
+import gc
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 _NO_TELEMETRY = {
     "DO_NOT_TRACK": "1",
@@ -25,3 +28,14 @@ def switch_off_telemetry() -> None:
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def without_collecting() -> Iterator[None]:
+    """Imports make millions of objects and no garbage; searching them for some costs seconds."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 LEVEL_CAP = 99  # where a model needs a cap, codes from here on are one level, "other"
 BLANK = "(blank)"
+TIMES = " \N{MULTIPLICATION SIGN} "  # between the parts of a combination or a term
 
 
 class Feature(BaseModel):

@@ -74,8 +74,12 @@ class Home:
             lock.release()
 
     @contextmanager
-    def workspace(self, name: str) -> Iterator[Path]:
-        """An empty folder for the one run of `name` at a time; what a killed run left goes."""
+    def workspace(self, name: str | None = None) -> Iterator[Path]:
+        """An empty folder. Runs of one `name` take turns, and clear what a killed one left."""
+        if name is None:
+            with tempfile.TemporaryDirectory(prefix="stratafit-") as folder:
+                yield Path(folder)
+            return
         with self.lock(f"run-{name}"):
             shutil.rmtree(self.root / "work" / name, ignore_errors=True)
             try:

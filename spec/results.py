@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from .config import Kind, Task
+from .config import Kind, Loss, Task
 from .table import Alert
 
 
@@ -58,7 +58,7 @@ class Evaluation(Figures):
 class Comparison(BaseModel):
     """Two models on the same rows. `change` is the share by which the challenger's loss is higher."""
 
-    loss: str
+    loss: Loss
     rows: int
     champion: float
     challenger: float

@@ -1,0 +1,61 @@
+"""A twin's standing on its holdout: its record, and what is suspicious about it."""
+
+import numpy as np
+
+from ..bundle.bundle import Record
+from ..bundle.training_rows import TrainingRows
+from ..models.predictor import Predictor
+from ..spec.config import Loss
+from ..spec.results import Evaluation
+from ..spec.table import Alert
+from .paired import Paired, describe, guess_losses, losses_on
+from .verdict import Refit, has_skill
+
+TOO_GOOD = 0.999
+REFIT_SAMPLE = 10_000
+
+
+def against_guessing(loss: Loss, twin: Predictor, rows: TrainingRows, n_classes: int) -> Paired:
+    assert rows.training.y is not None and rows.holdout.y is not None
+    guess = guess_losses(loss, rows.training.y, rows.holdout.y, n_classes)
+    return Paired(
+        loss, guess, losses_on(loss, rows.holdout, twin.predict(rows.holdout)), rows.holdout
+    )
+
+
+def record_of(baseline: Paired) -> Record:
+    return Record(
+        loss=baseline.loss,
+        rows=len(baseline.after),
+        mean=baseline.after.mean(),
+        deviation=baseline.after.std(),
+        baseline=baseline.before.mean(),
+    )
+
+
+def refit_losses(loss: Loss, twin: Predictor, served: Predictor, rows: TrainingRows) -> Refit:
+    older = rows.training.take(
+        np.arange(0, len(rows.training), len(rows.training) // REFIT_SAMPLE + 1)
+    )
+    return Refit(*(losses_on(loss, older, model.predict(older)).mean() for model in (twin, served)))
+
+
+def quality_alerts(
+    baseline: Paired, evaluation: Evaluation, importance: dict[str, float]
+) -> list[Alert]:
+    skill = baseline.compare()
+    if not has_skill(skill, evaluation):
+        message = (
+            f"The model is no better than the baseline, always guessing the average "
+            f"({describe(skill)}). Add rows, or columns that bear on the target."
+        )
+        return [Alert(kind="quality", columns=[], message=message)]
+    name, key = ("R²", "r2") if "r2" in evaluation.metrics else ("AUC", "auc")
+    if (figure := evaluation.metrics.get(key) or 0) < TOO_GOOD:
+        return []
+    drivers = list(importance)[:3]
+    message = (
+        f"The model is too good to be true ({name} {figure:.4f} on the holdout). Check that "
+        f"{', '.join(map(repr, drivers))} are known before the outcome, and `ignore` what is not."
+    )
+    return [Alert(kind="leakage", columns=drivers, message=message)]

@@ -1,0 +1,149 @@
+"""Whether a challenger goes live. This only decides; the registry acts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..bundle.bundle import Record
+from ..spec.results import Comparison, Evaluation, Verdict
+from .paired import LOSS_NAMES, Paired, as_figure, describe
+
+MOST_WORSE = 0.05  # on newer data, even within noise
+SEGMENT_WORSE = 0.10
+SEGMENT_RISK = 0.005  # of refusing an honest challenger over any one of its segments
+SEGMENT_ROWS = 10
+COLLAPSED = 0.5  # of the champion's skill
+
+
+@dataclass(frozen=True)
+class Champion:
+    version: int
+    record: Record
+    paired: Paired | None  # None where it cannot read this data, or predicts something else
+    same_data: bool
+    refitted: bool = False
+
+
+@dataclass(frozen=True)
+class Refit:
+    """Mean row losses on the older rows, which the twin and the served model both learnt from."""
+
+    twin: float
+    served: float
+
+
+@dataclass(frozen=True)
+class Evidence:
+    baseline: Paired
+    evaluation: Evaluation
+    refit: Refit
+    segment_labels: list[str]
+    champion: Champion | None
+    accept_data: bool = False
+
+
+def decide(evidence: Evidence) -> Verdict:
+    champion, skill = evidence.champion, evidence.baseline.compare()
+    paired = champion.paired if champion else None
+    duel = paired.compare() if paired else None
+    objection = _no_skill(skill, evidence.evaluation) or _bad_refit(evidence, skill)
+    if champion and paired and duel:
+        objection = objection or _worse(champion, duel) or _worse_segment(paired, evidence)
+    if champion and not evidence.accept_data:
+        objection = objection or _collapsed(champion, skill)
+        if not duel:
+            objection = objection or (
+                f"It cannot be compared with version {champion.version}, which does not fit this "
+                "data. Pass --accept-data if the change is meant."
+            )
+    return Verdict(
+        promote=not objection,
+        reason=objection or _approval(champion, skill, duel),
+        champion=champion.version if champion else None,
+        against_baseline=skill,
+        against_champion=duel,
+        champion_refitted=bool(champion and champion.refitted),
+    )
+
+
+def has_skill(skill: Comparison, evaluation: Evaluation) -> bool:
+    """Beyond noise on the holdout; or, as a small holdout proves little, also in the folds."""
+    if skill.high < 0:
+        return True
+    lines = {line.algorithm: line.folds for line in evaluation.leaderboard}
+    pairs = zip(lines["baseline"], lines[evaluation.algorithm], strict=False)
+    losses = [(guess.metrics.get(skill.loss), own.metrics.get(skill.loss)) for guess, own in pairs]
+    gains = np.array([1 - own / guess for guess, own in losses if guess and own is not None])
+    if skill.change >= 0 or len(gains) < 3:
+        return False
+    return bool(gains.mean() > max(0.02, 3 * gains.std(ddof=1) / np.sqrt(len(gains))))
+
+
+def _no_skill(skill: Comparison, evaluation: Evaluation) -> str | None:
+    if has_skill(skill, evaluation):
+        return None
+    return f"It is no better than the baseline, always guessing the average ({describe(skill)})."
+
+
+def _bad_refit(evidence: Evidence, skill: Comparison) -> str | None:
+    twin, served = (as_figure(skill.loss, m) for m in (evidence.refit.twin, evidence.refit.served))
+    # With more rows to fit, a flexible model hugs each less closely: up to its loss on unseen ones.
+    hugging = max(skill.challenger - twin, 0)
+    if served <= 1.1 * twin + 0.75 * hugging + 0.01 * skill.champion:
+        return None
+    return (
+        f"Refitted with the holdout rows, it is worse on the older rows ({LOSS_NAMES[skill.loss]} "
+        f"{served:.4g} against {twin:.4g}), so the holdout may hold a bad batch."
+    )
+
+
+def _worse(champion: Champion, duel: Comparison) -> str | None:
+    if duel.low > 0 or duel.change > MOST_WORSE:
+        return f"It is worse than version {champion.version} ({describe(duel)})."
+    if champion.same_data and duel.high >= 0:
+        return (
+            f"On the same data it is not clearly better than version {champion.version} "
+            f"({describe(duel)})."
+        )
+    return None
+
+
+def _worse_segment(paired: Paired, evidence: Evidence) -> str | None:
+    if paired.rows.segment is None:
+        return None
+    order = np.argsort(paired.rows.segment, kind="stable")
+    codes, starts = np.unique(paired.rows.segment[order], return_index=True)
+    groups = zip(codes, np.split(order, starts[1:]), strict=True)
+    judged = [(code, rows) for code, rows in groups if code >= 0 and len(rows) >= SEGMENT_ROWS]
+    for code, rows in judged:
+        segment = paired.take(rows)
+        strict = segment.compare(SEGMENT_RISK / len(judged))
+        if strict.low > 0 and strict.change > SEGMENT_WORSE:
+            return (
+                f"It is clearly worse in the segment {evidence.segment_labels[code]!r} "
+                f"({describe(segment.compare())})."
+            )
+    return None
+
+
+def _collapsed(champion: Champion, skill: Comparison) -> str | None:
+    record = champion.record
+    if record.loss != skill.loss or not record.baseline:
+        return None
+    recorded = 1 - as_figure(record.loss, record.mean / record.baseline)
+    if -skill.change >= COLLAPSED * recorded or -skill.low >= recorded:
+        return None
+    return (
+        f"Its skill has collapsed: its {LOSS_NAMES[skill.loss]} is {-skill.change:.0%} below the "
+        f"baseline's, where version {champion.version} had {recorded:.0%}. Pass --accept-data if "
+        "the outcome has really become harder to predict."
+    )
+
+
+def _approval(champion: Champion | None, skill: Comparison, duel: Comparison | None) -> str:
+    if not (champion and duel):
+        opening = "The changed data was accepted" if champion else "There was no champion"
+        return f"{opening}, and it beats the baseline ({describe(skill)})."
+    standing = "better than" if duel.high < 0 else "trained on newer data, and as good as"
+    refitted = ", whose recipe was refitted on the same rows" * champion.refitted
+    return f"It is {standing} version {champion.version}{refitted} ({describe(duel)})."

@@ -1,0 +1,98 @@
+"""Scoring raw rows: the columns that a version adds to them, batch by batch."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from ..models.predictor import Predictions
+from ..spec.features import TIMES
+from ..spec.table import Target
+from ..sql.engine import Connection, render
+from .bundle import Bundle
+from .matrix import BATCH_ROWS, matrix_columns, to_rows
+
+CELLS_PER_BATCH = 4_000_000
+
+
+def predicted_columns(target: Target, predictions: Predictions) -> dict[str, pa.Array]:
+    columns = {"prediction": predictions.values}
+    if predictions.probabilities is None:
+        columns["prediction_low"], columns["prediction_high"] = predictions.low, predictions.high
+    else:
+        columns["prediction"] = pa.array(target.classes).take(predictions.values.astype(int))
+        for index, label in enumerate(target.classes):
+            columns[f"probability_{label}"] = predictions.probabilities[:, index]
+    if predictions.spread is not None:
+        columns["prediction_spread"] = predictions.spread
+    return {name: pa.array(values) for name, values in columns.items()}
+
+
+def score_typed(db: Connection, bundle: Bundle, explain: bool = False) -> Iterator[pa.RecordBatch]:
+    """The added columns for the view `typed`, in its order. There is always a first batch."""
+    columns = ", ".join(matrix_columns(bundle.recipe))
+    warning = render("features/warning", recipe=bundle.recipe)
+    query = f"select {columns}, {warning} as _sf_warning from ({bundle.matrix_sql(db, 'typed')})"
+    if bundle.histories:
+        query += " order by _sf_row"
+    for matrix in _batches(db, query, _batch_rows(bundle, explain)):
+        yield _added_columns(bundle, matrix, explain)
+
+
+def beside_input(
+    db: Connection, header: Sequence[str], added: Iterable[pa.RecordBatch]
+) -> pa.RecordBatchReader:
+    """Every row of `raw`, as it was written, and then the added columns."""
+    added = iter(added)
+    first = next(added)
+    raw = _batches(db.cursor(), "select * exclude (_sf_row) from raw", max(first.num_rows, 1))
+    names = [*_input_names(header, first.schema.names), *first.schema.names]
+    joined = (
+        pa.RecordBatch.from_arrays([*cells.columns, *ours.columns], names=names)
+        for cells, ours in zip(raw, itertools.chain([first], added), strict=True)
+    )
+    head = next(joined)
+    return pa.RecordBatchReader.from_batches(head.schema, itertools.chain([head], joined))
+
+
+def _added_columns(bundle: Bundle, matrix: pa.RecordBatch, explain: bool) -> pa.RecordBatch:
+    rows, explained = to_rows(bundle.recipe, matrix), {}
+    if explain:
+        from .explain import contributions, reasons
+
+        parts = contributions(bundle, bundle.served, rows)
+        predictions, explained = parts.predictions, {"baseline": parts.baseline}
+        for index, term in enumerate(parts.terms):
+            explained[f"contribution_{TIMES.join(term)}"] = parts.values[:, index]
+        for rank, text in enumerate(reasons(bundle, rows, parts), 1):
+            explained[f"reason_{rank}"] = text
+    else:
+        predictions = bundle.served.predict(rows)
+    version = pa.array(np.full(len(rows), bundle.version), pa.int64())
+    ours = {"model_version": version, "warning": matrix["_sf_warning"], **explained}
+    return pa.RecordBatch.from_pydict(predicted_columns(bundle.target, predictions) | ours)
+
+
+def _batch_rows(bundle: Bundle, explain: bool) -> int:
+    width = len(bundle.recipe.features) * (4 if explain else 1) + 2 * len(bundle.target.classes)
+    return min(BATCH_ROWS, max(1024, CELLS_PER_BATCH // width))
+
+
+def _batches(db: Connection, query: str, size: int) -> Iterator[pa.RecordBatch]:
+    reader = db.execute(query).to_arrow_reader(size)
+    yield next(reader, pa.RecordBatch.from_pylist([], schema=reader.schema))
+    yield from reader
+
+
+def _input_names(header: Sequence[str], ours: Sequence[str]) -> list[str]:
+    """Our names are fixed, so an input column that has one steps aside: `prediction_input`."""
+    reserved = {name.casefold() for name in ours}
+    taken = reserved | {name.casefold() for name in header}
+    names = []
+    for name in header:
+        if name.casefold() in reserved:
+            while name.casefold() in taken:
+                name += "_input"
+        names.append(name)
+    return names

@@ -1,0 +1,36 @@
+"""The entry point. Commands import their libraries when they run, so that mistakes answer at once."""
+
+import sys
+
+import typer
+
+from . import scoring, servers, training, versions
+from .terminal import failure
+
+app = typer.Typer(
+    help="Explainable per-segment models from a table, retrained and promoted on a schedule.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+for panel, commands in {
+    "Build": (training.demo, training.init, training.check, training.train),
+    "Use": (scoring.score,),
+    "Versions": (versions.status, versions.compare, versions.promote, versions.rollback),
+    "Operate": (servers.ui,),
+}.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+
+
+def run() -> None:
+    try:
+        app()
+    except Exception as error:
+        sys.exit(failure(error, as_json="--json" in sys.argv))
+
+
+if __name__ == "__main__":
+    run()

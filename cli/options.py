@@ -1,0 +1,86 @@
+"""The arguments that several commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from ..spec.config import Config
+
+Name = Annotated[str, Argument(help="The model's name.", show_default=False)]
+Data = Annotated[
+    str, Argument(help="A file, a folder, a glob or a database URL.", show_default=False)
+]
+Sheet = Annotated[str | None, Option(help="The sheet of a workbook.")]
+Table = Annotated[str | None, Option(help="The table of a database.")]
+Output = Annotated[
+    str, Option("--output", "-o", help="A .csv or .parquet file.", show_default=False)
+]
+Version = Annotated[str | None, Option(help="A version's number or alias. Default: the champion.")]
+AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
+AcceptData = Annotated[bool, Option("--accept-data", help="Take changed data as it is.")]
+
+
+def _column(text: str) -> Any:
+    return Option(metavar="COL", help=text)
+
+
+def _settings(
+    data: Annotated[
+        str | None, Argument(help="A file, a folder, a glob or a database URL.")
+    ] = None,
+    target: Annotated[str | None, _column("The outcome to predict.")] = None,
+    config: Annotated[Path | None, Option(help="A TOML file. A flag wins over it.")] = None,
+    name: Annotated[str | None, Option(help="The model's name. Default: the file's stem.")] = None,
+    segment_by: Annotated[list[str] | None, _column("Try a model for each of its values.")] = None,
+    time: Annotated[str | None, _column("Orders the rows: the newest are the holdout.")] = None,
+    id: Annotated[str | None, _column("Rows that share it stay on one side of the split.")] = None,
+    ignore: Annotated[list[str] | None, _column("Leave it out. Repeatable.")] = None,
+    keep: Annotated[list[str] | None, _column("Use it although it is suspect. Repeatable.")] = None,
+    levers: Annotated[
+        list[str] | None, Option("--lever", metavar="COL", help="The business can change it.")
+    ] = None,
+    positive: Annotated[str | None, Option(metavar="LABEL", help="The class of interest.")] = None,
+    task: Annotated[str | None, Option(help="regression, binary or multiclass.")] = None,
+    algorithm: Annotated[
+        list[str] | None, Option(help="glassbox, glm, forest, boosting or blend. Repeatable.")
+    ] = None,
+    metric: Annotated[
+        str | None, Option(help="Chooses the winner: r2, rmse, mae, f1, f1_macro, auc, log_loss...")
+    ] = None,
+    time_budget: Annotated[float | None, Option(help="Seconds for the leaderboard.")] = None,
+    sheet: Sheet = None,
+    table: Table = None,
+    seed: Annotated[int | None, Option(help="Of the models. The holdout never moves.")] = None,
+) -> None:
+    """Only its signature is used."""
+
+
+def with_settings(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the shared options, which reach it as one checked `Config`."""
+    shared = inspect.signature(_settings).parameters
+    own = list(inspect.signature(command).parameters.values())[1:]
+
+    @functools.wraps(command)
+    def configured(**given: Any) -> None:
+        flags = {key: given.pop(key) for key in shared}
+        command(checked_config(flags.pop("config"), **flags), **given)
+
+    parameters = [*shared.values(), *own]
+    configured.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    configured.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return configured
+
+
+def checked_config(file: Path | None, **flags: Any) -> "Config":
+    """Refuses a missing file or a misspelt column before anything heavy loads."""
+    from ..reading.header import peek_header
+    from ..spec.config_file import load_config
+
+    config = load_config(file, **flags)
+    header = peek_header(config)
+    return config.resolved(header) if header else config

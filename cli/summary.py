@@ -1,0 +1,85 @@
+"""What `check` and `train` tell a person."""
+
+from ..spec.results import CheckResult, TrainResult
+from .terminal import figure, say, table
+
+SHOWN_SEGMENTS = 12
+SHOWN_STRENGTHS = 8
+_FIGURES = {
+    "regression": ("r2", "rmse", "mae"),
+    "binary": ("f1", "auc", "log_loss"),
+    "multiclass": ("f1_macro", "accuracy", "log_loss"),
+}
+
+
+def show_check(result: CheckResult) -> None:
+    _show_data(result)
+    if result.strengths:
+        say("\nStrongest columns, each on its own", "bold")
+        strongest = list(result.strengths.items())[:SHOWN_STRENGTHS]
+        measure = "R²" if result.task == "regression" else "AUC"
+        table(["column", measure], [(name, round(value, 3)) for name, value in strongest])
+    _show_alerts(result)
+
+
+def show_training(result: TrainResult) -> None:
+    if not result.skipped:
+        _show_data(result)
+        _show_quality(result)
+        _show_segments(result)
+        _show_alerts(result)
+        verdict = "promoted" if result.promoted else "not promoted"
+        style = "bold green" if result.promoted else "bold yellow"
+        say(f"\nVersion {result.version} of {result.name}: {verdict}", style)
+    say(result.reason)
+    say(f"Report: {result.report}")
+
+
+def _names(result: TrainResult) -> list[str]:
+    return list(dict.fromkeys([result.metric, *_FIGURES[result.task]]))
+
+
+def _show_data(result: CheckResult) -> None:
+    positive = f", positive class {result.classes[-1]}" if result.task == "binary" else ""
+    say(f"\nPredicting {result.target} ({result.task}{positive})", "bold")
+    say(f"{result.rows_used:,} of {result.rows_read:,} rows have an outcome.")
+    for name, why in result.excluded.items():
+        say(f"Left out: {name} ({why})")
+    for parts in result.combinations:
+        say(f"Combination: {', '.join(parts)}")
+
+
+def _show_quality(result: TrainResult) -> None:
+    say("\nHow good it is, on rows that it has not seen", "bold")
+    if skill := result.verdict.against_baseline:
+        way = "lower" if skill.change < 0 else "higher"
+        say(
+            f"The {result.algorithm} model's {skill.loss} is {figure(skill.challenger)}: "
+            f"{abs(skill.change):.0%} {way} than always guessing the average ({figure(skill.champion)})."
+        )
+    rows = []
+    for line in result.leaderboard:
+        won = line.algorithm == result.algorithm
+        holdout = result.metrics if won else line.holdout.metrics if line.holdout else {}
+        label = line.algorithm + " (winner)" * won
+        rows.append([label, line.metrics.get(result.metric), *map(holdout.get, _names(result))])
+    table(["algorithm", f"{result.metric} in the folds", *_names(result)], rows)
+
+
+def _show_segments(result: TrainResult) -> None:
+    if not result.segments:
+        return
+    say(f"\nSegments by {', '.join(result.segment_by)}", "bold")
+    largest = sorted(result.segments, key=lambda segment: -segment.rows)[:SHOWN_SEGMENTS]
+    table(
+        ["segment", "rows", "model", *_names(result)],
+        [[s.value, s.rows, s.model, *map(s.metrics.get, _names(result))] for s in largest],
+    )
+    if hidden := len(result.segments) - len(largest):
+        say(f"The report has the other {hidden:,}.", "dim")
+
+
+def _show_alerts(result: CheckResult) -> None:
+    say("\nAlerts" if result.alerts else "\nNo alerts", "bold")
+    for alert in result.alerts:
+        say(f"- {alert.kind}: {alert.message}")

@@ -1,0 +1,78 @@
+"""The commands that read a table with an outcome."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from .options import AcceptData, AsJson, checked_config, with_settings
+from .terminal import emit, say, show_progress
+
+if TYPE_CHECKING:
+    from ..spec.config import Config
+
+NOT_PROMOTED = 4
+
+
+@with_settings
+def train(
+    config: "Config",
+    accept_data: AcceptData = False,
+    force: Annotated[bool, typer.Option("--force", help="Train although nothing changed.")] = False,
+    fail_if_not_promoted: Annotated[
+        bool, typer.Option("--fail-if-not-promoted", help="Exit with 4 unless it goes live.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Train a version, compare it with the champion, and promote it or say why not."""
+    from .flow_runs import run_retrain
+    from .summary import show_training
+
+    show_progress()
+    result = run_retrain(config, accept_data, force)
+    emit(result, as_json, show_training)
+    if fail_if_not_promoted and not result.promoted:
+        raise typer.Exit(NOT_PROMOTED)
+
+
+@with_settings
+def check(config: "Config", accept_data: AcceptData = False, as_json: AsJson = False) -> None:
+    """Read and validate a table. Trains and registers nothing."""
+    from ..flows import checking
+    from .summary import show_check
+
+    show_progress()
+    emit(checking.check(config, accept_data), as_json, show_check)
+
+
+@with_settings
+def init(config: "Config", as_json: AsJson = False) -> None:
+    """Write a commented NAME.toml with what was inferred from a table."""
+    from ..spec.errors import InputError
+
+    path = Path(f"{config.name}.toml")
+    if path.exists():
+        raise InputError(f"{path} exists already. Remove it, or pass another --name.")
+    from ..flows import checking
+    from .starter import starter_config
+    from .summary import show_check
+
+    show_progress()
+    result = checking.check(config, against_champion=False)
+    path.write_text(starter_config(config, result), "utf-8")
+    emit(result, as_json, show_check)
+    say(f"\nWrote {path}. Next: stratafit train --config '{path}'", stderr=as_json)
+
+
+def demo(as_json: AsJson = False) -> None:
+    """Make a table of sales opportunities, and run the whole pipeline on it."""
+    from ..spec.home import Home
+    from .demo_table import SETTINGS, write_opportunities
+    from .flow_runs import run_retrain
+    from .summary import show_training
+
+    show_progress()
+    path = Home().folder("demo") / "opportunities.csv"
+    write_opportunities(path)
+    emit(run_retrain(checked_config(None, data=path, **SETTINGS)), as_json, show_training)
+    say(f"\nThe table is {path}. `stratafit ui` shows the runs.", stderr=as_json)

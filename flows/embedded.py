@@ -1,0 +1,127 @@
+"""Servers that live in the home for as long as they are needed, for users without their own."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from http.client import HTTPConnection, HTTPException
+
+from ..spec.environment import set_defaults
+from ..spec.errors import InputError, UnavailableError
+from ..spec.home import Home
+
+LOOPBACK = "127.0.0.1"
+START_SECONDS = 180
+_PREFECT_HEALTH = "/api/health"
+
+
+def keep_prefect_in_home() -> None:
+    """Prefect reads these once, on import. A program that imported it first keeps its own."""
+    if "prefect" in sys.modules:
+        return
+    set_defaults(
+        {
+            "PREFECT_HOME": str(Home().folder("prefect")),
+            "PREFECT_LOGGING_EXTRA_LOGGERS": "stratafit",
+            "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": str(START_SECONDS),
+            "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+        }
+    )
+
+
+@contextmanager
+def prefect_server(home: Home, port: int | None = None) -> Iterator[Callable[[], object]]:
+    """Points Prefect at a server, and yields the function that waits until it answers.
+
+    That is the user's server, or the one that `ui` or `serve` holds in this home, or a new one.
+    With a `port`, the new one is a full server, with its UI and scheduler, that others may share.
+    """
+    keep_prefect_in_home()
+    if os.environ.get("PREFECT_API_URL"):
+        yield lambda: None
+        return
+    shared = home.folder("prefect") / "shared_port"
+    # One server at a time uses the database, so commands with a brief one take turns.
+    with ExitStack() as turn, ExitStack() as stack:
+        turn.enter_context(home.lock("prefect"))
+        server = None
+        if shared.exists() and _answers(int(shared.read_text()), _PREFECT_HEALTH):
+            port = int(shared.read_text())
+            turn.close()
+        elif port:
+            stack.enter_context(_Server(home, "prefect", port, _PREFECT_HEALTH)).wait()
+            shared.write_text(str(port))
+            stack.callback(shared.unlink, missing_ok=True)
+            turn.close()
+        else:
+            server = stack.enter_context(_Server(home, "prefect-brief", 0, _PREFECT_HEALTH))
+            port = server.port
+        os.environ["PREFECT_API_URL"] = f"http://{LOOPBACK}:{port}/api"
+        stack.callback(os.environ.pop, "PREFECT_API_URL")
+        yield server.wait if server else lambda: None
+
+
+@contextmanager
+def mlflow_pages(home: Home, port: int) -> Iterator[Callable[[], str]]:
+    """Yields the function that waits for MLflow's UI, and gives its address."""
+    from ..registry.store import tracking_client
+
+    if not home.is_embedded:
+        yield lambda: home.tracking_uri.rpartition("@")[2]
+        return
+    tracking_client(home)
+    with _Server(home, "mlflow", port, "/health") as server:
+        yield server.wait
+
+
+class _Server:
+    """A process of `flows.server`. It ends when its standard input closes: also if we are killed."""
+
+    def __init__(self, home: Home, kind: str, port: int, health: str) -> None:
+        self.kind, self.port, self.health = kind, _free_port(port), health
+        self.log = home.folder("logs") / f"{kind}.log"
+        with self.log.open("w") as output:
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-m", f"{__package__}.server", kind, str(self.port)],
+                stdin=subprocess.PIPE,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+
+    def __enter__(self) -> "_Server":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.process.communicate()
+
+    def wait(self) -> str:
+        deadline = time.monotonic() + START_SECONDS
+        while not _answers(self.port, self.health):
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                raise UnavailableError(f"The {self.kind} server did not start. See {self.log}.")
+            time.sleep(0.03)
+        return f"http://{LOOPBACK}:{self.port}"
+
+
+def _answers(port: int, path: str) -> bool:
+    connection = HTTPConnection(LOOPBACK, port, timeout=10)
+    try:
+        connection.request("GET", path)
+        return connection.getresponse().status == 200
+    except (OSError, HTTPException):
+        return False
+    finally:
+        connection.close()
+
+
+def _free_port(wanted: int) -> int:
+    """`wanted`, or any for 0."""
+    try:
+        with socket.create_server((LOOPBACK, wanted)) as probe:
+            return int(probe.getsockname()[1])
+    except OSError:
+        raise InputError(f"Port {wanted} is in use. `--help` names the port options.") from None

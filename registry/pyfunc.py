@@ -1,0 +1,39 @@
+"""What `mlflow.pyfunc.load_model` and `mlflow models serve` load. Stored models name this module."""
+
+import tempfile
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from ..bundle.bundle import Bundle
+from ..bundle.scoring import score_typed
+from ..reading.batch import open_batch
+from ..sql.engine import connect
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+VERSION_FILE = "registered_version"  # beside MLmodel; written once the registry has given a number
+
+
+class Model:
+    def __init__(self, bundle: Bundle) -> None:
+        self.bundle = bundle
+        self._spill = tempfile.TemporaryDirectory()
+        self._db = connect(Path(self._spill.name))
+        self._one_at_a_time = threading.Lock()  # requests share the tables `raw` and `typed`
+
+    def predict(self, rows: "pd.DataFrame", params: dict[str, Any] | None = None) -> "pd.DataFrame":
+        explain = bool(params and params.get("explain"))
+        with self._one_at_a_time:
+            open_batch(self._db, rows, self.bundle.recipe.inputs)
+            scored = pa.Table.from_batches(score_typed(self._db, self.bundle, explain))
+        return scored.to_pandas().set_axis(rows.index)
+
+
+def _load_pyfunc(data_path: str) -> Model:
+    folder = Path(data_path)
+    numbered = folder.parent.parent / VERSION_FILE
+    return Model(Bundle.load(folder, int(numbered.read_text()) if numbered.exists() else None))

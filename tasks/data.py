@@ -1,0 +1,89 @@
+"""From the source to validated, labelled rows."""
+
+import json
+from dataclasses import dataclass
+
+from ..advice.incumbent import Incumbent
+from ..bundle.learn import column_kinds
+from ..expectations import contract, data_suite
+from ..expectations.screening import Screening, screen
+from ..expectations.validation import Validation
+from ..reading import ingest as reader
+from ..registry.catalog import read_catalog
+from ..registry.stored import open_version
+from ..spec.config import Kind
+from ..spec.errors import ValidationError
+from ..spec.table import Alert, Dataset
+from ..sql.expressions import Expression, derive
+from ..sql.split import Split, choose_split, label_rows, require_both_sides
+from .step import Run, step
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """The facts about the table `labelled`."""
+
+    dataset: Dataset
+    expressions: dict[str, Expression]
+    kinds: dict[str, Kind]
+    split: Split
+
+
+@step("Looking up the champion", retry=True)
+def find_champion(run: Run) -> None:
+    catalog = read_catalog(run.home, run.config.name)
+    if catalog.champion is not None:
+        run.champion = open_version(run.home, catalog.name, catalog.version())
+
+
+@step("Reading the data", retry=True)
+def ingest(run: Run) -> Dataset:
+    stored = run.champion.manifest.dataset if run.champion else None
+    dataset, run.config = reader.ingest(run.db, run.config, stored)
+    run.alerts += dataset.alerts
+    return dataset
+
+
+@step("Setting the holdout aside")
+def split_rows(run: Run, dataset: Dataset) -> Labelled:
+    expressions = derive(run.db, run.config, dataset.formats)
+    kinds = column_kinds(dataset, expressions)
+    split = choose_split(run.db, run.config, dataset, run.champion and run.champion.manifest.split)
+    if run.champion:
+        run.db.register("_sf_seen", run.champion.seen)
+    run.alerts += label_rows(run.db, run.config, kinds, split, run.champion and "_sf_seen")
+    return Labelled(dataset, expressions, kinds, split)
+
+
+@step("Checking the data against the champion's")
+def check_contract(run: Run, dataset: Dataset) -> None:
+    assert run.champion
+    validation = contract.check_contract(run.db, run.champion.manifest, run.config, dataset)
+    keep_validation(run, "contract", validation)
+    breach = validation.stop
+    if not breach and (
+        jump := Incumbent(run.db, run.champion, run.config, dataset).objection_to_data()
+    ):
+        breach = f"{jump} Check the data, or pass --accept-data if the change is real."
+    if breach and not run.accept_data:
+        raise ValidationError(f"{breach} Version {run.champion.version} stays live.")
+    if breach:
+        run.alerts.append(Alert(kind="drift", columns=[], message=f"Accepted: {breach}"))
+
+
+@step("Validating the data")
+def validate_data(run: Run, table: Labelled) -> Screening:
+    champion = run.champion.manifest if run.champion else None
+    screening = screen(run.db, run.config, table.dataset, table.kinds, table.expressions, champion)
+    validation = data_suite.validate_data(screening, run.config, accept_data=run.accept_data)
+    keep_validation(run, "data", validation)
+    if validation.stop:
+        raise ValidationError(validation.stop)
+    require_both_sides(run.db, run.config)
+    return screening
+
+
+def keep_validation(run: Run, name: str, validation: Validation) -> None:
+    run.alerts += validation.alerts
+    for part, content in (("suite", validation.suite), ("result", validation.result)):
+        run.artifact(f"validation/{name}_{part}.json").write_text(json.dumps(content, indent=1))

@@ -1,0 +1,22 @@
+"""The report and the chart images."""
+
+import shutil
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from ..reports.report import write_report
+from ..spec.results import Remedy, TrainResult
+from .step import Run, step
+from .training import Challenger
+
+
+@step("Writing the report")
+def report(run: Run, challenger: Challenger, result: TrainResult) -> None:
+    found = run.home.remedies(run.config.name)
+    remedies = TypeAdapter(list[Remedy]).validate_json(found.read_bytes()) if found.exists() else []
+    path = Path(result.report)
+    write_report(
+        path, run.db, challenger.bundle, result, challenger.holdout, challenger.drivers, remedies
+    )
+    shutil.copyfile(path, run.artifact("report.html"))

@@ -1,0 +1,98 @@
+"""From the feature recipe to a bundle of fitted, measured models."""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from ..advice.drivers import Drivers, study_drivers
+from ..advice.paired import Paired, loss_for
+from ..advice.quality import against_guessing, quality_alerts, record_of
+from ..bundle.bundle import Bundle, Manifest
+from ..bundle.matrix import problem_of
+from ..bundle.training_rows import TrainingRows, holdout_sample, load_rows
+from ..expectations.contract import learn_contract
+from ..models import evaluation as measuring
+from ..models import leaderboard, segments
+from ..models.predictor import Predictor
+from ..models.rows import Problem
+from ..spec.results import Evaluation
+from .features import Prepared
+from .step import Run, step
+
+
+@dataclass(frozen=True)
+class Matrix:
+    rows: TrainingRows
+    problem: Problem
+
+
+@dataclass(frozen=True)
+class Challenger:
+    bundle: Bundle
+    evaluation: Evaluation
+    baseline: Paired  # the twin against always guessing, on the holdout
+    holdout: pa.Table  # a sample of its typed rows
+    drivers: Drivers
+
+
+@step("Building the model matrix")
+def load_matrix(run: Run, prepared: Prepared) -> Matrix:
+    problem = problem_of(prepared.recipe, prepared.table.dataset.target, run.config)
+    return Matrix(load_rows(run.db, prepared.recipe, run.config), problem)
+
+
+@step("Training and comparing the algorithms")
+def train_candidates(run: Run, matrix: Matrix) -> leaderboard.Leaderboard:
+    return leaderboard.run_leaderboard(matrix.rows.training, matrix.problem, run.config)
+
+
+@step("Choosing a model for each segment")
+def train_segments(run: Run, matrix: Matrix, board: leaderboard.Leaderboard) -> segments.Selection:
+    return segments.choose_segments(board, matrix.rows.training, matrix.problem, run.config)
+
+
+@step("Measuring on the holdout")
+def evaluate(
+    run: Run, prepared: Prepared, matrix: Matrix, selection: segments.Selection
+) -> Evaluation:
+    rows, labels = matrix.rows, prepared.recipe.segment_labels
+    return measuring.evaluate(selection, rows.training, rows.holdout, matrix.problem, labels)
+
+
+@step("Refitting on all rows")
+def refit(run: Run, matrix: Matrix, selection: segments.Selection) -> Predictor:
+    return segments.refit(selection, matrix.rows.everything, matrix.problem)
+
+
+@step("Finding the drivers, and packing the model")
+def build_bundle(
+    run: Run,
+    prepared: Prepared,
+    matrix: Matrix,
+    evaluation: Evaluation,
+    models: dict[str, Predictor],
+) -> Challenger:
+    dataset, recipe = prepared.table.dataset, prepared.recipe
+    loss = loss_for(dataset.target.task, run.config)
+    baseline = against_guessing(loss, models["twin"], matrix.rows, matrix.problem.n_classes)
+    manifest = Manifest(
+        config=run.config,
+        dataset=dataset,
+        recipe=recipe,
+        split=prepared.table.split,
+        excluded=prepared.screening.excluded,
+        algorithm=evaluation.algorithm,
+        record=record_of(baseline),
+    )
+    bundle = Bundle(run.folder / "bundle", manifest, models=models)
+    bundle.folder.mkdir()
+    bundle.histories = prepared.histories
+    holdout = holdout_sample(run.db, recipe)
+    drivers = study_drivers(run.db, bundle, holdout)
+    manifest.importance = drivers.importance
+    manifest.contract = learn_contract(
+        run.db, run.config, dataset, recipe, drivers.importance, prepared.screening
+    )
+    bundle.save(run.db)
+    run.alerts += quality_alerts(baseline, evaluation, drivers.importance)
+    return Challenger(bundle, evaluation, baseline, holdout, drivers)

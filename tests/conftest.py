@@ -1,0 +1,80 @@
+import itertools
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+_numbers = itertools.count()
+
+
+def pytest_sessionfinish(session):
+    """CI installs everything that a test can need, so a skip there is a test that did not run."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("STRATAFIT_NO_SKIPS") and reporter and reporter.stats.get("skipped"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(scope="session", autouse=True)
+def home(tmp_path_factory):
+    """One home for the session, so that no test writes into the checkout."""
+    from stratafit.flows.embedded import keep_prefect_in_home
+    from stratafit.spec.home import Home
+
+    os.environ["STRATAFIT_HOME"] = str(tmp_path_factory.mktemp("home"))
+    for name in ("MLFLOW_TRACKING_URI", "PREFECT_API_URL", "PREFECT_HOME"):
+        os.environ.pop(name, None)
+    keep_prefect_in_home()
+    return Home()
+
+
+@pytest.fixture(scope="session")
+def prefect_api(home):
+    """A real Prefect server, for the flows of this process and of the commands that it starts."""
+    from stratafit.flows.embedded import prefect_server
+
+    with prefect_server(home) as wait_until_up:
+        wait_until_up()
+        from prefect.settings import PREFECT_API_URL, temporary_settings
+
+        with temporary_settings({PREFECT_API_URL: os.environ["PREFECT_API_URL"]}):
+            yield os.environ["PREFECT_API_URL"]
+
+
+@pytest.fixture(scope="session")
+def train(prefect_api, tmp_path_factory):
+    """Runs the real flow on a frame or a file. Without a `name`, each call is a new model."""
+    from stratafit.flows import retrain
+
+    def run(data, **options):
+        if isinstance(data, pd.DataFrame):
+            path = tmp_path_factory.mktemp("data") / "table.parquet"
+            data.to_parquet(path, index=False)
+            data = path
+        return retrain(data=str(data), **{"name": f"model{next(_numbers)}", **options})
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def cli(home):
+    """Runs the installed command. The result has `.json` when --json was asked for."""
+
+    def run(*arguments, status=0, cwd=None, env=None):
+        command = [Path(sys.executable).with_name("stratafit"), *map(str, arguments)]
+        environment = {k: v for k, v in (os.environ | (env or {})).items() if v is not None}
+        done = subprocess.run(command, capture_output=True, text=True, cwd=cwd, env=environment)
+        assert done.returncode == status, done.stderr
+        assert "Traceback" not in done.stderr
+        if "--json" in arguments:
+            done.json = json.loads(done.stdout, parse_constant=pytest.fail)
+        return done
+
+    return run
