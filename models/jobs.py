@@ -1,0 +1,28 @@
+"""Runs independent fits side by side: in threads, or in batches on the caller's workers."""
+
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+Spread = Callable[..., Iterable[Any]]  # like `map`
+BATCHES = 4  # a remote task has a high fixed cost
+
+
+def run_jobs(
+    jobs: Sequence[Callable[[], Result]], n_jobs: int, spread: Spread = map
+) -> list[Result]:
+    """The results, in order. Jobs are picklable, such as partials of module-level functions."""
+    if spread is map or len(jobs) < 2:
+        return run_batch(jobs, n_jobs)
+    count = min(BATCHES, len(jobs))
+    done = list(spread(run_batch, [jobs[first::count] for first in range(count)]))
+    return [done[index % count][index // count] for index in range(len(jobs))]
+
+
+def run_batch(jobs: Sequence[Callable[[], Result]], n_jobs: int = 1) -> list[Result]:
+    if n_jobs == 1 or len(jobs) < 2:
+        return [job() for job in jobs]
+    with ThreadPoolExecutor(n_jobs) as pool:
+        return list(pool.map(operator.call, jobs))

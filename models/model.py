@@ -1,0 +1,113 @@
+"""The one form of every algorithm's model: lookup tables, plus weighted ensembles of trees.
+
+A glass box or a GLM has no ensembles. A blend is the sum of its weighted members.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from .additive import Additive, add
+from .booster import Booster
+from .forest import Forest
+from .rows import Floats, Indexes
+
+TREE_ROWS = 8192  # trees need (rows, trees) of memory
+
+Share = tuple[tuple[int, ...], Floats]  # a term's features (none: the baseline), each row's share
+
+
+@dataclass(frozen=True)
+class Model:
+    additive: Additive
+    ensembles: tuple[tuple[float, Booster | Forest], ...] = ()
+
+    def scores(self, x: Floats) -> Floats:
+        """(rows, scores)"""
+        total = self.additive.scores(x)
+        for weight, ensemble in self.ensembles:
+            for part in batches(len(x), TREE_ROWS):
+                total[part] += weight * ensemble.scores(x[part])
+        return total
+
+    def spread(self, x: Floats) -> Floats:
+        """(rows, scores): how much the trees of its forest disagree."""
+        total = np.zeros((len(x), len(self.additive.intercept)))
+        for weight, ensemble in self.ensembles:
+            if isinstance(ensemble, Forest):
+                for part in batches(len(x), TREE_ROWS):
+                    total[part] += weight * ensemble.spread(x[part])
+        return total
+
+    @property
+    def terms(self) -> set[tuple[int, ...]]:
+        return {term.features for term in self.additive.terms} | set(self._split_terms())
+
+    def shares(self, x: Floats, score: Indexes) -> Iterator[Share]:
+        """Parts that add up to each row's chosen `score`. A term may come more than once."""
+        yield from table_shares(self.additive, x, score)
+        if not self.ensembles:
+            return
+        baseline, paths = np.zeros(len(x)), np.zeros(x.shape)
+        for chosen in np.unique(score):
+            rows = np.flatnonzero(score == chosen)
+            for weight, ensemble in self.ensembles:
+                for part in batches(len(rows), TREE_ROWS // 4):
+                    root, contributions = ensemble.explain(x[rows[part]], chosen)
+                    baseline[rows[part]] += weight * root
+                    paths[rows[part]] += weight * contributions
+        yield (), baseline
+        for term in self._split_terms():
+            yield term, paths[:, term[0]]
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir()
+        self.additive.save(folder / "tables.npz")
+        listed = [[type(ensemble).__name__, weight] for weight, ensemble in self.ensembles]
+        (folder / "ensembles.json").write_text(json.dumps(listed), encoding="utf-8")
+        for index, (_, ensemble) in enumerate(self.ensembles):
+            ensemble.save(folder / f"ensemble_{index}")
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        additive = Additive.load(folder / "tables.npz")
+        listed = json.loads((folder / "ensembles.json").read_text(encoding="utf-8"))
+
+        def ensemble(kind: str, path: Path) -> Booster | Forest:
+            if kind == "Forest":
+                return Forest.load(path)
+            return Booster.load(path, len(additive.intercept))
+
+        ensembles = tuple(
+            (weight, ensemble(kind, folder / f"ensemble_{index}"))
+            for index, (kind, weight) in enumerate(listed)
+        )
+        return cls(additive, ensembles)
+
+    def _split_terms(self) -> list[tuple[int, ...]]:
+        split = [np.unique(e.trees.feature[e.trees.splits]) for _, e in self.ensembles]
+        return [(feature,) for feature in sorted({int(f) for used in split for f in used})]
+
+
+def weighted_sum(members: Sequence[tuple[float, Model]], shift: Floats) -> Model:
+    tables = [model.additive.scaled(weight) for weight, model in members]
+    ensembles = tuple(
+        (weight * own, ensemble) for weight, model in members for own, ensemble in model.ensembles
+    )
+    return Model(add([Additive(shift, ()), *tables]), ensembles)
+
+
+def table_shares(additive: Additive, x: Floats, score: Indexes) -> Iterator[Share]:
+    yield (), additive.intercept[score]
+    n_scores = len(additive.intercept)
+    cells = np.arange(len(x)) * n_scores + score
+    for features, effect in additive.effects(x):
+        yield features, effect[:, 0] if n_scores == 1 else effect.take(cells)
+
+
+def batches(length: int, size: int) -> Iterator[slice]:
+    return (slice(start, start + size) for start in range(0, length, size))

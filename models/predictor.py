@@ -1,0 +1,177 @@
+"""What a version serves: the router over the global model, its correction and the own models."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from ..spec.config import Task
+from . import link
+from .additive import Additive
+from .model import Model, Share, batches, table_shares
+from .rows import Floats, Indexes, Rows
+
+SEGMENT, TIME = -1, -2  # their feature indexes: they are the last columns of `with_context`
+BATCH_ROWS = 32_768
+TABLES = ("trend", "correction", "widths")
+
+
+@dataclass(frozen=True)
+class Predictions:
+    scores: Floats  # (rows, scores)
+    values: Floats  # the number, or the index of the predicted class
+    probabilities: Floats | None = None  # (rows, classes)
+    low: Floats | None = None
+    high: Floats | None = None
+    spread: Floats | None = None  # of a forest's trees, on the scale of the scores
+
+    @classmethod
+    def of(cls, scores: Floats, task: Task, threshold: float | None = None) -> Self:
+        if task == "regression":
+            return cls(scores, scores[:, 0])
+        chances = link.probabilities(scores, task)
+        chosen = chances.argmax(axis=1) if threshold is None else chances[:, 1] >= threshold
+        return cls(scores, chosen.astype(float), chances)
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """`baseline` and the contributions add up to the prediction, the log-odds of class 1, or the
+    predicted class's logit."""
+
+    predictions: Predictions
+    baseline: Floats
+    terms: list[tuple[int, ...]]  # feature indexes, SEGMENT or TIME
+    contributions: Floats  # (rows, terms)
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """scores = trend + (the segment's own model, or else `model` + `correction`).
+
+    Calibration is already part of the models' tables and weights.
+    """
+
+    algorithm: str
+    task: Task
+    model: Model
+    threshold: float | None = None
+    trend: Additive | None = None  # over `with_context`
+    correction: Additive | None = None  # over `with_context`; zero but for the pooled segments
+    own: dict[int, Model] = field(default_factory=dict)
+    # The log of the interval's half-width, over the columns (prediction, segment).
+    widths: Additive | None = None
+
+    def predict(self, rows: Rows) -> Predictions:
+        plain = Predictions.of(self.scores(rows), self.task, self.threshold)
+        if self.algorithm == "forest":
+            plain = replace(plain, spread=self._spread(rows, self._explained_score(plain)))
+        return with_interval(plain, self.widths, rows)
+
+    def scores(self, rows: Rows) -> Floats:
+        scores = np.empty((len(rows), len(self.model.additive.intercept)))
+        for part in batches(len(rows), BATCH_ROWS):
+            batch = rows.take(part)
+            for model, at, routed in self._routes(batch):
+                scores[part][at] = model.scores(routed.x)
+            context = with_context(batch) if self._context_tables else batch.x
+            for tables in self._context_tables:
+                scores[part] += tables.scores(context)
+        return scores
+
+    @cached_property
+    def terms(self) -> list[tuple[int, ...]]:
+        models = [self.model, *self.own.values(), *map(Model, self._context_tables)]
+        return sorted(set().union(*(m.terms for m in models)) - {()}, key=lambda t: (len(t), t))
+
+    def explain(self, rows: Rows) -> Explanation:
+        predictions = self.predict(rows)
+        score = self._explained_score(predictions)
+        column = {term: index for index, term in enumerate([(), *self.terms])}
+        parts = np.zeros((len(column), len(rows)))
+        for part in batches(len(rows), BATCH_ROWS):
+            for at, (term, share) in self._shares(rows.take(part), score[part]):
+                parts[column[term], part][at] += share
+        return Explanation(predictions, parts[0], self.terms, parts[1:].T)
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.model.save(folder / "global")
+        for segment, model in self.own.items():
+            model.save(folder / f"segment_{segment}")
+        tables = [name for name in TABLES if getattr(self, name) is not None]
+        for name in tables:
+            getattr(self, name).save(folder / f"{name}.npz")
+        head = {"algorithm": self.algorithm, "task": self.task, "threshold": self.threshold}
+        stored = head | {"own": list(self.own), "tables": tables}
+        (folder / "predictor.json").write_text(json.dumps(stored), encoding="utf-8")
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        stored = json.loads((folder / "predictor.json").read_text(encoding="utf-8"))
+        own = {segment: Model.load(folder / f"segment_{segment}") for segment in stored.pop("own")}
+        tables = {name: Additive.load(folder / f"{name}.npz") for name in stored.pop("tables")}
+        return cls(model=Model.load(folder / "global"), own=own, **stored, **tables)
+
+    @property
+    def _context_tables(self) -> list[Additive]:
+        return [tables for tables in (self.trend, self.correction) if tables is not None]
+
+    def _routes(self, rows: Rows) -> Iterator[tuple[Model, Indexes | slice, Rows]]:
+        """Each model that serves some of the rows, with their places and the rows themselves."""
+        if not self.own or rows.segment is None:
+            yield self.model, slice(None), rows
+            return
+        routes = np.where(np.isin(rows.segment, list(self.own)), rows.segment, -1)
+        for route in np.unique(routes):
+            at = np.flatnonzero(routes == route)
+            yield self.own.get(route, self.model), at, rows.take(at)
+
+    def _shares(self, rows: Rows, score: Indexes) -> Iterator[tuple[Indexes | slice, Share]]:
+        for model, at, routed in self._routes(rows):
+            yield from ((at, share) for share in model.shares(routed.x, score[at]))
+        for tables in self._context_tables:
+            shares = table_shares(tables, with_context(rows), score)
+            yield from ((slice(None), share) for share in shares)
+
+    def _explained_score(self, predictions: Predictions) -> Indexes:
+        if self.task == "multiclass":
+            return predictions.values.astype(np.intp)
+        return np.zeros(len(predictions.values), dtype=np.intp)
+
+    def _spread(self, rows: Rows, score: Indexes) -> Floats:
+        spread = np.empty(len(rows))
+        for model, at, routed in self._routes(rows):
+            spread[at] = model.spread(routed.x)[np.arange(len(routed)), score[at]]
+        return spread
+
+
+def with_context(rows: Rows) -> Floats:
+    """The matrix with two more columns, the time and the segment."""
+    x = np.empty((len(rows), rows.x.shape[1] + 2), order="F")
+    x[:, :TIME] = rows.x
+    x[:, TIME] = np.nan if rows.time is None else rows.time
+    x[:, SEGMENT] = _segment_column(rows)
+    return x
+
+
+def with_interval(predictions: Predictions, widths: Additive | None, rows: Rows) -> Predictions:
+    if widths is None:
+        return predictions
+    values = predictions.values
+    half = np.exp(widths.scores(width_inputs(values, rows))[:, 0])
+    return replace(predictions, low=values - half, high=values + half)
+
+
+def width_inputs(predicted: Floats, rows: Rows) -> Floats:
+    return np.array([predicted, _segment_column(rows)]).T
+
+
+def _segment_column(rows: Rows) -> Floats:
+    if rows.segment is None:
+        return np.full(len(rows), np.nan)
+    return np.where(rows.segment < 0, np.nan, rows.segment)

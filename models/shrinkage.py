@@ -1,0 +1,164 @@
+"""Tables of small effects on top of given scores, shrunk by what the cells tell about each other.
+
+Each table's cells are taken as draws from one normal distribution, whose variance is estimated
+from them all (empirical Bayes). A table whose cells vary no more than noise would is left out.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ..spec.features import Feature
+from . import link
+from .additive import Axis, Slope, Term
+from .groups import Groups, ratio
+from .rows import Floats, Indexes, Problem, Rows
+
+SWEEPS = 3
+EVIDENCE = 3.0  # standard errors by which the cells must vary more than noise
+LARGEST_STEP = 2.0  # in log-odds: Newton's step overshoots where a class is rare
+
+
+@dataclass(frozen=True)
+class Shape:
+    axes: tuple[Axis, ...]
+    slope: Slope | None = None
+
+
+@dataclass(frozen=True)
+class Effect:
+    terms: list[Term]
+    counted: Floats  # the degrees of freedom used at each place of the first axis
+
+
+def axis_for(index: int, feature: Feature, cap: int) -> Axis:
+    if feature.kind == "number":
+        return Axis(index, edges=tuple(feature.edges))
+    return Axis(index, cap=min(len(feature.levels), cap))
+
+
+def slope_for(index: int, x: Floats) -> Slope | None:
+    values = x[:: 1 + len(x) // 20_000, index]
+    values = values[~np.isnan(values)]
+    if not len(values):
+        return None
+    low, centre, high = np.quantile(values, [0.002, 0.5, 0.998], method="nearest").tolist()
+    return Slope(index, centre, low, high) if 0 < high - low < 1e100 else None
+
+
+def posterior_variance(pull: Floats, firmness: Floats, evidence: float = EVIDENCE) -> Floats | None:
+    """Of cells whose own estimates are pull / firmness; the shrunk estimate is pull times this.
+
+    None where the cells differ no more than noise would make them.
+    """
+    if not (firmness > 0).any():
+        return None
+    say = 1 / (firmness + firmness[firmness > 0].mean() / 5)
+    excess = (say * (pull**2 - firmness)).sum()
+    if not excess > evidence * np.sqrt(2 * ((say * firmness) ** 2).sum()):
+        return None
+    return 1 / (firmness + (say * firmness**2).sum() / excess)
+
+
+def fit_effects(
+    x: Floats,
+    rows: Rows,
+    scores: Floats,
+    shapes: Sequence[Shape],
+    problem: Problem,
+    noise_groups: Groups | None = None,
+) -> dict[Shape, Effect]:
+    """Backfits `shapes` over the columns of `x`. A number's noise may differ by `noise_groups`."""
+    residuals = _Residuals(rows, scores, problem, noise_groups)
+    kept: dict[Shape, _Table] = {}
+    for shape in shapes:
+        table = _Table.over(shape, x, residuals.weight, problem.n_scores)
+        if table.improve(residuals):
+            kept[shape] = table
+    for _ in range(SWEEPS - 1):
+        for table in kept.values():
+            table.improve(residuals)
+    return {shape: table.effect(shape) for shape, table in kept.items()}
+
+
+class _Residuals:
+    """The log-likelihood's gradient and curvature at the current scores, each (scores, rows)."""
+
+    def __init__(self, rows: Rows, scores: Floats, problem: Problem, groups: Groups | None):
+        self.task, self.groups, self.scores = problem.task, groups, scores.copy()
+        self.targets = link.targets(link.outcome(rows), problem)
+        weight = link.unit_weights(rows)
+        self.weight = weight / np.mean(weight**2)  # uneven weights carry less evidence
+        self.move(0.0)
+
+    def move(self, change: Floats | float) -> None:
+        self.scores += change
+        expected = link.means(self.scores, self.task)
+        errors = (self.targets - expected).T
+        if self.task == "regression":
+            precision = self.weight / self._noise(errors[0] ** 2)
+            self.gradient, self.curvature = errors * precision, precision[None]
+        else:
+            self.gradient = np.multiply(errors, self.weight, order="C")
+            self.curvature = np.multiply((expected * (1 - expected)).T, self.weight, order="C")
+
+    def _noise(self, squares: Floats) -> Floats | float:
+        overall = float(np.average(squares, weights=self.weight)) + 1e-60
+        if self.groups is None:
+            return overall
+        by_group = (self.groups.sum(squares) + 10 * overall) / (self.groups.total + 10)
+        return by_group[self.groups.index]
+
+
+@dataclass
+class _Table:
+    cells: Indexes
+    factor: Floats | None  # a slope's values, centred within each cell
+    centres: Floats
+    values: Floats  # (cells, scores)
+    counted: Floats
+
+    @classmethod
+    def over(cls, shape: Shape, x: Floats, weight: Floats, n_scores: int) -> Self:
+        cells, size = shape.axes[0].places(x), shape.axes[0].size
+        for axis in shape.axes[1:]:
+            cells, size = cells * axis.size + axis.places(x), size * axis.size
+        factor, centres = None, np.zeros(size)
+        if shape.slope:
+            factor = shape.slope.values(x)
+            sums = np.bincount(cells, weight * factor, size)
+            centres = np.nan_to_num(ratio(sums, np.bincount(cells, weight, size)))
+            factor -= centres[cells]
+        return cls(cells, factor, centres, np.zeros((size, n_scores)), np.zeros(size))
+
+    def improve(self, residuals: _Residuals) -> bool:
+        gradient, curvature = residuals.gradient, residuals.curvature
+        if self.factor is not None:
+            gradient, curvature = gradient * self.factor, curvature * self.factor**2
+        firmness = self._sums(curvature)
+        pull = self._sums(gradient) + firmness * self.values
+        variance = posterior_variance(pull, firmness, 0 if self.values.any() else EVIDENCE)
+        if variance is None:
+            return False
+        step = pull * variance - self.values
+        if residuals.task != "regression" and self.factor is None:
+            step = step.clip(-LARGEST_STEP, LARGEST_STEP)
+        if residuals.task == "multiclass":
+            step *= 0.7  # the classes all move at once
+        self.values += step
+        self.counted = (firmness * variance).sum(axis=1)
+        change = step.take(self.cells, axis=0)
+        residuals.move(change if self.factor is None else change * self.factor[:, None])
+        return True
+
+    def effect(self, shape: Shape) -> Effect:
+        sides = [*(axis.size for axis in shape.axes), -1]
+        terms = [Term(shape.axes, self.values.reshape(sides), shape.slope)]
+        if shape.slope:
+            terms.append(Term(shape.axes, (-self.values * self.centres[:, None]).reshape(sides)))
+        return Effect(terms, self.counted.reshape(sides[0], -1).sum(axis=1))
+
+    def _sums(self, values: Floats) -> Floats:
+        return np.column_stack([np.bincount(self.cells, row, len(self.values)) for row in values])

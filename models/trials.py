@@ -1,0 +1,125 @@
+"""Cross-validation: each learner's fits on the folds, and its scores on the rows they left out."""
+
+import math
+import time
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .folds import Fold, sample, sample_places
+from .jobs import Spread, run_jobs
+from .learners import Learnt, learn
+from .pooling import Correction, count_segments, fit_correction
+from .preparation import Preparation, Prepared
+from .rows import Floats, Indexes, Problem, Rows
+from .trend import trend_scores
+
+
+@dataclass(frozen=True)
+class Split:
+    """One fold's rows, or a sample of them, with the outcome as the learners see it."""
+
+    training: Rows
+    validation: Rows
+    places: Indexes  # of the validation rows
+    prepared: Prepared
+    n_segments: int
+
+    @classmethod
+    def of(
+        cls, rows: Rows, fold: Fold, problem: Problem, preparation: Preparation, limit: int
+    ) -> "Split":
+        training = sample(rows, limit, fold.training)
+        places = sample_places(rows, limit // 2, fold.validation)
+        prepared = preparation.fit(training, problem)
+        validation = prepared.apply(rows.take(places))
+        return cls(prepared.apply(training), validation, places, prepared, count_segments(rows))
+
+
+@dataclass(frozen=True)
+class FoldFit:
+    learnt: Learnt
+    correction: Correction | None
+    scores: Floats  # on the validation rows, with the trend
+    corrections: Floats  # what pooling adds to them
+    seconds: float
+
+
+@dataclass
+class Trial:
+    """A learner's fits so far, on the first of the `splits` or on all of them."""
+
+    algorithm: str
+    splits: list[Split] = field(default_factory=list)
+    fits: list[FoldFit] = field(default_factory=list)
+    seconds: float = 0
+    note: str = ""
+
+    @property
+    def plan(self) -> Any:
+        return self.fits[0].learnt.plan
+
+
+def fit_fold(
+    algorithm: str, split: Split, problem: Problem, plan: Any = None, seconds: float = math.inf
+) -> FoldFit:
+    began = time.monotonic()
+    training, validation = split.training, split.validation
+    learnt = learn(algorithm, training, problem, validation, plan, seconds)
+    scores = learnt.validation_scores
+    if scores is None:
+        scores = learnt.model.scores(validation.x)
+    correction, corrections = None, np.zeros_like(scores)
+    if split.n_segments:
+        correction = correct(learnt, training, problem, split.n_segments)
+        corrections = correction.scores(validation)
+    return FoldFit(
+        replace(learnt, training_scores=None, validation_scores=None),
+        correction,
+        scores + trend_scores(split.prepared.trend, validation),
+        corrections,
+        time.monotonic() - began,
+    )
+
+
+def correct(learnt: Learnt, rows: Rows, problem: Problem, n_segments: int) -> Correction:
+    """The pooled correction of a model that was fitted on `rows`."""
+    places = sample_places(rows, row_limit(problem))
+    chosen = rows if len(places) == len(rows) else rows.take(places)
+    known = learnt.training_scores
+    scores = learnt.model.scores(chosen.x) if known is None else known[places]
+    return fit_correction(chosen, scores, problem, n_segments)
+
+
+def row_limit(problem: Problem) -> int:
+    """The most rows that are copied for one fit."""
+    return max(20_000, 15_000_000 // (len(problem.features) + 2 * problem.n_scores))
+
+
+def start_trials(
+    trials: list[Trial], split: Split, problem: Problem, spread: Spread, seconds: float
+) -> None:
+    """Each learner searches for its plan on `split`, and forgets any earlier fits."""
+    each = sharing_cores(problem, len(trials))
+    jobs = [partial(fit_fold, trial.algorithm, split, each, None, seconds) for trial in trials]
+    for trial, fit in zip(trials, run_jobs(jobs, problem.n_jobs, spread), strict=True):
+        trial.splits, trial.fits = [split], [fit]
+        trial.seconds += fit.seconds
+
+
+def extend_trials(
+    trials: list[Trial], splits: list[Split], problem: Problem, spread: Spread
+) -> None:
+    pairs = [(trial, split) for trial in trials for split in splits]
+    each = sharing_cores(problem, len(pairs))
+    jobs = [partial(fit_fold, trial.algorithm, split, each, trial.plan) for trial, split in pairs]
+    for (trial, split), fit in zip(pairs, run_jobs(jobs, problem.n_jobs, spread), strict=True):
+        trial.splits.append(split)
+        trial.fits.append(fit)
+        trial.seconds += fit.seconds
+
+
+def sharing_cores(problem: Problem, jobs: int) -> Problem:
+    return replace(problem, n_jobs=max(1, problem.n_jobs // max(jobs, 1)))
