@@ -49,7 +49,7 @@ def term_columns(recipe: Recipe, term: tuple[int, ...]) -> tuple[str, ...]:
 
 
 def reasons(bundle: Bundle, rows: Rows, parts: Contributions) -> list[pa.Array]:
-    """The three largest contributions of each row. Each starts with a word, so none is a formula."""
+    """Each row's three largest contributions. They start with a word, so none is a formula."""
     sizes, every_row, found = np.abs(parts.values, order="C"), np.arange(len(rows)), []
     for _ in range(min(REASONS, len(parts.terms))):
         largest = sizes.argmax(axis=1)

@@ -1,4 +1,4 @@
-"""The entry point. Commands import their libraries when they run, so that mistakes answer at once."""
+"""The entry point. A command imports its libraries as it runs, so mistakes answer at once."""
 
 import sys
 

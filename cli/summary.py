@@ -55,7 +55,8 @@ def _show_quality(result: TrainResult) -> None:
         way = "lower" if skill.change < 0 else "higher"
         say(
             f"The {result.algorithm} model's {skill.loss} is {figure(skill.challenger)}: "
-            f"{abs(skill.change):.0%} {way} than always guessing the average ({figure(skill.champion)})."
+            f"{abs(skill.change):.0%} {way} than always guessing the average "
+            f"({figure(skill.champion)})."
         )
     rows = []
     for line in result.leaderboard:

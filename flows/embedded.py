@@ -78,7 +78,7 @@ def mlflow_pages(home: Home, port: int) -> Iterator[Callable[[], str]]:
 
 
 class _Server:
-    """A process of `flows.server`. It ends when its standard input closes: also if we are killed."""
+    """A process of `flows.server`. It ends when its input closes, so also if we are killed."""
 
     def __init__(self, home: Home, kind: str, port: int, health: str) -> None:
         self.kind, self.port, self.health = kind, _free_port(port), health

@@ -47,7 +47,7 @@ def score(
     name: str, job: Job, version: int | str | None = None, accept_data: bool = False
 ) -> Scored:
     assert job.output
-    check_destination(job.output, job)
+    check_destination(job.output, job, job.output_table)
     with opened(name, version, job, accept_data) as (db, bundle, batch):
         done = Scored(name=name, version=bundle.version, rows=batch.rows, output=job.output)
 

@@ -1,4 +1,4 @@
-"""What `mlflow.pyfunc.load_model` and `mlflow models serve` load. Stored models name this module."""
+"""What `mlflow.pyfunc.load_model` and `mlflow models serve` load. Stored models name it."""
 
 import tempfile
 import threading

@@ -17,7 +17,8 @@ Kind = Literal["number", "category", "date", "id", "text"]
 Algorithm = Literal["glassbox", "glm", "forest", "boosting", "blend"]
 ALGORITHMS: tuple[Algorithm, ...] = get_args(Algorithm)
 Metric = Literal[
-    "r2", "rmse", "mse", "mae", "f1", "f1_macro", "f1_weighted", "auc", "log_loss", "accuracy", "mcc"
+    "r2", "rmse", "mse", "mae",
+    "f1", "f1_macro", "f1_weighted", "auc", "log_loss", "accuracy", "mcc",
 ]  # fmt: skip
 Loss = Literal["rmse", "mae", "log_loss"]
 NUMBER_METRICS = ("r2", "rmse", "mse", "mae")

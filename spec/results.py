@@ -56,7 +56,7 @@ class Evaluation(Figures):
 
 
 class Comparison(BaseModel):
-    """Two models on the same rows. `change` is the share by which the challenger's loss is higher."""
+    """Two models on the same rows. `change` is by what share the challenger's loss is higher."""
 
     loss: Loss
     rows: int

@@ -7,7 +7,7 @@ from ..advice.incumbent import Incumbent
 from ..bundle.learn import column_kinds
 from ..expectations import contract, data_suite
 from ..expectations.screening import Screening, screen
-from ..expectations.validation import Validation
+from ..expectations.suite import Validation
 from ..reading import ingest as reader
 from ..registry.catalog import read_catalog
 from ..registry.stored import open_version

@@ -59,7 +59,7 @@ def open_run(config: Config, accept_data: bool = False, exclusive: bool = False)
 def step(
     progress: str, retry: bool = False
 ) -> Callable[[Callable[Concatenate[Run, P], R]], Callable[Concatenate[Run, P], R]]:
-    """A timed step. Inside a flow it is a Prefect task; outside, as in `check`, it needs no server."""
+    """A timed step. In a flow it is a Prefect task; outside, as in `check`, it needs no server."""
 
     def decorate(function: Callable[Concatenate[Run, P], R]) -> Callable[Concatenate[Run, P], R]:
         @functools.wraps(function)

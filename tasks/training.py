@@ -13,6 +13,7 @@ from ..bundle.training_rows import TrainingRows, holdout_sample, load_rows
 from ..expectations.contract import learn_contract
 from ..models import evaluation as measuring
 from ..models import leaderboard, segments
+from ..models import refit as refitting
 from ..models.predictor import Predictor
 from ..models.rows import Problem
 from ..spec.results import Evaluation
@@ -47,21 +48,21 @@ def train_candidates(run: Run, matrix: Matrix) -> leaderboard.Leaderboard:
 
 
 @step("Choosing a model for each segment")
-def train_segments(run: Run, matrix: Matrix, board: leaderboard.Leaderboard) -> segments.Selection:
+def train_segments(run: Run, matrix: Matrix, board: leaderboard.Leaderboard) -> refitting.Selection:
     return segments.choose_segments(board, matrix.rows.training, matrix.problem, run.config)
 
 
 @step("Measuring on the holdout")
 def evaluate(
-    run: Run, prepared: Prepared, matrix: Matrix, selection: segments.Selection
+    run: Run, prepared: Prepared, matrix: Matrix, selection: refitting.Selection
 ) -> Evaluation:
     rows, labels = matrix.rows, prepared.recipe.segment_labels
     return measuring.evaluate(selection, rows.training, rows.holdout, matrix.problem, labels)
 
 
 @step("Refitting on all rows")
-def refit(run: Run, matrix: Matrix, selection: segments.Selection) -> Predictor:
-    return segments.refit(selection, matrix.rows.everything, matrix.problem)
+def refit(run: Run, matrix: Matrix, selection: refitting.Selection) -> Predictor:
+    return refitting.refit(selection, matrix.rows.everything, matrix.problem)
 
 
 @step("Finding the drivers, and packing the model")

@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: install demo test lint benchmark pin
+
+install: $(INSTALLED)
+
+# With bytecode: without it, each process may compile the libraries again.
+$(INSTALLED): pyproject.toml requirements.txt requirements-dev.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python \
+		-r requirements.txt -r requirements-dev.txt --editable .
+	$(BIN)/python -m compileall -q $(dir $(wildcard */py.typed))
+	touch $@
+
+demo: install
+	$(BIN)/stratafit demo
+
+test: install
+	$(BIN)/pytest -n 2 --dist loadfile -q
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	.ci/check-source
+
+benchmark: install
+	$(BIN)/python benchmarks/run.py
+
+PIN := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
+pin: install
+	$(PIN) --extra dask --extra postgres -o requirements.txt
+	$(PIN) --extra dask --extra postgres --extra dev -c requirements.txt | grep -vxFf requirements.txt > requirements-dev.txt
