@@ -1,0 +1,195 @@
+"""The data contract: learnt from a version's data, and held against the next retrain's."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ..bundle.bundle import Manifest
+from ..spec.config import Config, Kind
+from ..spec.table import Dataset, Target
+from ..sql.engine import Connection, literal, records, render
+from ..sql.recipe import Recipe
+from .breaches import blank_jumps, breach, unit_changes
+from .drift import histograms_sql
+from .reference import HISTOGRAMS, SEGMENT_COLUMNS, Contract, Driver, stored_table
+from .sample import draw_sample
+from .screening import Column, Screening
+from .shapes import Outliers
+from .validation import Measurement, Validation, validate
+
+MAIN_SHARE = 0.1  # of the importance
+MOVES_WITH_TIME = 0.9  # a correlation
+
+
+TARGET = breach("target_changed", high=0)
+LOST = breach("column_lost", high=0)
+RETYPED = breach("type_changed", high=0)
+SIZE = breach("share_of_champions_rows", low=0.7)
+
+
+def learn_contract(
+    db: Connection,
+    config: Config,
+    dataset: Dataset,
+    recipe: Recipe,
+    importance: dict[str, float],
+    screening: Screening,
+    folder: Path,
+) -> dict[str, Any]:
+    """From the table `labelled`. The references by segment are written into `folder`."""
+    kinds = {name: dataset.formats[name].kind for name in (*recipe.inputs, config.target)}
+    contract = Contract(strengths=screening.strengths)
+    _learn_numbers(db, contract, recipe, kinds)
+    inputs = {name: share for name, share in importance.items() if name in recipe.inputs}
+    contract.drivers = _main_drivers(inputs, screening, contract)
+    for file, query in (
+        (SEGMENT_COLUMNS, _segment_columns(kinds, recipe.segment_by, dataset.target, "false")),
+        (HISTOGRAMS, histograms_sql(recipe, contract, "labelled")),
+    ):
+        db.execute(f"copy (from ({query}) order by all) to {literal(folder / file)}")
+    return contract.model_dump(mode="json")
+
+
+def check_contract(
+    db: Connection, champion: Manifest, config: Config, dataset: Dataset, folder: Path
+) -> Validation:
+    """Judges the table `labelled`. `folder` is the champion's."""
+    used = [
+        name
+        for name in champion.recipe.inputs
+        if name not in config.ignore and not _is_reconfigured(name, champion.config, config)
+    ]
+    structure = [
+        *_target(champion.dataset.target, dataset.target),
+        *_types(champion, dataset, used),
+    ]
+    broken = {name for found in structure if found.value for name in found.columns}
+    if not _is_reconfigured(config.target, champion.config, config):
+        used.append(config.target)
+    kinds = {name: dataset.formats[name].kind for name in used if name not in broken}
+    scopes = _scopes(db, champion, dataset, kinds, folder)
+    moving = Contract(**champion.contract).moving
+    return validate(
+        "contract",
+        [
+            *structure,
+            *_size(champion, config, dataset),
+            *blank_jumps(scopes),
+            *unit_changes(scopes, moving),
+        ],
+    )
+
+
+def _learn_numbers(
+    db: Connection, contract: Contract, recipe: Recipe, kinds: dict[str, Kind]
+) -> None:
+    categories = {feature.column for feature in recipe.features if feature.kind == "category"}
+    numbers = [n for n in recipe.inputs if kinds[n] == "number" and n not in categories]
+    if not numbers:
+        return
+    query = render(
+        "profile/numbers", columns=numbers, recipe=recipe, where=draw_sample(db, kinds).where
+    )
+    for name, found in zip(numbers, db.execute(query).fetchall()[0], strict=True):
+        if name == recipe.time or (found["trend"] or 0) >= MOVES_WITH_TIME:
+            contract.moving.append(name)
+        # With the value just above it as an edge, a frequent value has a bin of its own.
+        deciles = found["deciles"] or []
+        above = {math.nextafter(edge, math.inf) for edge in deciles if deciles.count(edge) > 1}
+        contract.edges[name] = sorted({*deciles, *above})
+
+
+def _main_drivers(
+    importance: dict[str, float], screening: Screening, contract: Contract
+) -> dict[str, Driver]:
+    drivers = {}
+    for name, share in importance.items():
+        if share >= min(MAIN_SHARE, max(importance.values())) > 0:
+            column, limits = screening.columns[name], None
+            if name in contract.edges and name not in contract.moving:
+                limits = _far_range(column, screening.outliers.get(name))
+            drivers[name] = Driver(blank_share=1 - column.filled / screening.rows, range=limits)
+    return drivers
+
+
+def _far_range(column: Column, fences: Outliers | None) -> tuple[float, float] | None:
+    """Beyond the values' own span on either side, or a tenth of the smallest positive one."""
+    if column.low is None or column.high is None:
+        return None
+    low, high = column.low, column.high
+    if fences:
+        low, high = max(low, fences.low), min(high, fences.high)
+    span = high - low or abs(high)
+    return max(low - span, low / 10) if low > 0 else low - span, high + span
+
+
+def _segment_columns(
+    kinds: dict[str, Kind], segment_by: dict[str, Kind], target: Target, is_new: str
+) -> str:
+    numbers = {name for name, kind in kinds.items() if kind == "number"}
+    return render(
+        "profile/segment_columns",
+        columns=kinds,
+        numbers=numbers - {target.column} if target.classes else numbers,
+        segment_by=segment_by,
+        is_new=is_new,
+    )
+
+
+def _is_reconfigured(column: str, before: Config, now: Config) -> bool:
+    reading = {"type", "missing", "decimal", "date_format"}
+    old, new = (config.settings(column).model_dump(include=reading) for config in (before, now))
+    return old != new
+
+
+def _target(old: Target, new: Target) -> Iterator[Measurement]:
+    def describe(target: Target) -> str:
+        classes = ", ".join(map(repr, sorted(target.classes)[:12]))
+        return f"{target.column!r} ({f'the classes {classes}' if classes else 'a number'})"
+
+    changed = old.column != new.column or set(old.classes) != set(new.classes)
+    evidence = f"The target has changed from {describe(old)} to {describe(new)}"
+    yield Measurement(TARGET, [new.column], changed, evidence)
+
+
+def _types(champion: Manifest, dataset: Dataset, used: list[str]) -> Iterator[Measurement]:
+    for name in used:
+        lost = name not in dataset.formats
+        yield Measurement(
+            LOST, [name], lost, f"The champion uses {name!r}, which the data has lost"
+        )
+        if not lost:
+            old, new = champion.recipe.inputs[name].kind, dataset.formats[name].kind
+            # Text moves between these kinds as its number of different values changes.
+            changed = old != new and not {old, new} <= {"category", "id", "text"}
+            evidence = f"The type of {name!r} has changed from {old} to {new}"
+            yield Measurement(RETYPED, [name], changed, evidence)
+
+
+def _size(champion: Manifest, config: Config, dataset: Dataset) -> Iterator[Measurement]:
+    if config.gate.rolling_window:
+        return
+    rows, old, new = "labelled rows", champion.dataset.rows_used, dataset.rows_used
+    if config.outcomes != champion.config.outcomes:
+        rows, old, new = "rows", champion.dataset.rows_read, dataset.rows_read
+    evidence = (
+        f"The file seems cut short: it has {new:,} {rows}, {new / old:.0%} of the champion's "
+        f"{old:,} (set `gate.rolling_window` if old rows leave on purpose)"
+    )
+    yield Measurement(SIZE, [], new / old, evidence)
+
+
+def _scopes(
+    db: Connection, champion: Manifest, dataset: Dataset, kinds: dict[str, Kind], folder: Path
+) -> list[dict[str, Any]]:
+    if not kinds:
+        return []
+    now = {name: column.kind for name, column in dataset.formats.items()}
+    present = {name for name, *_ in db.execute("describe labelled").fetchall()}
+    segment_by = {n: now.get(n, kind) for n, kind in champion.recipe.segment_by.items()}
+    if not segment_by.keys() <= present:
+        segment_by = {}
+    current = _segment_columns(kinds, segment_by, dataset.target, "_sf_new")
+    reference = stored_table(folder, SEGMENT_COLUMNS)
+    return records(db, render("profile/contract", current=current, reference=reference))

@@ -1,0 +1,218 @@
+"""Measuring the table `labelled`, and deciding which columns the models do not get."""
+
+import math
+
+from pydantic import BaseModel
+
+from ..bundle.bundle import Manifest
+from ..spec.config import Config, Kind
+from ..spec.features import LEVEL_CAP
+from ..spec.table import Dataset, Target
+from ..sql.engine import Connection, records, render, scalar
+from ..sql.expressions import Expression
+from . import fairness, pairs
+from .pairs import Pair
+from .sample import Sample, draw_sample
+from .shapes import Outliers, Shape, disguised_values, find_outliers, measure_shapes
+from .strength import LEAK, SUSPECT, target_strengths
+
+HARMLESS = 0.75  # a column that the champion found weaker than this did not wobble up to SUSPECT
+
+
+class Column(BaseModel):
+    """Of all labelled rows."""
+
+    filled: int
+    checksum: int | None
+    levels: int = 0  # of text
+    low: float | None = None  # of a number or a date
+    high: float | None = None
+
+    @property
+    def has_one_value(self) -> bool:
+        return self.filled > 0 and self.levels <= 1 and self.low == self.high
+
+
+class Screening(BaseModel):
+    target: Target
+    rows: int
+    columns: dict[str, Column]  # the target too
+    class_rows: dict[str, int] = {}
+    excluded: dict[str, str] = {}
+    strengths: dict[str, float] = {}
+    new_suspects: list[str] = []  # of leakage, since the champion
+    constant: list[str] = []  # left out as empty or constant
+    other_shares: dict[str, float] = {}  # of the categories with too many levels
+    disguised: dict[str, list[float]] = {}  # values that seem to stand for a blank
+    outliers: dict[str, Outliers] = {}
+    copies: int = 0  # repeated rows, where there are more than chance explains
+    twins: list[Pair] = []  # [the original, its copy]
+    collinear: list[Pair] = []
+    determines: list[Pair] = []  # [child, parent]
+    leaking_pairs: list[Pair] = []
+    disparities: list[fairness.Disparity] = []
+    proxies: list[Pair] = []
+
+    @property
+    def features(self) -> list[str]:
+        return [name for name in self.columns if name not in {self.target.column, *self.excluded}]
+
+    @property
+    def target_outliers(self) -> Outliers | None:
+        return self.outliers.get(self.target.column)
+
+    @property
+    def measure(self) -> str:
+        return "R²" if self.target.task == "regression" else "AUC"
+
+
+def screen(
+    db: Connection,
+    config: Config,
+    dataset: Dataset,
+    kinds: dict[str, Kind],
+    expressions: dict[str, Expression],
+    champion: Manifest | None,
+) -> Screening:
+    found = _summarise(db, dataset.target, kinds)
+    protected = {*config.segment_by, *config.levers, *config.keep, config.time} - {None}
+    _exclude_unusable(found, config, kinds, protected)
+    sample = draw_sample(db, kinds)
+    if not scalar(db, f"select count(*) > 1 from labelled where {sample.where}"):
+        return found
+    found.strengths = target_strengths(sample, found.features, bool(dataset.target.classes))
+    _exclude_leaks(found, protected)
+    _exclude_twins(found, config, kinds, protected)
+    if champion:
+        found.new_suspects = _new_suspects(found, config, champion)
+    shapes = measure_shapes(sample, list(kinds))
+    _find_odd_values(db, found, kinds, shapes)
+    _count_copies(db, found, list(dataset.formats), shapes)
+    _find_pairs(found, sample, shapes, [name for name in found.features if name not in expressions])
+    for name in config.sensitive:
+        if name in shapes and name != config.target:
+            found.disparities += fairness.disparities(
+                sample, name, shapes[name].levels, found.target
+            )
+            found.proxies += fairness.proxies(sample, name, shapes[name].levels, found.features)
+    return found
+
+
+def _summarise(db: Connection, target: Target, kinds: dict[str, Kind]) -> Screening:
+    summaries = db.execute(render("profile/columns", columns=kinds)).fetchall()[0]
+    found = Screening(
+        target=target,
+        rows=scalar(db, "select count(*) from labelled"),
+        columns={name: Column(**summary) for name, summary in zip(kinds, summaries, strict=True)},
+    )
+    if target.classes:
+        sizes = db.execute(
+            "select _sf_outcome::integer, count(*) from labelled group by 1 order by 1"
+        )
+        found.class_rows = {target.classes[index]: size for index, size in sizes.fetchall()}
+    return found
+
+
+def _exclude_unusable(
+    found: Screening, config: Config, kinds: dict[str, Kind], protected: set[str | None]
+) -> None:
+    roles = {
+        config.id: "the id of a row",
+        config.weight: "the weight of a row",
+        config.outcome_time: "the time of the outcome, unknown when a row is scored",
+    }
+    by_kind = {"id": "an id: nearly every row has its own value", "text": "free text"}
+    for name in found.features:
+        column = found.columns[name]
+        if name in config.ignore:
+            found.excluded[name] = "ignored in the configuration"
+        elif name in protected:
+            continue
+        elif name in roles:
+            found.excluded[name] = roles[name]
+        # One value beside blanks is a flag, not a constant.
+        elif not column.filled or (column.has_one_value and column.filled == found.rows):
+            found.excluded[name] = "constant" if column.filled else "empty"
+            found.constant.append(name)
+        elif kinds[name] in by_kind:
+            found.excluded[name] = by_kind[kinds[name]]
+
+
+def _exclude_leaks(found: Screening, protected: set[str | None]) -> None:
+    for name, strength in found.strengths.items():
+        if strength >= LEAK and name not in protected:
+            found.excluded[name] = (
+                f"leakage: alone it gives the target ({found.measure} {strength:.3f})"
+            )
+
+
+def _exclude_twins(
+    found: Screening, config: Config, kinds: dict[str, Kind], protected: set[str | None]
+) -> None:
+    needed = protected.union(*config.combinations, *(h.by for h in config.history.values()))
+    originals: dict[tuple[Kind, int | None], str] = {}
+    for name in sorted(found.features, key=lambda name: name not in needed):
+        original = originals.setdefault((kinds[name], found.columns[name].checksum), name)
+        if original != name:
+            found.twins.append(Pair(columns=[original, name], strength=1))
+            if name not in needed:
+                found.excluded[name] = f"a duplicate of {original!r}"
+
+
+def _new_suspects(found: Screening, config: Config, champion: Manifest) -> list[str]:
+    known = champion.contract.get("strengths", {})
+
+    def is_new(name: str, strength: float) -> bool:
+        if strength >= LEAK:
+            return bool(known.get(name, 0) < LEAK)
+        # A strong expression or a copy of a known column brings in no new data.
+        derived = name in config.expressions or name in found.excluded
+        return strength >= SUSPECT and known.get(name, 0) < HARMLESS and not derived
+
+    return [n for n, s in found.strengths.items() if n not in config.keep and is_new(n, s)]
+
+
+def _find_odd_values(
+    db: Connection, found: Screening, kinds: dict[str, Kind], shapes: dict[str, Shape]
+) -> None:
+    names = found.features + [found.target.column] * (not found.target.classes)
+    numbers = {name: shapes[name] for name in names if kinds[name] == "number"}
+    found.disguised = {n: v for n, shape in numbers.items() if (v := disguised_values(shape))}
+    found.outliers = find_outliers(db, numbers, found.disguised, found.rows)
+    found.other_shares = {
+        name: scalar(db, render("profile/other_share", column=name, cap=LEVEL_CAP))
+        for name in names
+        if found.columns[name].levels > LEVEL_CAP + 1
+    }
+
+
+def _count_copies(
+    db: Connection, found: Screening, columns: list[str], shapes: dict[str, Shape]
+) -> None:
+    inputs = [name for name in columns if name != found.target.column]
+    repeats = records(db, render("profile/copies", columns=inputs))[0]
+    chances = (max(shapes[name].repeat_chance, found.rows**-2) for name in columns)
+    expected = found.rows**2 / 2 * math.prod(chances)
+    # Related columns repeat more often than independent ones, but then outcomes disagree too.
+    related = 10 * repeats["disagreeing"] * shapes[found.target.column].repeat_chance
+    if repeats["copies"] > 3 * expected + related + 4 * math.sqrt(expected + related):
+        found.copies = repeats["copies"]
+
+
+def _find_pairs(
+    found: Screening, sample: Sample, shapes: dict[str, Shape], names: list[str]
+) -> None:
+    if len(names) < 2:
+        return
+    cells = pairs.Cells.read(sample, names)
+    if len(cells.outcome) < pairs.MIN_ROWS:
+        return
+    numbers = [name for name in names if sample.kinds[name] == "number"]
+    labels = [name for name in names if sample.kinds[name] not in ("number", "date")]
+    codes = [name for name in numbers if shapes[name].is_whole]
+    found.collinear = pairs.collinear_pairs(cells, numbers)
+    found.determines = pairs.determining_pairs(cells, labels, labels + codes)
+    found.determines += pairs.determining_pairs(cells, codes, labels)
+    if found.target.task != "multiclass":
+        honest = [name for name in numbers if found.strengths[name] < LEAK]
+        found.leaking_pairs = pairs.leaking_pairs(cells, honest, found.target.task == "binary")

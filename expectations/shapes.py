@@ -1,0 +1,118 @@
+"""The shape of each number's distribution, and the values that do not belong to it."""
+
+import math
+import re
+
+from pydantic import BaseModel
+
+from ..sql.engine import Connection, records, render
+from .sample import Sample
+
+Z_75, Z_90 = 0.6745, 1.2816  # quantiles of the normal distribution
+MIN_REACH = 6  # a fence is at least this many times as far from the median as the outer decile
+MAX_SKEW = 3.0
+THIN_TAIL = 3.5  # standard deviations; 1 row in 4,000 lies beyond
+CROWD_SHARE, CROWD_ROWS = 0.005, 5
+MIN_ROWS = 20
+
+
+class Shape(BaseModel):
+    """Of the sampled rows. The pairs are a value and its number of rows."""
+
+    repeat_chance: float  # that two rows have the same value
+    filled: int
+    levels: int
+    step: float  # the least distance between two values
+    is_whole: bool
+    lowest: list[tuple[float, int]]
+    highest: list[tuple[float, int]]
+    commonest: tuple[float, int] | None
+    bulk: float | None  # a value so frequent that the quantiles leave it out
+    spread_rows: int
+    quantiles: list[float]
+
+
+class Outliers(BaseModel):
+    low: float
+    high: float
+    count: int = 0  # of the labelled rows beyond the fences
+
+
+def measure_shapes(sample: Sample, columns: list[str]) -> dict[str, Shape]:
+    found = records(sample.db, render("profile/shapes", sample=sample.sql(columns)))
+    return {name: Shape(**shape) for name, shape in zip(columns, found, strict=bool(found))}
+
+
+def find_outliers(
+    db: Connection, shapes: dict[str, Shape], disguised: dict[str, list[float]], rows: int
+) -> dict[str, Outliers]:
+    """One row is an outlier past the very end of the tail; a crowd already where the tail thins."""
+    usable = {name: shape for name, shape in shapes.items() if shape.spread_rows >= MIN_ROWS}
+    if not usable:
+        return {}
+    tail_end = math.sqrt(2 * math.log(rows)) + 1
+    fences = {
+        name: [_fences(shape, tail_end), _fences(shape, THIN_TAIL)]
+        for name, shape in usable.items()
+    }
+    counts = db.execute(render("profile/outliers", fences=fences, disguised=disguised)).fetchall()
+    found = {}
+    for (name, (far, near)), beyond in zip(fences.items(), counts[0], strict=True):
+        far.count, near.count = beyond
+        found[name] = near if near.count >= CROWD_SHARE * rows + CROWD_ROWS else far
+    return found
+
+
+def _fences(shape: Shape, deviations: float) -> Outliers:
+    """Where a lognormal tail through the quantiles is so many standard deviations out."""
+    p10, p25, median, p75, p90 = shape.quantiles
+    below, above = median - p10, p90 - median
+
+    def reach(decile: float, quartile: float, opposite: float) -> float:
+        skew = MAX_SKEW
+        if decile and quartile and opposite:
+            lopsided = math.log(decile / opposite) / Z_90
+            long_tailed = math.log(decile / quartile * Z_75 / Z_90) / (Z_90 - Z_75) * 1.4
+            skew = min(max(lopsided, long_tailed, 0) + 2 / math.sqrt(shape.spread_rows), MAX_SKEW)
+        deciles = math.expm1(skew * deviations) / math.expm1(skew * Z_90)
+        return max(deciles * decile, MIN_REACH * max(decile, shape.step))
+
+    low = median - reach(below, median - p25, above)
+    high = median + reach(above, p75 - median, below)
+    bulk = median if shape.bulk is None else shape.bulk
+    return Outliers(low=min(low, bulk), high=max(high, bulk))
+
+
+def disguised_values(shape: Shape) -> list[float]:
+    """Repeated values that stand apart from the rest, as codes for "unknown" do."""
+    if shape.levels < 4 or shape.commonest is None:
+        return []
+    (lowest, low_rows), (second, second_rows) = shape.lowest
+    (highest, high_rows), (penultimate, _) = shape.highest
+    span = penultimate - second
+    found = {
+        value
+        for value, rows, gap in (
+            (lowest, low_rows, second - lowest),
+            (highest, high_rows, highest - penultimate),
+        )
+        if rows >= 3
+        and _looks_like_code(value)
+        and gap > max(span / (4 if _is_nines(value) else 1), 5)
+    }
+    only_negative = lowest < 0 <= second and _looks_like_code(lowest) and shape.levels > 10
+    if only_negative and low_rows >= 3 and (second - lowest > 1 or low_rows > 5 * second_rows + 20):
+        found.add(lowest)
+    commonest, rows = shape.commonest
+    stands_out = rows > 20 * shape.filled / shape.levels
+    if stands_out and abs(commonest) >= 999 and _is_nines(commonest):
+        found.add(commonest)
+    return sorted(found)
+
+
+def _is_nines(value: float) -> bool:
+    return bool(re.fullmatch(r"-?9+(\.9+)?", f"{value:.15g}"))
+
+
+def _looks_like_code(value: float) -> bool:
+    return _is_nines(value) or bool(re.fullmatch(r"-\d+|9+[78]|888+|777+|1000+", f"{value:.15g}"))

@@ -1,0 +1,37 @@
+"""How well each column alone tells an outcome: its out-of-fold R² or AUC."""
+
+from dataclasses import replace
+
+from ..bundle.training_rows import training_sample
+from ..spec.table import OUTCOME
+from ..sql.engine import render
+from .sample import Sample
+
+LEAK = 0.995
+SUSPECT = 0.9
+NEAR_LEAK = 0.98
+ALL_ROWS = 2**62
+
+
+def target_strengths(sample: Sample, columns: list[str], classes: bool) -> dict[str, float]:
+    """Strongest first. No column is left out on the word of a sample."""
+    found = strengths(sample, columns, OUTCOME, classes)
+    everything = replace(sample, where=training_sample(sample.db, ALL_ROWS))
+    if everything.where != sample.where:
+        close = [name for name in columns if found[name] >= NEAR_LEAK]
+        found |= strengths(everything, close, OUTCOME, classes)
+    return dict(sorted(found.items(), key=lambda item: -item[1]))
+
+
+def strengths(sample: Sample, columns: list[str], outcome: str, classes: bool) -> dict[str, float]:
+    if not columns:
+        return {}
+    query = render(
+        "profile/strength_auc" if classes else "profile/strength_r2",
+        sample=sample.sql(columns, outcome),
+        ordered=[sample.kinds[name] in ("number", "date") for name in columns],
+        leak=LEAK,
+    )
+    by_place = dict(sample.db.execute(query).fetchall())
+    no_skill = 0.5 if classes else 0.0
+    return {name: by_place.get(place, no_skill) for place, name in enumerate(columns, start=1)}

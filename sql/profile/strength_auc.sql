@@ -1,0 +1,67 @@
+{# One row for each column: the best out-of-fold AUC that it reaches alone, each class against the
+   rest, averaged over the most frequent classes. #}
+with ranked as materialized ({% include "profile/ranked.sql" %}),
+
+{# Chance alone can set a handful of rows apart. #}
+classes as (
+    select outcome as class, count(*) as members, sum(count(*)) over () - count(*) as others
+    from ranked
+    where place = 1
+    group by outcome
+    qualify least(members, others) >= 8
+    order by members desc, class
+    limit 10
+),
+
+counts as (
+    select place, grain, bin, fold, outcome, count(*) as size
+    from ({% include "profile/binned.sql" %})
+    group by all
+),
+
+bins as (
+    select
+        place, grain, bin, class,
+        any_value(members / (members + others)) as prior,
+        sum(size) as size,
+        sum(if(outcome = class, size, 0)) as hits
+    from counts, classes
+    group by place, grain, bin, class, fold
+),
+
+guesses as (
+    select
+        *,
+        round((sum(hits) over bin - hits + prior) / (sum(size) over bin - size + 1), 9) as guess
+    from bins
+    window bin as (partition by place, grain, bin, class)
+),
+
+ties as (
+    select
+        place, grain, class,
+        sum(hits) as tied_hits,
+        sum(size - hits) as misses,
+        sum(misses) over (partition by place, grain, class order by guess) - misses / 2 as beaten
+    from guesses
+    group by place, grain, class, guess
+),
+
+areas as (
+    select place, class, sum(tied_hits * beaten) / sum(tied_hits) / sum(misses) as area
+    from ties
+    group by place, grain, class
+    union all
+    {# The number itself as the score: no bin blurs a threshold that sets a rare class apart. #}
+    select
+        place,
+        class,
+        0.5 + abs(avg(position) filter (outcome = class) - avg(position) filter (outcome != class))
+    from ranked, classes
+    where is_ordered
+    group by place, class
+)
+
+select place, round(least(greatest(avg(area), 0.5), 1), 4) as strength
+from (select place, max(area) as area from areas group by place, class)
+group by place
