@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from ..reports.images import write_images
 from ..reports.report import write_report
 from ..spec.results import Remedy, TrainResult
 from .step import Run, step
@@ -16,7 +17,8 @@ def report(run: Run, challenger: Challenger, result: TrainResult) -> None:
     found = run.home.remedies(run.config.name)
     remedies = TypeAdapter(list[Remedy]).validate_json(found.read_bytes()) if found.exists() else []
     path = Path(result.report)
-    write_report(
+    charts = write_report(
         path, run.db, challenger.bundle, result, challenger.holdout, challenger.drivers, remedies
     )
     shutil.copyfile(path, run.artifact("report.html"))
+    write_images(run.artifact("charts"), charts)

@@ -1,0 +1,103 @@
+"""Permutation importance: how much worse the twin gets when a column is shuffled."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+
+from ..bundle.explain import term_columns
+from ..models.metrics import row_losses
+from ..spec.table import OUTCOME
+from ..sql.recipe import Recipe
+from .paired import as_figure
+from .variants import Probe, expected, with_column
+
+CELLS = 1_200_000  # rows predicted, times the model's width
+FEWEST_ROWS, MOST_ROWS = 300, 4_000
+MOST_REPEATS = 5
+MOST_COLUMNS = 40  # of a wider table, a quick screening picks these
+SCREENING_ROWS = 32
+SCREENING_BATCH = 100
+
+
+@dataclass(frozen=True)
+class Effect:
+    column: str
+    rise: float  # of the loss, as a share of the loss with nothing shuffled
+    share: float  # of all the columns' rises
+    margin: float  # two standard errors of `share`
+
+    @property
+    def is_clear(self) -> bool:
+        return self.share > self.margin
+
+
+def permutation_effects(probe: Probe, holdout: pa.Table) -> tuple[list[Effect], int]:
+    """The effects, largest first, and on how many rows. `holdout` is in random order."""
+    manifest = probe.bundle.manifest
+    columns = list(manifest.recipe.inputs)
+    if len(columns) > MOST_COLUMNS:
+        moving = _by_movement(probe, holdout)[:MOST_COLUMNS]
+        columns = [c for c in columns if c in moving or c in manifest.config.levers]
+    wanted = int(np.clip(CELLS // (probe.width * (len(columns) + 1)), FEWEST_ROWS, MOST_ROWS))
+    size = min(wanted, len(holdout))
+    repeats = min(wanted // size, MOST_REPEATS)
+    table = holdout.take(np.tile(np.arange(size), repeats))
+    random = np.random.default_rng(manifest.config.seed)
+    donors = np.concatenate([random.permutation(size) for _ in range(repeats)])
+    shuffled = [with_column(table, column, table[column].take(donors)) for column in columns]
+
+    outcomes = np.tile(table[OUTCOME].to_numpy().astype(float), len(columns) + 1)
+    losses = row_losses(manifest.record.loss, outcomes, probe.predict([table, *shuffled]))
+    losses = losses.reshape(-1, repeats, size).mean(axis=1)
+    rises = losses[1:] - losses[0]
+    means, errors = rises.mean(axis=1), rises.std(axis=1) / np.sqrt(size)
+    total, intact = np.maximum(means, 0).sum() or 1.0, max(losses[0].mean(), 1e-300)
+    effects = [
+        Effect(
+            column,
+            rise=as_figure(manifest.record.loss, 1 + float(mean / intact)) - 1,
+            share=float(max(mean, 0) / total),
+            margin=float(2 * error / total),
+        )
+        for column, mean, error in zip(columns, means, errors, strict=True)
+    ]
+    return sorted(effects, key=lambda effect: -effect.share), size
+
+
+def _by_movement(probe: Probe, holdout: pa.Table) -> list[str]:
+    """All columns, by how far the predictions move when their features are another row's.
+
+    This needs no outcome, so a few rows are enough, and it skips the SQL.
+    """
+    bundle = probe.bundle
+    rows = bundle.encode(probe.db, holdout, twin=True)
+    intact = expected(bundle.twin.predict(rows))
+    readers = _features_reading(bundle.recipe)
+    movement: dict[str, float] = dict.fromkeys([*bundle.recipe.segment_by], np.inf)
+    columns = [column for column in readers if column not in movement]
+    size = min(SCREENING_ROWS, len(rows))
+    for start in range(0, len(columns), SCREENING_BATCH):
+        batch = columns[start : start + SCREENING_BATCH]
+        stack = rows.take(np.tile(np.arange(size), len(batch)))
+        x = stack.x.copy(order="F")
+        for place, column in enumerate(batch):
+            for index in readers[column]:
+                # Spread over the sorted values, so that a rare extreme is tried too.
+                spread = np.linspace(0, len(rows) - 1, size).astype(int)
+                x[place * size : (place + 1) * size, index] = np.sort(rows.x[:, index])[spread]
+        moved = expected(bundle.twin.predict(replace(stack, x=x))).reshape(len(batch), size, -1)
+        movement |= dict(zip(batch, np.abs(moved - intact[:size]).mean(axis=(1, 2)), strict=True))
+    return sorted(movement, key=lambda column: -movement[column])
+
+
+def _features_reading(recipe: Recipe) -> dict[str, list[int]]:
+    sources = {name: expression.columns for name, expression in recipe.expressions.items()}
+    for history in recipe.histories:
+        sources[history.name] = [c for by in history.by for c in sources.get(by, [by])]
+    readers: dict[str, list[int]] = {column: [] for column in recipe.inputs}
+    for index in range(len(recipe.features)):
+        for name in term_columns(recipe, (index,)):
+            for column in sources.get(name, [name]):
+                readers[column].append(index)
+    return readers

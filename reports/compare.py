@@ -1,0 +1,59 @@
+"""The numbers behind the section "Compare", and the folds."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ..spec.results import Candidate, Figures, TrainResult
+from .tables import Table, column, metric_cell, metric_columns, number_cell
+from .wording import ALGORITHMS, METRICS, higher_is_better, metrics_in
+
+
+def comparison_charts(result: TrainResult) -> dict[str, Any]:
+    roles = {"baseline": "baseline", result.algorithm: "winner"}
+    folds = [(f"Fold {place}", fold) for place, fold in enumerate(result.folds, 1)]
+    return {
+        "metrics": [
+            {"name": name, "higher": higher_is_better(name), **METRICS[name]._asdict()}
+            for name in metrics_in(result.metrics, result.metric)
+            if METRICS[name].ranks
+        ],
+        "folds": [
+            {"label": label, "metrics": figures.metrics}
+            for label, figures in [*folds, ("Holdout", result)]
+        ],
+        "candidates": [
+            {
+                "label": ALGORITHMS[line.algorithm],
+                "role": roles.get(line.algorithm),
+                "metrics": line.metrics,
+            }
+            for line in result.leaderboard
+        ],
+        "leaderboards": [
+            {"label": "Cross-validation", "table": _leaderboard(result, lambda line: line)},
+            {"label": "Holdout", "table": _leaderboard(result, lambda line: line.holdout)},
+        ],
+    }
+
+
+def _leaderboard(result: TrainResult, figures: Callable[[Candidate], Figures | None]) -> Table:
+    shown = {name: None for line in result.leaderboard for name in (figures(line) or line).metrics}
+    metrics = metrics_in(shown, result.metric)
+    return {
+        "columns": [
+            column("Algorithm", numeric=False),
+            *metric_columns(metrics),
+            column("Seconds", "The time that its training took."),
+        ],
+        "rows": [
+            [
+                {
+                    "text": ALGORITHMS[line.algorithm],
+                    "note": "the winner" if line.algorithm == result.algorithm else "",
+                },
+                *(metric_cell(figures(line), name) for name in metrics),
+                number_cell(round(line.seconds, 2)),
+            ]
+            for line in result.leaderboard
+        ],
+    }

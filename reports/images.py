@@ -1,0 +1,119 @@
+"""The main charts as PNG files with fixed names, so that MLflow can show runs side by side."""
+
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .wording import number, percent
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Charts = dict[str, Any]
+
+MAIN, PALE, WARM, MUTED = "#2d5fb8", "#b9c9e6", "#d9772b", "#a3acbb"
+MOST_BARS = 10
+MOST_LABELLED = 10  # classes
+STYLE = {
+    "text.parse_math": False,  # a name with two dollar signs stays text
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": MUTED,
+    "axes.titlelocation": "left",
+    "axes.titley": 1.03,  # placing it automatically measures every label again
+    "xtick.major.size": 0,
+    "ytick.major.size": 0,
+}
+
+
+def write_images(folder: Path, charts: Charts) -> None:
+    """`charts` is what `write_report` returns."""
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    drawings: dict[str, Callable[[Axes, Charts], None]] = {
+        "algorithms": _algorithms,
+        "importance": _importance,
+    }
+    if charts["classes"]:
+        drawings |= {"confusion": _confusion, "roc": _roc}
+    else:
+        drawings |= {"predicted_against_actual": _fit, "residuals": _residuals}
+    folder.mkdir(parents=True, exist_ok=True)
+    with rc_context(STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently")  # scripts the font lacks
+        for name, draw in drawings.items():
+            figure = Figure(figsize=(7, 4.2), dpi=100)
+            draw(figure.add_axes((0.27, 0.15, 0.66, 0.73)), charts)
+            figure.savefig(folder / f"{name}.png", pil_kwargs={"compress_level": 1})
+
+
+def _algorithms(axes: "Axes", charts: Charts) -> None:
+    metric, lines = charts["metrics"][0], charts["candidates"]
+    values = [line["metrics"].get(metric["name"]) for line in lines]
+    colours = [MAIN if line["role"] == "winner" else PALE for line in lines]
+    _bars(axes, [line["label"] for line in lines], values, colours, number)
+    axes.set_title(f"{metric['label']} of each algorithm, cross-validated")
+
+
+def _importance(axes: "Axes", charts: Charts) -> None:
+    effects = charts["importance"][:MOST_BARS]
+    colours = [WARM if effect["lever"] else MAIN for effect in effects]
+    _bars(axes, [e["column"] for e in effects], [e["share"] for e in effects], colours, percent)
+    axes.set_title("Permutation importance on the holdout")
+
+
+def _bars(
+    axes: "Axes", labels: list[str], values: list[Any], colours: list[str], write: Callable
+) -> None:
+    bars = axes.barh(range(len(labels)), [value or 0 for value in values], 0.65, color=colours)
+    axes.bar_label(bars, [write(value) for value in values], padding=4)
+    axes.set_yticks(range(len(labels)), [_short(label) for label in labels])
+    axes.set(xticks=[], ylim=(len(labels) - 0.5, -0.5), xmargin=0.15)
+    axes.spines["bottom"].set_visible(False)
+
+
+def _fit(axes: "Axes", charts: Charts) -> None:
+    actual, predicted = charts["quality"]["actual"], charts["quality"]["predicted"]
+    span = [predicted.min(), predicted.max()]
+    axes.plot(predicted, actual, ".", color=MAIN, alpha=0.35, markeredgewidth=0)
+    axes.plot(span, span, "--", color=MUTED)
+    axes.set(title="Predicted against actual, on the holdout", xlabel="Predicted", ylabel="Actual")
+
+
+def _residuals(axes: "Axes", charts: Charts) -> None:
+    errors = charts["quality"]["errors"]
+    axes.stairs(errors["counts"], errors["edges"], fill=True, color=MAIN)
+    axes.set(title="Residuals on the holdout", xlabel="Actual minus predicted", ylabel="Rows")
+
+
+def _confusion(axes: "Axes", charts: Charts) -> None:
+    counts = np.array(charts["quality"]["confusion"])
+    shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
+    axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1)
+    labels = [_short(c, 60 // len(counts)) for c in charts["classes"]]
+    if len(labels) > MOST_LABELLED:
+        labels = []
+    for row, column in np.ndindex(len(labels), len(labels)):
+        ink = "white" if shares[row, column] > 0.55 else "black"
+        text = f"{counts[row, column]:,}"
+        axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=ink)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_ticks(np.arange(len(labels)) + 0.5, labels)
+    axes.invert_yaxis()
+    axes.set(title="Confusion matrix on the holdout", xlabel="Predicted", ylabel="Actual")
+
+
+def _roc(axes: "Axes", charts: Charts) -> None:
+    axes.plot([0, 1], [0, 1], "--", color=MUTED)
+    for curves in charts["quality"]["curves"]:
+        axes.plot(curves["roc"]["x"], curves["roc"]["y"], color=MAIN, alpha=0.8)
+    axes.set(title="ROC on the holdout", xlabel="False positive rate", ylabel="True positive rate")
+
+
+def _short(text: str, length: int = 20) -> str:
+    length = min(length, 20)
+    return text if len(text) <= length else text[: length - 1] + "\N{HORIZONTAL ELLIPSIS}"

@@ -1,0 +1,55 @@
+"""The report's first screen: the verdict and the main figures, in plain words."""
+
+from typing import Any
+
+from ..advice.drivers import Drivers
+from ..spec.results import TrainResult
+from .wording import listed, number, percent
+
+MAIN_METRICS = {
+    "regression": ("r2", "rmse", "mae", "coverage"),
+    "binary": ("auc", "f1", "precision", "recall"),
+    "multiclass": ("f1_macro", "accuracy", "auc", "log_loss"),
+}
+
+
+def main_metrics(result: TrainResult) -> list[str]:
+    """Four, of which the first chose the winner."""
+    names = dict.fromkeys([result.metric, *MAIN_METRICS[result.task]])
+    return [name for name in names if name in result.metrics][:4]
+
+
+def opening(result: TrainResult, drivers: Drivers) -> dict[str, Any]:
+    status, tone, headline = _standing(result)
+    clear = [effect.column for effect in drivers.effects if effect.is_clear][:3]
+    leaning = f" It leans most on {listed(clear)}." if clear else ""
+    return {"status": status, "tone": tone, "headline": headline, "story": _skill(result) + leaning}
+
+
+def _standing(result: TrainResult) -> tuple[str, str, str]:
+    version, champion = f"Version {result.version}", result.verdict.champion
+    if result.promoted:
+        replaced = f", in place of version {champion}" if champion else ""
+        return "Promoted", "good", f"{version} passed its checks and went live{replaced}."
+    live = f"Version {champion} stays live." if champion else "No version is live."
+    if result.verdict.promote:
+        return "Not live yet", "", f"{version} passed its checks, but has not gone live."
+    return "Not promoted", "warm", f"{version} was held back. {live}"
+
+
+def _skill(result: TrainResult) -> str:
+    own, guess, target = result.metrics, result.baseline.metrics, result.target
+    if result.task == "regression":
+        return (
+            f"On rows it had never seen, it misses {target} by {number(own.get('mae'))} on "
+            f"average. Always guessing the same number misses by {number(guess.get('mae'))}."
+        )
+    if result.task == "binary" and own.get("precision") and own.get("recall"):
+        return (
+            f"On rows it had never seen, it finds {percent(own['recall'])} of those where {target} "
+            f"is {result.classes[1]}, and {percent(own['precision'])} of those it flags are right."
+        )
+    return (
+        f"On rows it had never seen, it gets {target} right {percent(own.get('accuracy'))} of the "
+        f"time. Always guessing the same class gets {percent(guess.get('accuracy'))}."
+    )

@@ -1,0 +1,50 @@
+"""Rendering the one HTML file, with the styles, the scripts and the data inside it."""
+
+import base64
+import gzip
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from pydantic_core import to_json
+
+from . import wording
+from .tables import metric_cell
+
+FOLDER = Path(__file__).parent
+
+_templates = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(FOLDER / "templates"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters.update(number=wording.number, percent=wording.percent, listed=wording.listed)
+_templates.globals.update(
+    METRICS=wording.METRICS,
+    ALGORITHMS=wording.ALGORITHMS,
+    metric_cell=metric_cell,
+    static=lambda name: (FOLDER / "static" / name).read_text(encoding="utf-8"),
+)
+
+
+def render_page(charts: dict[str, Any], **values: Any) -> str:
+    """The templates read `values` and `charts`, and the scripts read `charts`."""
+    data = to_json(charts, inf_nan_mode="null", fallback=lambda array: array.tolist())
+    return _templates.get_template("report.html").render(
+        values, charts=charts, packed_data=_packed(data), packed_library=_packed(_plotly())
+    )
+
+
+def _packed(content: bytes) -> str:
+    """Small, and without a character that could end the element that holds it."""
+    return base64.b64encode(gzip.compress(content, compresslevel=1, mtime=0)).decode()
+
+
+def _plotly() -> bytes:
+    """Plotly.js, from the Python package, which is slow to import and not needed."""
+    spec = find_spec("plotly")
+    assert spec and spec.origin, "plotly is a dependency"
+    return (Path(spec.origin).parent / "package_data" / "plotly.min.js").read_bytes()

@@ -1,0 +1,63 @@
+"""The report of one version: gathers each section's numbers, and writes the file."""
+
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from ..advice.drivers import Drivers, shuffled
+from ..advice.variants import Probe
+from ..bundle.bundle import Bundle
+from ..models import link
+from ..spec.home import replacing
+from ..spec.results import Remedy, TrainResult
+from ..sql.engine import Connection
+from .compare import comparison_charts
+from .drivers import driver_charts
+from .groups import group_charts
+from .opening import main_metrics, opening
+from .page import render_page
+from .quality import quality_charts
+from .terms import term_charts
+from .wording import metrics_in
+
+CELLS = 400_000  # rows behind the quality charts, times the model's width
+FEWEST_ROWS = 2_000
+
+
+def write_report(
+    path: Path,
+    db: Connection,
+    bundle: Bundle,
+    result: TrainResult,
+    holdout: pa.Table,
+    drivers: Drivers,
+    remedies: list[Remedy],
+) -> dict[str, Any]:
+    """Returns the charts' numbers, from which `write_images` draws."""
+    config, target = bundle.manifest.config, bundle.target
+    size = max(CELLS // Probe(db, bundle).width, FEWEST_ROWS)
+    rows = bundle.encode(db, shuffled(holdout, config.seed).slice(0, size), twin=True)
+    charts = {
+        "target": target.column,
+        "classes": target.classes,
+        "quality": quality_charts(result, link.outcome(rows), bundle.twin.predict(rows)),
+        "terms": term_charts(bundle.served.model.additive, bundle.recipe, target, rows.x),
+        **comparison_charts(result),
+        **driver_charts(drivers, target, config.levers),
+        **group_charts(result, drivers.groups, target),
+    }
+    page = render_page(
+        charts,
+        result=result,
+        config=config,
+        drivers=drivers,
+        remedies=sorted(remedies, key=lambda remedy: (not remedy.recommended, -remedy.gain)),
+        opening=opening(result, drivers),
+        main_metrics=main_metrics(result),
+        all_metrics=metrics_in(result.metrics, result.metric),
+        charted_rows=len(rows),
+    )
+    with replacing(path) as draft:
+        draft.write_text(page, encoding="utf-8")
+    return charts

@@ -1,0 +1,39 @@
+// The section "Compare".
+
+const candidateColour = ({ role }) => ({ winner: colour.main, baseline: colour.muted })[role] ?? colour.pale;
+
+function drawRanking(candidates, metric) {
+  const value = (candidate) => candidate.metrics[metric.name] ?? null;
+  const ranked = candidates.toSorted(
+    (a, b) => (value(a) === null) - (value(b) === null) || (value(a) - value(b)) * (metric.higher ? -1 : 1),
+  );
+  drawBars("ranking", ranked.map((candidate) => candidate.label), ranked.map(value), { colours: ranked.map(candidateColour) });
+  byId("ranking-meaning").textContent = metric.meaning;
+}
+
+function drawTradeOff(candidates, across, up) {
+  const dots = candidates.map(({ label, metrics, role }, index) => ({
+    x: [metrics[across.name]],
+    y: [metrics[up.name]],
+    name: label,
+    mode: "markers",
+    marker: { size: role === "winner" ? 16 : 11, color: SERIES[index % SERIES.length], opacity: 0.85 },
+    ...hover([`${label}: ${across.label} ${number(metrics[across.name] ?? null)}, ${up.label} ${number(metrics[up.name] ?? null)}`]),
+  }));
+  const axis = ({ label, higher }) => titled(`${label} (${higher ? "higher" : "lower"} is better)`);
+  draw("trade-off", dots, { x: axis(across), y: axis(up), showlegend: true });
+}
+
+function drawCompare({ candidates, metrics, leaderboards }) {
+  const label = (item) => item.label;
+  choose("ranking-metric", metrics, label, (metric) => drawRanking(candidates, metric));
+
+  // The baseline lies so far off that the algorithms would share one dot.
+  const algorithms = candidates.filter((candidate) => candidate.role !== "baseline");
+  const chosen = (id) => metrics[Math.max(byId(id).selectedIndex, 0)];
+  const redraw = () => drawTradeOff(algorithms, chosen("trade-off-x"), chosen("trade-off-y"));
+  choose("trade-off-x", metrics, label, redraw);
+  choose("trade-off-y", metrics, label, redraw, Math.min(1, metrics.length - 1));
+
+  choose("leaderboard-rows", leaderboards, label, ({ table }) => drawTable("leaderboard", table));
+}

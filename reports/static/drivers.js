@@ -1,0 +1,148 @@
+// The sections "Drivers" and "Why it happened".
+
+// How the model's output reads: a number, or a class's chance.
+function outputStyle({ classes, target }, label) {
+  const points = (share) => `${(100 * share).toFixed(1)} pts`;
+  return classes.length
+    ? { title: `Chance of ${label}`, format: percent, change: points, axis: PERCENT }
+    : { title: target, format: number, change: number, axis: {} };
+}
+
+function drawImportance(id, effects) {
+  const labels = effects.map(({ column, lever }) => (lever ? `◆ ${column}` : column));
+  const colours = effects.map(({ lever, clear }) => (lever ? colour.warm : clear ? colour.main : colour.pale));
+  drawBars(id, labels, effects.map((effect) => effect.share), { colours, format: percent, x: PERCENT });
+}
+
+// Numbers and dates keep their distances; levels stand side by side.
+function sweepAxis({ column, ordered, values }) {
+  const axis = titled(column, ordered ? {} : labelled(values, 18));
+  return { x: ordered ? values : places(values), axis };
+}
+
+function drawDependence(data, dependence, view) {
+  const { x, axis } = sweepAxis(dependence);
+  const output = outputStyle(data, dependence.output);
+  const series = ({ label, values }, color) => {
+    const texts = values.map((value, index) => `${label}, at ${dependence.values[index]}: ${output.format(value)}`);
+    return line(x, values, color, { name: short(label, 36), mode: "lines+markers", ...hover(texts) });
+  };
+  const faint = (curves, color) =>
+    line(curves.flatMap(() => [...x, null]), curves.flatMap((curve) => [...curve, null]), color, {
+      line: { color, width: 1 },
+      opacity: 0.22,
+      hoverinfo: "skip",
+      showlegend: false,
+    });
+  const { clusters, average, classes } = dependence;
+  const traces = {
+    rows: () => [faint(clusters.flatMap((cluster) => cluster.curves), colour.main), series(average, colour.ink)],
+    clusters: () => [
+      ...clusters.map((cluster, index) => faint(cluster.curves, SERIES[index])),
+      ...clusters.map((cluster, index) => series(cluster, SERIES[index])),
+    ],
+    average: () => [series(average, colour.main)],
+    classes: () => classes.map((each, index) => series(each, SERIES[index])),
+  }[view]();
+  const y = titled(view === "classes" ? "Chance" : output.title, output.axis);
+  draw("dependence", traces, { x: axis, y, height: 360, showlegend: true });
+  byId("dependence-meaning").textContent = view === "clusters" ? dependence.clustering : dependence.summary;
+}
+
+function startDependence(data) {
+  const views = [["rows", "Average and single rows"], ["clusters", "Clusters of rows"], ["average", "Average alone"]];
+  if (data.classes.length > 2) views.push(["classes", "Classes side by side"]);
+  const chosen = (id) => Math.max(byId(id).selectedIndex, 0);
+  const redraw = () => drawDependence(data, data.dependences[chosen("dependence-column")], views[chosen("dependence-view")][0]);
+  choose("dependence-column", data.dependences, ({ column, lever }) => (lever ? `${column} (lever)` : column), redraw);
+  choose("dependence-view", views, ([, label]) => label, redraw);
+}
+
+const effectText = (value) => signed(value, (size) => number(Number(size.toPrecision(3))));
+
+function drawMainTerm({ sides: [side] }, { table }, unit) {
+  if (!side.ordered) {
+    const colours = table.map((value) => (value < 0 ? colour.main : colour.warm));
+    return drawBars("term", side.values, table, { colours, format: effectText, x: titled(unit) });
+  }
+  const texts = table.map((value, index) => `${side.column} ${side.values[index]}: ${effectText(value)}`);
+  const curve = line(side.values, table, colour.main, hover(texts));
+  draw("term", [curve], { x: titled(side.column), y: titled(unit, { zeroline: true, zerolinecolor: colour.muted }) });
+}
+
+// A triple is one heat map for each value of its third column, all on one colour scale.
+function drawInteraction({ sides: [down, across, third] }, { table }) {
+  const reach = Math.max(...table.flat(2).map(Math.abs)) || 1;
+  const colorscale = [[0, colour.main], [0.5, "#f6f7f9"], [1, colour.warm]];
+  const show = (place) => {
+    const slice = third ? table.map((row) => row.map((cell) => cell[place])) : table;
+    drawHeat("interaction", {
+      rows: down.values,
+      columns: across.values,
+      table: slice,
+      texts: slice.map((row) => row.map((value) => (Math.abs(value) < reach / 200 ? "0" : effectText(value)))),
+      describe: (row, column) =>
+        `${down.column} ${down.values[row]}, ${across.column} ${across.values[column]}: ${effectText(slice[row][column])}`,
+      scale: { colorscale, zmin: -reach, zmax: reach },
+      x: across.column,
+      y: down.column,
+    });
+  };
+  choose("interaction-slice", third ? places(third.values) : [0], (place) => third && `${third.column}: ${third.values[place]}`, show);
+}
+
+function startTerms(id, terms, show) {
+  const name = (term) => term.sides.map((side) => side.column).join(" × ");
+  const pick = (term) => choose(`${id}-class`, term.outputs, (output) => output.label, (output) => show(term, output));
+  if (terms.length) choose(`${id}-name`, terms, name, pick);
+}
+
+function drawDrivers(data) {
+  if (data.importance.length) {
+    drawImportance("importance", data.importance);
+    drawImportance("top-drivers", data.importance.slice(0, 5));
+  }
+  if (data.dependences.length) startDependence(data);
+  if (!data.terms) return;
+  startTerms("term", data.terms.single, (term, output) => drawMainTerm(term, output, data.terms.unit));
+  startTerms("interaction", data.terms.joint, drawInteraction);
+}
+
+function drawWaterfall(data, group) {
+  const output = outputStyle(data, group.output);
+  const steps = [["All rows", group.overall], ...group.steps, [group.label, group.actual]];
+  const isEnd = (index) => index === 0 || index === steps.length - 1;
+  let level = 0;
+  const levels = steps.map(([, value], index) => (level = isEnd(index) ? value : level + value));
+  const texts = steps.map(([, value], index) => (isEnd(index) ? output.format(value) : signed(value, output.change)));
+  const [low, high] = [Math.min(...levels), Math.max(...levels)];
+  const room = 0.22 * (high - low || Math.abs(high) || 1);
+  const falls = {
+    type: "waterfall",
+    orientation: "h",
+    base: low - room,
+    x: steps.map(([, value], index) => (isEnd(index) ? value - (low - room) : value)),
+    y: places(steps),
+    measure: steps.map((_, index) => (isEnd(index) ? "absolute" : "relative")),
+    text: texts,
+    textposition: "outside",
+    cliponaxis: false,
+    increasing: { marker: { color: colour.warm } },
+    decreasing: { marker: { color: colour.main } },
+    totals: { marker: { color: colour.muted } },
+    connector: { line: { color: colour.muted, width: 1 } },
+    ...hover(steps.map(([label], index) => `${label}: ${texts[index]}`)),
+  };
+  draw("waterfall", [falls], {
+    x: titled(output.title, { range: [low - room, high + room], ...output.axis }),
+    y: { ...labelled(steps.map(([label]) => label)), autorange: "reversed" },
+    height: 70 + 32 * steps.length,
+  });
+  byId("group-summary").textContent = group.summary;
+  drawTable("differences", group.differences);
+}
+
+function drawWhy(data) {
+  const pick = ({ groups }) => choose("group", groups, (group) => group.label, (group) => drawWaterfall(data, group));
+  if (data.groupings.length) choose("grouping", data.groupings, (grouping) => grouping.name, pick);
+}

@@ -1,0 +1,85 @@
+// The page's controls and tables. Text from the data only ever enters as a text node.
+
+const byId = (id) => document.getElementById(id);
+
+function element(tag, properties = {}, ...children) {
+  const node = Object.assign(document.createElement(tag), properties);
+  node.append(...children);
+  return node;
+}
+
+function number(value) {
+  if (value === null) return "undefined";
+  const size = Math.abs(value);
+  if (size >= 1e15 || (size > 0 && size < 1e-6)) return value.toExponential(2);
+  return value.toLocaleString("en", size >= 1000 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 4 });
+}
+
+const percent = (share) => (share === null ? "undefined" : `${(100 * share).toFixed(1)}%`);
+const signed = (value, format) => (value < 0 ? "−" : "+") + format(Math.abs(value));
+
+// Fills a <select>, and calls `show` with the chosen item, now and at every change.
+function choose(id, items, label, show, first = 0) {
+  const select = byId(id);
+  select.replaceChildren(...items.map((item, index) => new Option(label(item), index)));
+  select.selectedIndex = first;
+  select.parentElement.hidden = items.length < 2;
+  select.onchange = () => show(items[select.selectedIndex]);
+  select.onchange();
+}
+
+// `table` is a reports.tables.Table. A click on a heading sorts by it, with undefined figures last.
+function drawTable(id, table, limit = 12) {
+  const search = byId(`${id}-search`);
+  const body = element("tbody");
+  const more = element("button", { className: "more" });
+  const rows = [...table.rows];
+  const align = (index) => (table.columns[index].numeric ? "number" : "");
+
+  const cell = ({ text, note }, index) =>
+    element("td", { className: align(index) }, text, note ? element("small", {}, note) : "");
+
+  function fill() {
+    const wanted = search?.value.toLowerCase() ?? "";
+    const found = rows.filter((row) => row[0].text.toLowerCase().includes(wanted));
+    body.replaceChildren(...found.slice(0, limit).map((row) => element("tr", {}, ...row.map(cell))));
+    more.hidden = found.length <= limit;
+    more.textContent = `Show more (${number(found.length - limit)} left)`;
+  }
+
+  function sort(index) {
+    const rising = headings[index].ariaSort !== "ascending";
+    headings.forEach((heading) => heading.removeAttribute("aria-sort"));
+    headings[index].setAttribute("aria-sort", rising ? "ascending" : "descending");
+    const order = table.columns[index].numeric
+      ? (a, b) => (a.value === null) - (b.value === null) || (a.value - b.value) * (rising ? 1 : -1)
+      : (a, b) => a.text.localeCompare(b.text, "en", { numeric: true }) * (rising ? 1 : -1);
+    rows.sort((a, b) => order(a[index], b[index]));
+    fill();
+  }
+
+  const headings = table.columns.map(({ label, meaning }, index) =>
+    element("th", { className: align(index), title: meaning }, element("button", { onclick: () => sort(index) }, label)),
+  );
+  more.onclick = () => {
+    limit *= 5;
+    fill();
+  };
+  if (search) search.oninput = fill;
+  const head = element("thead", {}, element("tr", {}, ...headings));
+  byId(id).replaceChildren(element("div", { className: "scroll" }, element("table", {}, head, body)), more);
+  fill();
+}
+
+// Buttons, not links: in MLflow's sandboxed frame, a link to "#id" would reload the page.
+function startNavigation() {
+  const buttons = [...document.querySelectorAll("nav button")];
+  const top = (button) => byId(button.dataset.section).getBoundingClientRect().top;
+  for (const button of buttons) button.onclick = () => scrollBy({ top: top(button) - 30 });
+  window.onscroll = () => {
+    const atEnd = scrollY > 0 && innerHeight + scrollY >= document.body.scrollHeight - 2;
+    const current = buttons.findLast((button) => atEnd || top(button) < 140) ?? buttons[0];
+    for (const button of buttons) button.setAttribute("aria-current", button === current);
+  };
+  window.onscroll();
+}

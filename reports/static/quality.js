@@ -1,0 +1,92 @@
+// The section "Quality".
+
+function drawHistogram(id, { edges, counts }, title) {
+  const bars = {
+    type: "bar",
+    x: counts.map((_, index) => (edges[index] + edges[index + 1]) / 2),
+    y: counts,
+    marker: { color: colour.main },
+    ...hover(counts.map((count, i) => `${number(edges[i])} to ${number(edges[i + 1])}: ${number(count)} rows`)),
+  };
+  draw(id, [bars], { x: titled(title, { showgrid: false }), y: titled("Rows"), bargap: 0.08, barcornerradius: 1 });
+}
+
+function drawNumberQuality({ quality, target }) {
+  const { actual, predicted } = quality;
+  const errors = actual.map((value, index) => value - predicted[index]);
+  const marker = { color: colour.main, size: 5, opacity: 0.4 };
+  const texts = actual.map((value, index) => `actual ${number(value)}, predicted ${number(predicted[index])}`);
+  const dots = (y) => ({ x: predicted, y, mode: "markers", marker, ...hover(texts) });
+  const span = [Math.min(...predicted), Math.max(...predicted)];
+  const x = titled(`Predicted ${target}`);
+  drawHistogram("distribution", quality.distribution, target);
+  draw("fit", [dots(actual), guide(span, span)], { x, y: titled(`Actual ${target}`) });
+  draw("residuals", [dots(errors), guide(span, [0, 0])], { x, y: titled("Actual minus predicted") });
+  drawHistogram("errors", quality.errors, "Actual minus predicted");
+}
+
+function drawConfusion(id, classes, counts) {
+  const totals = counts.map((row) => row.reduce((sum, count) => sum + count));
+  const shares = counts.map((row, index) => row.map((count) => count / (totals[index] || 1)));
+  drawHeat(id, {
+    rows: classes,
+    columns: classes,
+    table: shares,
+    texts: counts.map((row) => row.map(number)),
+    describe: (row, column) =>
+      `actually ${classes[row]}, predicted ${classes[column]}: ${number(counts[row][column])} rows (${percent(shares[row][column])})`,
+    scale: { colorscale: [[0, "#f1f4fa"], [1, colour.main]], zmin: 0, zmax: 1 },
+    x: "Predicted",
+    y: "Actual",
+  });
+}
+
+function drawCurves({ label, share, roc, precision, calibration, gains }) {
+  const shares = (text) => titled(text, { range: [-0.02, 1.02], ...PERCENT });
+  const chart = (id, { x, y }, across, up, chance, more = {}) => {
+    const texts = x.map((_, index) => `${across}: ${percent(x[index])}; ${up}: ${percent(y[index])}`);
+    const curve = line(x, y, colour.main, { ...hover(texts), ...more });
+    draw(id, [guide([0, 1], chance), curve], { x: shares(across), y: shares(up) });
+  };
+  const found = `${label} rows found`;
+  chart("roc", roc, "Other rows flagged wrongly", found, [0, 1]);
+  chart("precision", precision, `${found} (recall)`, "Flags that are right (precision)", [share, share]);
+  chart("calibration", calibration, `Predicted chance of ${label}`, `Share that were ${label}`, [0, 1], { mode: "lines+markers" });
+  chart("gains", gains, "Rows taken, likeliest first", found, [0, 1]);
+}
+
+function startThreshold({ quality, classes }) {
+  const slider = byId("threshold");
+  slider.max = quality.thresholds.length - 1;
+  slider.value = quality.thresholds.findIndex((step) => step.chosen);
+  slider.oninput = () => {
+    const step = quality.thresholds[slider.value];
+    byId("threshold-value").textContent = percent(step.threshold) + (step.chosen ? " (in use)" : "");
+    for (const [name, text] of Object.entries(step.figures)) byId(`threshold-${name}`).textContent = text;
+    drawConfusion("confusion", classes, step.confusion);
+  };
+  slider.oninput();
+}
+
+function drawClassQuality(data) {
+  const { labels, counts } = data.quality.distribution;
+  drawBars("distribution", labels, counts, { x: titled("Rows") });
+  if (byId("threshold")) startThreshold(data);
+  else drawConfusion("confusion", data.classes, data.quality.confusion);
+  if (byId("roc")) choose("curve-class", data.quality.curves, (curves) => curves.label, drawCurves);
+}
+
+function drawFolds({ folds, metrics }) {
+  const show = (metric) => {
+    const values = folds.map((fold) => fold.metrics[metric.name] ?? null);
+    const colours = folds.map((fold) => (fold.label === "Holdout" ? colour.main : colour.pale));
+    drawBars("folds", folds.map((fold) => fold.label), values, { colours });
+    byId("folds-meaning").textContent = metric.meaning;
+  };
+  choose("folds-metric", metrics, (metric) => metric.label, show);
+}
+
+function drawQuality(data) {
+  (data.classes.length ? drawClassQuality : drawNumberQuality)(data);
+  drawFolds(data);
+}
