@@ -5,7 +5,7 @@ from typing import Any
 
 from ..spec.results import Candidate, Figures, TrainResult
 from .tables import Table, column, metric_cell, metric_columns, number_cell
-from .wording import ALGORITHMS, METRICS, higher_is_better, metrics_in
+from .wording import ALGORITHMS, LOWER_IS_BETTER, METRICS, metrics_in
 
 
 def comparison_charts(result: TrainResult) -> dict[str, Any]:
@@ -13,7 +13,7 @@ def comparison_charts(result: TrainResult) -> dict[str, Any]:
     folds = [(f"Fold {place}", fold) for place, fold in enumerate(result.folds, 1)]
     return {
         "metrics": [
-            {"name": name, "higher": higher_is_better(name), **METRICS[name]._asdict()}
+            {"name": name, "higher": name not in LOWER_IS_BETTER, **METRICS[name]._asdict()}
             for name in metrics_in(result.metrics, result.metric)
             if METRICS[name].ranks
         ],

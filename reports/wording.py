@@ -4,16 +4,15 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ..models.metrics import LOWER_IS_BETTER
-
 UNDEFINED = "\N{EN DASH}"
 MINUS = "\N{MINUS SIGN}"
+LOWER_IS_BETTER = ("rmse", "mae", "mse", "rmsle", "log_loss")
 
 
 class Wording(NamedTuple):
     label: str
     meaning: str
-    ranks: bool = True  # whether it tells a better model from a worse one, unlike those before it
+    ranks: bool = True  # whether it tells a better model from a worse one
 
 
 METRICS = {
@@ -55,10 +54,6 @@ ALGORITHMS = {
 
 def metrics_in(figures: Mapping[str, float | None], first: str) -> list[str]:
     return sorted((name for name in METRICS if name in figures), key=lambda name: name != first)
-
-
-def higher_is_better(metric: str) -> bool:
-    return metric not in (*LOWER_IS_BETTER, "rmsle")
 
 
 def number(value: float | None) -> str:
