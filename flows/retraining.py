@@ -10,8 +10,9 @@ from ..spec.config_file import load_config
 from ..spec.results import TrainResult
 from ..spec.table import Dataset
 from ..tasks import data as loading
-from ..tasks import notify, outcome, release, report, training
+from ..tasks import notify, outcome, release, report
 from ..tasks.step import Run, open_run
+from .building import build_challenger
 from .checking import prepare
 
 
@@ -41,12 +42,7 @@ def retrain(
 def _new_version(run: Run, dataset: Dataset) -> TrainResult:
     with tracked_run(run.home, run.config, dataset, run.artifacts) as run_id:
         prepared = prepare(run, dataset)
-        matrix = training.load_matrix(run, prepared)
-        leaderboard = training.train_candidates(run, matrix)
-        selection = training.train_segments(run, matrix, leaderboard)
-        evaluation = training.evaluate(run, prepared, matrix, selection)
-        models = {"twin": selection.twin, "served": training.refit(run, matrix, selection)}
-        challenger = training.build_bundle(run, prepared, matrix, evaluation, models)
+        matrix, challenger = build_challenger(run, prepared)
         verdict = release.judge(run, matrix, challenger)
         version = release.register(run, run_id, challenger, verdict)
         release.log_runs(run, run_id, version, challenger)

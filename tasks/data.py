@@ -7,7 +7,7 @@ from ..advice.incumbent import Incumbent
 from ..bundle.learn import column_kinds
 from ..expectations import contract, data_suite
 from ..expectations.screening import Screening, screen
-from ..expectations.suite import Validation
+from ..expectations.validation import Validation
 from ..reading import ingest as reader
 from ..registry.catalog import read_catalog
 from ..registry.stored import open_version
@@ -58,7 +58,9 @@ def split_rows(run: Run, dataset: Dataset) -> Labelled:
 @step("Checking the data against the champion's")
 def check_contract(run: Run, dataset: Dataset) -> None:
     assert run.champion
-    validation = contract.check_contract(run.db, run.champion.manifest, run.config, dataset)
+    validation = contract.check_contract(
+        run.db, run.champion.manifest, run.config, dataset, run.champion.folder
+    )
     keep_validation(run, "contract", validation)
     breach = validation.stop
     if not breach and (

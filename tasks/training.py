@@ -92,7 +92,7 @@ def build_bundle(
     drivers = study_drivers(run.db, bundle, holdout)
     manifest.importance = drivers.importance
     manifest.contract = learn_contract(
-        run.db, run.config, dataset, recipe, drivers.importance, prepared.screening
+        run.db, run.config, dataset, recipe, drivers.importance, prepared.screening, bundle.folder
     )
     bundle.save(run.db)
     run.alerts += quality_alerts(baseline, evaluation, drivers.importance)
