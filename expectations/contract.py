@@ -18,6 +18,7 @@ from .screening import Column, Screening
 from .shapes import Outliers
 from .validation import Measurement, Validation, validate
 
+HISTOGRAM_ROWS = 200_000
 MAIN_SHARE = 0.1  # of the importance
 MOVES_WITH_TIME = 0.9  # a correlation
 
@@ -43,9 +44,10 @@ def learn_contract(
     _learn_numbers(db, contract, recipe, kinds)
     inputs = {name: share for name, share in importance.items() if name in recipe.inputs}
     contract.drivers = _main_drivers(inputs, screening, contract)
+    sampled = f"(from labelled where (_sf_print >> 20) % {screening.rows} < {HISTOGRAM_ROWS})"
     for file, query in (
         (SEGMENT_COLUMNS, _segment_columns(kinds, recipe.segment_by, dataset.target, "false")),
-        (HISTOGRAMS, histograms_sql(recipe, contract, "labelled")),
+        (HISTOGRAMS, histograms_sql(recipe, contract, sampled)),
     ):
         db.execute(f"copy (from ({query}) order by all) to {literal(folder / file)}")
     return contract.model_dump(mode="json")

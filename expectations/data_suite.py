@@ -122,7 +122,7 @@ def _columns(found: Screening, limits: Limits) -> Measurements:
             limits, "max_missing_share", "missing", [name], round(blank_share, 9), evidence
         )
         evidence = f"{name!r} has {column.levels:,} levels"
-        if share := found.other_shares.get(name):
+        if share := column.other_share:
             evidence += f', and {share:.1%} of the rows fall in "other" where a model caps them'
         yield Measurement(LEVELS, [name], column.levels, evidence)
         yield from limited(limits, "max_levels", "cardinality", [name], column.levels, evidence)

@@ -8,13 +8,15 @@ from ..bundle.bundle import Manifest
 from ..spec.config import Config, Kind
 from ..spec.features import LEVEL_CAP
 from ..spec.table import Dataset, Target
-from ..sql.engine import Connection, records, render, scalar
+from ..sql.engine import Connection, ident, records, render, scalar
 from ..sql.expressions import Expression
 from . import fairness, pairs
 from .pairs import Pair
 from .sample import Sample, draw_sample
 from .shapes import Outliers, Shape, disguised_values, find_outliers, measure_shapes
 from .strength import LEAK, SUSPECT, target_strengths
+
+Names = set[str | None]
 
 HARMLESS = 0.75  # a column that the champion found weaker than this did not wobble up to SUSPECT
 
@@ -24,13 +26,14 @@ class Column(BaseModel):
 
     filled: int
     checksum: int | None
-    levels: int = 0  # of text
-    low: float | None = None  # of a number or a date
-    high: float | None = None
+    low: float | None  # dates count in days, and text by its hash
+    high: float | None
+    levels: int = 0  # of a text feature
+    other_share: float = 0  # of the rows, beyond the most frequent levels
 
     @property
     def has_one_value(self) -> bool:
-        return self.filled > 0 and self.levels <= 1 and self.low == self.high
+        return self.filled > 0 and self.low == self.high
 
 
 class Screening(BaseModel):
@@ -42,7 +45,6 @@ class Screening(BaseModel):
     strengths: dict[str, float] = {}
     new_suspects: list[str] = []  # of leakage, since the champion
     constant: list[str] = []  # left out as empty or constant
-    other_shares: dict[str, float] = {}  # of the categories with too many levels
     disguised: dict[str, list[float]] = {}  # values that seem to stand for a blank
     outliers: dict[str, Outliers] = {}
     copies: int = 0  # repeated rows, where there are more than chance explains
@@ -82,10 +84,11 @@ def screen(
         return found
     found.strengths = target_strengths(sample, found.features, bool(dataset.target.classes))
     _exclude_leaks(found, protected)
-    _exclude_twins(found, config, kinds, protected)
+    _exclude_twins(db, found, config, kinds, protected)
     if champion:
         found.new_suspects = _new_suspects(found, config, champion)
     shapes = measure_shapes(sample, list(kinds))
+    _count_levels(db, found, kinds)
     _find_odd_values(db, found, kinds, shapes)
     _count_copies(db, found, list(dataset.formats), shapes)
     _find_pairs(found, sample, shapes, [name for name in found.features if name not in expressions])
@@ -114,7 +117,7 @@ def _summarise(db: Connection, target: Target, kinds: dict[str, Kind]) -> Screen
 
 
 def _exclude_unusable(
-    found: Screening, config: Config, kinds: dict[str, Kind], protected: set[str | None]
+    found: Screening, config: Config, kinds: dict[str, Kind], protected: Names
 ) -> None:
     roles = {
         config.id: "the id of a row",
@@ -138,7 +141,7 @@ def _exclude_unusable(
             found.excluded[name] = by_kind[kinds[name]]
 
 
-def _exclude_leaks(found: Screening, protected: set[str | None]) -> None:
+def _exclude_leaks(found: Screening, protected: Names) -> None:
     for name, strength in found.strengths.items():
         if strength >= LEAK and name not in protected:
             found.excluded[name] = (
@@ -147,13 +150,14 @@ def _exclude_leaks(found: Screening, protected: set[str | None]) -> None:
 
 
 def _exclude_twins(
-    found: Screening, config: Config, kinds: dict[str, Kind], protected: set[str | None]
+    db: Connection, found: Screening, config: Config, kinds: dict[str, Kind], protected: Names
 ) -> None:
     needed = protected.union(*config.combinations, *(h.by for h in config.history.values()))
     originals: dict[tuple[Kind, int | None], str] = {}
     for name in sorted(found.features, key=lambda name: name not in needed):
         original = originals.setdefault((kinds[name], found.columns[name].checksum), name)
-        if original != name:
+        differs = f"{ident(original)} is distinct from {ident(name)}"
+        if original != name and not scalar(db, f"select count_if({differs}) from labelled"):
             found.twins.append(Pair(columns=[original, name], strength=1))
             if name not in needed:
                 found.excluded[name] = f"a duplicate of {original!r}"
@@ -179,11 +183,16 @@ def _find_odd_values(
     numbers = {name: shapes[name] for name in names if kinds[name] == "number"}
     found.disguised = {n: v for n, shape in numbers.items() if (v := disguised_values(shape))}
     found.outliers = find_outliers(db, numbers, found.disguised, found.rows)
-    found.other_shares = {
-        name: scalar(db, render("profile/other_share", column=name, cap=LEVEL_CAP))
-        for name in names
-        if found.columns[name].levels > LEVEL_CAP + 1
-    }
+
+
+def _count_levels(db: Connection, found: Screening, kinds: dict[str, Kind]) -> None:
+    for name in found.features:
+        if kinds[name] not in ("number", "date"):
+            column, query = (
+                found.columns[name],
+                render("profile/levels", column=name, cap=LEVEL_CAP),
+            )
+            column.levels, column.other_share = db.execute(query).fetchall()[0]
 
 
 def _count_copies(

@@ -10,9 +10,10 @@ from .sample import Sample
 
 Z_75, Z_90 = 0.6745, 1.2816  # quantiles of the normal distribution
 MIN_REACH = 6  # a fence is at least this many times as far from the median as the outer decile
+TAIL_PER_SKEW = 0.35  # how the log of a lognormal's decile over its quartile grows with its skew
 MAX_SKEW = 3.0
 THIN_TAIL = 3.5  # standard deviations; 1 row in 4,000 lies beyond
-CROWD_SHARE, CROWD_ROWS = 0.005, 5
+CROWD_SHARE, CROWD_ROWS = 0.003, 5
 MIN_ROWS = 20
 
 
@@ -47,7 +48,7 @@ def find_outliers(
     db: Connection, shapes: dict[str, Shape], disguised: dict[str, list[float]], rows: int
 ) -> dict[str, Outliers]:
     """One row is an outlier past the very end of the tail; a crowd already where the tail thins."""
-    usable = {name: shape for name, shape in shapes.items() if shape.spread_rows >= MIN_ROWS}
+    usable = {n: s for n, s in shapes.items() if s.spread_rows >= MIN_ROWS and s.levels > 2}
     if not usable:
         return {}
     tail_end = math.sqrt(2 * math.log(rows)) + 1
@@ -72,8 +73,10 @@ def _fences(shape: Shape, deviations: float) -> Outliers:
         skew = MAX_SKEW
         if decile and quartile and opposite:
             lopsided = math.log(decile / opposite) / Z_90
-            long_tailed = math.log(decile / quartile * Z_75 / Z_90) / (Z_90 - Z_75) * 1.4
-            skew = min(max(lopsided, long_tailed, 0) + 2 / math.sqrt(shape.spread_rows), MAX_SKEW)
+            long_tailed = math.log(decile / quartile * Z_75 / Z_90) / TAIL_PER_SKEW
+            # Two estimates of the skew. Only the second sees tails that are long on both sides.
+            skew = max((lopsided + long_tailed) / 2, 0.8 * long_tailed, 0)
+            skew = min(skew + 2.5 / math.sqrt(shape.spread_rows), MAX_SKEW)
         deciles = math.expm1(skew * deviations) / math.expm1(skew * Z_90)
         return max(deciles * decile, MIN_REACH * max(decile, shape.step))
 
@@ -89,17 +92,10 @@ def disguised_values(shape: Shape) -> list[float]:
         return []
     (lowest, low_rows), (second, second_rows) = shape.lowest
     (highest, high_rows), (penultimate, _) = shape.highest
-    span = penultimate - second
-    found = {
-        value
-        for value, rows, gap in (
-            (lowest, low_rows, second - lowest),
-            (highest, high_rows, highest - penultimate),
-        )
-        if rows >= 3
-        and _looks_like_code(value)
-        and gap > max(span / (4 if _is_nines(value) else 1), 5)
-    }
+    # Among few values, such as price tiers, a wide gap is ordinary.
+    apart = max((penultimate - second) * (0.5 if shape.levels > 20 else 4), 5)
+    ends = ((lowest, low_rows, second - lowest), (highest, high_rows, highest - penultimate))
+    found = {end for end, rows, gap in ends if rows >= 3 and gap > apart and _looks_like_code(end)}
     only_negative = lowest < 0 <= second and _looks_like_code(lowest) and shape.levels > 10
     if only_negative and low_rows >= 3 and (second - lowest > 1 or low_rows > 5 * second_rows + 20):
         found.add(lowest)
@@ -115,4 +111,4 @@ def _is_nines(value: float) -> bool:
 
 
 def _looks_like_code(value: float) -> bool:
-    return _is_nines(value) or bool(re.fullmatch(r"-\d+|9+[78]|888+|777+|1000+", f"{value:.15g}"))
+    return _is_nines(value) or bool(re.fullmatch(r"-\d+|9+[78]|888+|777+|10000+", f"{value:.15g}"))

@@ -1,0 +1,13 @@
+{# One row: a column's levels, and the share of the labelled rows outside the most frequent ones.
+   One column a query, because counting many at once takes memory for each. #}
+with levels as (
+    select count(*) as size
+    from labelled
+    where {{ column | ident }} is not null
+    group by {{ column | ident }}
+)
+
+select
+    count(*) as levels,
+    coalesce((sum(size) - list_sum(max(size, {{ cap }}))) / (select count(*) from labelled), 0) as other_share
+from levels
