@@ -1,4 +1,4 @@
-"""LightGBM, with a small search over tree shapes and early stopping."""
+"""LightGBM, with a small search over tree shapes and starts, and early stopping."""
 
 import math
 import time
@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 
 from . import link
-from .additive import Additive
 from .booster import Booster
 from .model import Model
 from .rows import Floats, Problem, Rows
+from .tree_start import fit_start
 
 OBJECTIVES = {"regression": "l2", "binary": "binary", "multiclass": "multiclass"}
 CHECK_EVERY = 10  # rounds
 PATIENCE = 3  # checks
+GAINS_TO_COME = 3
 THREADED_ROWS = 100_000  # below this, LightGBM's threads cost more than they give
 
 
@@ -24,6 +25,7 @@ class BoostingPlan:
     settings: dict[str, Any]
     rounds: int
     rows: int  # that `rounds` was found on
+    linear_start: bool = False
 
     def rounds_for(self, rows: int) -> int:
         return math.ceil(self.rounds * np.clip(math.sqrt(rows / self.rows), 0.7, 1.3))
@@ -37,29 +39,32 @@ class Boosted:
     validation_scores: Floats | None = None
 
 
-def fit_boosting(rows: Rows, problem: Problem, start: Additive, plan: BoostingPlan) -> Boosted:
-    run = _Run(_Data(rows, problem, start), plan.settings)
+def fit_boosting(rows: Rows, problem: Problem, plan: BoostingPlan) -> Boosted:
+    run = _Run(_Data(rows, problem, plan.linear_start), plan.settings)
     run.grow(plan.rounds_for(len(rows)))
     return replace(run.result(), plan=plan)
 
 
 def search_boosting(
-    rows: Rows, problem: Problem, start: Additive, validation: Rows, seconds: float = math.inf
+    rows: Rows, problem: Problem, validation: Rows, seconds: float = math.inf
 ) -> Boosted:
-    """Each shape gets a share of the rounds, and the best one goes on until it stops gaining."""
+    """Each setting gets a share of the rounds, and the best one goes on until it stops gaining."""
     deadline = time.monotonic() + seconds
-    data = _Data(rows, problem, start, validation)
+    plain, linear = (_Data(rows, problem, start, validation) for start in (False, True))
+    deep, shallow = _shapes(len(rows), problem)
+    runs = [_Run(plain, deep), _Run(linear, deep)]
+    if len(rows) < THREADED_ROWS:
+        runs.append(_Run(plain, shallow))
     most = _most_rounds(len(rows), problem)
-    runs = [_Run(data, settings) for settings in _shapes(len(rows), problem)]
     for run in runs:
-        run.grow_while_gaining(most // 6 if len(runs) > 1 else most, deadline)
-    best = min(runs, key=lambda run: run.best_loss)
+        run.grow_while_gaining(most // 9, deadline)
+    best = min(runs, key=lambda run: run.expected_loss)
     best.grow_while_gaining(most, deadline)
     return best.result()
 
 
 def _shapes(rows: int, problem: Problem) -> list[dict[str, Any]]:
-    rate = 0.05 if rows * problem.n_scores < 10_000 else 0.1
+    rate = 0.05 if rows * problem.n_scores < 5_000 else 0.08 if rows < 20_000 else 0.1
     leaves = int(np.clip(math.sqrt(rows) / 3, 16, 127))
     smallest = int(np.clip(rows // 20, 1, 10))
     deep = {"num_leaves": leaves, "feature_fraction": 0.7, "learning_rate": rate}
@@ -68,16 +73,15 @@ def _shapes(rows: int, problem: Problem) -> list[dict[str, Any]]:
 
 
 def _most_rounds(rows: int, problem: Problem) -> int:
-    return int(np.clip(3e8 / (rows * problem.n_scores), 300, 800))
+    return int(np.clip(1e8 / (rows * problem.n_scores**2), 300, 700))
 
 
 class _Data:
     """The binned rows, shared by the runs. A number is learnt in units of its spread."""
 
-    def __init__(
-        self, rows: Rows, problem: Problem, start: Additive, validation: Rows | None = None
-    ):
-        self.problem, self.start, self.rows, self.validation = problem, start, rows, validation
+    def __init__(self, rows: Rows, problem: Problem, linear: bool, validation: Rows | None = None):
+        self.problem, self.linear, self.rows, self.validation = problem, linear, rows, validation
+        self.start = start = fit_start(rows, problem, linear)
         self.offset, self.unit = start.scores(rows.x), 1.0
         if problem.task == "regression":
             self.unit = float(np.std(link.outcome(rows) - self.offset[:, 0])) or 1.0
@@ -109,7 +113,7 @@ def _fixed_settings(problem: Problem, rows: int) -> dict[str, Any]:
         "objective": OBJECTIVES[problem.task],
         "num_class": problem.n_scores,
         "metric": "none",
-        "boost_from_average": False,
+        "boost_from_average": problem.task == "regression",  # the median, for the absolute error
         "lambda_l2": 1.0,
         "max_delta_step": 0 if problem.task == "regression" else 4,
         "min_data_in_bin": 1 if rows < 200 else 3,
@@ -140,6 +144,12 @@ class _Run:
             self.booster.add_valid(data.binned_validation, "validation")
         self.rounds, self.best_rounds, self.best_loss, self.misses = 0, 0, math.inf, 0
         self.validation_scores: Floats | None = None
+        self.last_gain = 0.0
+
+    @property
+    def expected_loss(self) -> float:
+        """A run that began behind and still gains fast should not lose to one that has settled."""
+        return self.best_loss - GAINS_TO_COME * self.last_gain
 
     def grow(self, rounds: int) -> None:
         self._update(rounds)
@@ -153,6 +163,7 @@ class _Run:
             scores = self._scores(self.booster.eval_valid, data.validation_offset)
             losses = link.score_losses(scores, link.outcome(validation), data.problem.task)
             loss = np.average(losses, weights=link.unit_weights(validation))
+            self.last_gain = max(self.best_loss - loss, 0) if self.best_rounds else 0
             self.misses = 0 if loss < self.best_loss * (1 - 2e-4) else self.misses + 1
             if loss < self.best_loss or not self.best_rounds:
                 self.best_loss, self.validation_scores = loss, scores
@@ -164,7 +175,7 @@ class _Run:
         data = self.data
         text = self.booster.model_to_string(num_iteration=self.best_rounds)
         model = Model(data.start, ((data.unit, Booster(text, data.problem.n_scores)),))
-        plan = BoostingPlan(self.settings, self.best_rounds, len(data.rows))
+        plan = BoostingPlan(self.settings, self.best_rounds, len(data.rows), data.linear)
         return Boosted(model, plan, self.training_scores, self.validation_scores)
 
     def _update(self, rounds: int) -> None:

@@ -115,6 +115,8 @@ def blend_entry(entries: Sequence[Entry]) -> Entry:
     judge = entries[0].judge
     weights = blend_weights([e.scores for e in entries], judge.rows, judge.problem, judge.absolute)
     parts = [(float(w), entry) for w, entry in zip(weights, entries, strict=True) if w]
+    if len(parts) == 1:
+        return replace(parts[0][1], algorithm="blend")
     members = tuple((w * own, trial) for w, entry in parts for own, trial in entry.members)
     shift, plain, pooled = (
         np.sum([w * getattr(entry, name) for w, entry in parts], axis=0)

@@ -22,7 +22,7 @@ from .trend import trend_scores
 
 TRAINING_ROWS = 10_000  # the training figures are taken on a sample this large,
 ROWS_PER_SEGMENT = 100  # or larger with many segments
-CANDIDATE_ROWS = 20_000  # of the holdout, for the candidates that lost
+CANDIDATE_ROWS = 10_000  # of the holdout, for the candidates that lost
 UNSEEN = SegmentChoice("global", "it has no training rows")
 
 
@@ -50,7 +50,8 @@ def evaluate(
     twin, board = selection.twin, selection.blueprint.leaderboard
     judge = board.winner.judge
     seen = sample(training, max(TRAINING_ROWS, ROWS_PER_SEGMENT * count_segments(training)))
-    losers = [entry for entry in board.entries if entry is not board.winner]
+    # A blend that gave all its weight to the winner is the winner again.
+    losers = [e for e in board.entries if not np.array_equal(e.scores, board.winner.scores)]
     jobs: list[Any] = [partial(twin.predict, holdout), partial(twin.predict, seen)]
     jobs += [partial(_on_holdout, entry, sample(holdout, CANDIDATE_ROWS)) for entry in losers]
     on_holdout, on_seen, *others = run_jobs(jobs, problem.n_jobs)

@@ -53,8 +53,14 @@ class Forest:
         return self.trees.values.take(self.trees.leaves(_inputs(x, self.ranks)), axis=0)
 
 
+@dataclass(frozen=True)
+class ForestPlan:
+    trees: int
+    rows: int  # the most that one tree sees
+
+
 def grow_forest(
-    rows: Rows, problem: Problem, start: Floats, n_trees: int
+    rows: Rows, problem: Problem, start: Floats, plan: ForestPlan
 ) -> tuple[Forest, dict[str, Any]]:
     """The forest that is added to the scores `start`, and its settings."""
     from sklearn.ensemble import RandomForestRegressor
@@ -65,9 +71,9 @@ def grow_forest(
     used = np.flatnonzero([feature.kind != "combination" for feature in problem.features])
     directions = [problem.features[index].monotone for index in used]
     settings = {
-        "n_estimators": n_trees,
+        "n_estimators": plan.trees,
         "max_features": min(-(-2 * len(used) // 5), int(2 * np.sqrt(len(used)))),
-        "max_samples": min(len(rows), 8_000 + len(rows) // 20, 50_000),
+        "max_samples": min(len(rows), plan.rows),
         "min_samples_leaf": 3,
         "max_leaf_nodes": max(8, min(MAX_LEAVES, MAX_LEAF_VALUES // problem.n_scores)),
     }

@@ -25,8 +25,9 @@ from .trials import Split, Trial, extend_trials, row_limit, start_trials
 SLOWEST_FIRST = ("boosting", "glassbox", "forest", "glm")
 RACE_ROWS = 20_000
 CLEAR_LOSS = (3.0, 0.02)  # standard errors, and share of the loss
-FOLD_WORK = 60_000  # rows x scores x 20 features that the further folds may fit, by each learner
-BOOSTING_ROUNDS = 200  # about as much work as another learner's refit
+# The work that the further folds may take, in rows of 20 features under 200 rounds of boosting.
+FOLD_WORK = 45_000
+REFIT_WORK = {"glassbox": 0.3, "glm": 0.2, "forest": 1.0}
 
 
 @dataclass(frozen=True)
@@ -114,10 +115,9 @@ class _Contest:
 
     def validate(self, folds: list[Fold]) -> None:
         problem = self.problem
-        work = len(self.running[0].splits[0].training) * (1 + len(problem.features) / 20) / 2
-        work *= math.sqrt(problem.n_scores)
-        rounds = [trial.plan.rounds for trial in self.running if trial.algorithm == "boosting"]
-        count = int(FOLD_WORK / work / max(0.5, sum(rounds) / BOOSTING_ROUNDS))
+        size = len(self.running[0].splits[0].training) * (1 + len(problem.features) / 20) / 2
+        work = sum(REFIT_WORK.get(t.algorithm) or t.plan.rounds / 200 for t in self.running)
+        count = FOLD_WORK // (size * work * math.sqrt(problem.n_scores))
         fold_seconds = sum(trial.fits[0].seconds for trial in self.running) / problem.n_jobs
         affordable = (self.deadline - time.monotonic()) / max(fold_seconds, 1e-3)
         folds = folds[: int(np.clip(affordable, 0, count))]

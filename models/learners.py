@@ -1,11 +1,11 @@
 """One way to fit each algorithm: search against validation rows, or refit by the plan found."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .boosting import fit_boosting, search_boosting
-from .forest import grow_forest
+from .forest import ForestPlan, grow_forest
 from .glassbox import fit_glassbox
 from .glm import fit_glm
 from .model import Model
@@ -13,7 +13,8 @@ from .rows import Floats, Problem, Rows
 from .tree_start import fit_start
 
 ADDITIVE_LEARNERS = {"glassbox": fit_glassbox, "glm": fit_glm}
-TRIAL_TREES, SERVED_TREES = 24, 60
+# Beside other learners a forest seldom wins, and would take most of the time.
+QUICK_FOREST, LONE_FOREST = ForestPlan(trees=20, rows=6_000), ForestPlan(trees=40, rows=40_000)
 
 
 @dataclass(frozen=True)
@@ -37,27 +38,28 @@ def learn(
 ) -> Learnt:
     """Without a `plan` it searches, which needs `validation`. Fits on all `rows`, trainable or not.
 
-    A fit with no `validation` is one to be served.
+    A fit with no `validation` is one to be served, and a forest then gets twice the trees.
     """
     if algorithm in ADDITIVE_LEARNERS:
         fit = ADDITIVE_LEARNERS[algorithm](
             rows, problem, validation if plan is None else None, plan
         )
         return Learnt(Model(fit.model), fit.plan, fit.parameters, fit.degrees_of_freedom)
-    start = fit_start(rows, problem)
     if algorithm == "forest":
-        n_trees = SERVED_TREES if validation is None else TRIAL_TREES
-        forest, settings = grow_forest(rows, problem, start.scores(rows.x), n_trees)
-        return Learnt(Model(start, ((1.0, forest),)), settings, settings)
+        start, plan = fit_start(rows, problem), plan or QUICK_FOREST
+        size = plan if validation is not None else replace(plan, trees=2 * plan.trees)
+        forest, settings = grow_forest(rows, problem, start.scores(rows.x), size)
+        return Learnt(Model(start, ((1.0, forest),)), plan, settings)
     if plan is None:
         assert validation is not None
-        boosted = search_boosting(rows, problem, start, validation, seconds)
+        boosted = search_boosting(rows, problem, validation, seconds)
     else:
-        boosted = fit_boosting(rows, problem, start, plan)
+        boosted = fit_boosting(rows, problem, plan)
+    plan = boosted.plan
     return Learnt(
         boosted.model,
-        boosted.plan,
-        boosted.plan.settings | {"rounds": boosted.plan.rounds},
+        plan,
+        plan.settings | {"rounds": plan.rounds, "linear_start": plan.linear_start},
         training_scores=boosted.training_scores,
         validation_scores=boosted.validation_scores,
     )

@@ -1,6 +1,8 @@
 """What is done to a number before a learner sees it: trend taken off, outliers pulled in."""
 
 from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -10,8 +12,7 @@ from .boosting import BoostingPlan, fit_boosting
 from .folds import sample
 from .model import Model
 from .rows import Floats, Problem, Rows
-from .tree_start import fit_start
-from .trend import fit_trend, trend_scores
+from .trend import clock_directions, fit_trend, trend_scores
 
 PILOT_ROWS = 30_000
 PILOT_ROUNDS = 80
@@ -23,11 +24,12 @@ HUBER_REACH = 2.0  # median absolute errors: the usual 1.35 standard deviations
 class Prepared:
     """What a `Preparation` learnt from some training rows."""
 
+    hidden: tuple[int, ...] = ()
     trend: Additive | None = None
     pilot: Model | None = None  # a rough model of the median
     reach: float = 0  # how far from the pilot an outcome may lie
 
-    def apply(self, rows: Rows) -> Rows:
+    def for_validation(self, rows: Rows) -> Rows:
         if self.trend is None and self.pilot is None:
             return rows
         y = link.outcome(rows) - trend_scores(self.trend, rows)[:, 0]
@@ -36,50 +38,60 @@ class Prepared:
             y = y.clip(usual - self.reach, usual + self.reach)
         return replace(rows, y=y)
 
+    def for_training(self, rows: Rows) -> Rows:
+        rows = self.for_validation(rows)
+        if self.hidden:
+            rows = replace(rows, x=rows.x.copy(order="F"))
+            rows.x[:, self.hidden] = np.nan
+        return rows
+
 
 @dataclass(frozen=True)
 class Preparation:
     trend: bool = False
+    # Features that tell the time. A learner can fit a season to them, which then does not recur.
+    hidden: tuple[int, ...] = ()
     robust: bool = False
 
     def fit(self, rows: Rows, problem: Problem) -> Prepared:
-        prepared = Prepared(fit_trend(rows, problem) if self.trend else None)
+        prepared = Prepared(self.hidden, fit_trend(rows, problem) if self.trend else None)
         if not self.robust:
             return prepared
-        rows = prepared.apply(sample(rows, PILOT_ROWS))
-        y = link.outcome(rows)
+        rows = prepared.for_training(sample(rows, PILOT_ROWS))
         # The absolute error takes no constraints, and the pilot is not served.
         free = [feature.model_copy(update={"monotone": 0}) for feature in problem.features]
         plan = BoostingPlan(PILOT | {"objective": "l1"}, PILOT_ROUNDS, len(rows))
-        median = Additive(np.array([np.median(y)]), ())
-        pilot = fit_boosting(rows, replace(problem, features=free), median, plan)
-        reach = HUBER_REACH * float(np.median(np.abs(y - pilot.training_scores[:, 0])))
-        return replace(prepared, pilot=pilot.model, reach=reach)
+        pilot = fit_boosting(rows, replace(problem, features=free), plan)
+        errors = np.abs(link.outcome(rows) - pilot.training_scores[:, 0])
+        return replace(prepared, pilot=pilot.model, reach=HUBER_REACH * float(np.median(errors)))
 
 
 def choose_preparation(rows: Rows, validation: Rows, problem: Problem, metric: str) -> Preparation:
     """Each step is kept if a quick model is better with it on `validation`."""
-    steps = {"trend": rows.time is not None, "robust": metric == "mae"}
-    if problem.task != "regression" or not any(steps.values()):
-        return Preparation()
-    rows, validation = sample(rows, PILOT_ROWS), sample(validation, PILOT_ROWS)
+    steps: list[dict[str, Any]] = []
+    if problem.task == "regression" and rows.time is not None:
+        steps.append({"trend": True})
+        clocks = tuple(clock_directions(rows, problem))
+        if 0 < len(clocks) < len(problem.features):
+            steps += [{"hidden": clocks}, {"trend": True, "hidden": clocks}]
+    if metric == "mae":
+        steps.append({"robust": True})
 
+    @cache
     def loss(preparation: Preparation) -> float:
         scores = _quick_scores(preparation, rows, validation, problem)
         losses = link.score_losses(scores, link.outcome(validation), "regression", metric == "mae")
         return float(np.average(losses, weights=link.unit_weights(validation)))
 
-    best, lowest = Preparation(), loss(Preparation())
-    for step in (step for step, possible in steps.items() if possible):
-        trial = replace(best, **{step: True})
-        if (tried := loss(trial)) < 0.995 * lowest:
-            best, lowest = trial, tried
+    best = Preparation()
+    for step in steps:
+        if loss(trial := replace(best, **step)) < 0.995 * loss(best):
+            best = trial
     return best
 
 
 def _quick_scores(preparation: Preparation, rows: Rows, new: Rows, problem: Problem) -> Floats:
     prepared = preparation.fit(rows, problem)
-    rows = prepared.apply(rows)
     plan = BoostingPlan(PILOT, PILOT_ROUNDS, len(rows))
-    model = fit_boosting(rows, problem, fit_start(rows, problem), plan).model
+    model = fit_boosting(prepared.for_training(rows), problem, plan).model
     return model.scores(new.x) + trend_scores(prepared.trend, new)

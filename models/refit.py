@@ -92,7 +92,7 @@ def _fit(
     winner = blueprint.leaderboard.winner
     rows = sample(rows, len(rows), fittable(rows))
     prepared = blueprint.leaderboard.preparation.fit(rows, problem)
-    rows = prepared.apply(rows)
+    rows = prepared.for_training(rows)
     n_segments = max(count_segments(rows), len(blueprint.pooled)) * bool(blueprint.pooled.any())
     wanted = [trial for _, trial in winner.members[::-1] if trial.algorithm not in ready]
     each = sharing_cores(problem, len(wanted) + len(blueprint.own))

@@ -10,25 +10,29 @@ from itertools import combinations
 import numpy as np
 
 from . import link
-from .additive import Additive, Term
+from .additive import Additive, Axis, Term
 from .folds import sample
 from .rows import Problem, Rows
-from .shrinkage import Shape, axis_for, fit_effects
+from .shrinkage import Shape, axis_for, fit_effects, slope_for
 
 MANY_LEVELS = 32
-MAX_ROWS = 1_000_000
+MAX_VARYING_SLOPES = 100
+MAX_CELLS = 5_000_000
 
 
-def fit_start(rows: Rows, problem: Problem) -> Additive:
+def fit_start(rows: Rows, problem: Problem, linear: bool = False) -> Additive:
+    """A `linear` start adds an effect for each level, and straight lines, also by many levels."""
     constant = link.no_skill_scores(rows, problem)
-    wanted = _shapes(problem)
+    wanted = list(
+        dict.fromkeys((_linear_shapes(rows, problem) if linear else []) + _shapes(problem))
+    )
     if not wanted:
         return Additive(constant, ())
-    rows = sample(rows, MAX_ROWS)
+    rows = sample(rows, MAX_CELLS // (len(problem.features) + problem.n_scores))
     # The other columns are fitted alongside, so that their effects do not blur these tables.
-    others = [Shape((axis_for(i, f, MANY_LEVELS),)) for i, f in enumerate(problem.features)]
     taken = {shape.axes[0].feature for shape in wanted}
-    shapes = [shape for shape in others if shape.axes[0].feature not in taken] + wanted
+    others = [(i, f) for i, f in enumerate(problem.features) if i not in taken]
+    shapes = [Shape((axis_for(*other, MANY_LEVELS),)) for other in others] + wanted
     effects = fit_effects(rows.x, rows, np.tile(constant, (len(rows), 1)), shapes, problem)
     terms = [term for shape in wanted if shape in effects for term in effects[shape].terms]
     return Additive(constant, tuple(_without_blank_cell(term, problem) for term in terms))
@@ -38,6 +42,18 @@ def unconstrained(problem: Problem) -> list[int]:
     """The features on which a free table cannot break a monotone constraint."""
     bound = {feature.name for feature in problem.features if feature.monotone}
     return [i for i, f in enumerate(problem.features) if not bound & {f.name, *f.parts}]
+
+
+def _linear_shapes(rows: Rows, problem: Problem) -> list[Shape]:
+    features = [(index, problem.features[index]) for index in unconstrained(problem)]
+    levels = [axis_for(i, f, len(f.levels)) for i, f in features if f.kind == "category"]
+    slopes = [slope for i, f in features if f.ordered and (slope := slope_for(i, rows.x))]
+    varying = [Shape((axis,), s) for axis in levels if axis.cap > MANY_LEVELS for s in slopes]
+    return [
+        *(Shape((Axis(slope.feature, edges=()),), slope) for slope in slopes),
+        *(Shape((axis,)) for axis in levels),
+        *varying[:MAX_VARYING_SLOPES],
+    ]
 
 
 def _shapes(problem: Problem) -> list[Shape]:
@@ -60,7 +76,7 @@ def _shapes(problem: Problem) -> list[Shape]:
         *(Shape(tuple(axis_for(i, features[i], MANY_LEVELS) for i in pair)) for pair in pairs),
         *(Shape((whole[index],)) for index in combined),
     ]
-    return list(dict.fromkeys(shapes))
+    return shapes
 
 
 def _without_blank_cell(term: Term, problem: Problem) -> Term:

@@ -23,15 +23,12 @@ def fit_trend(rows: Rows, problem: Problem) -> Additive | None:
     if time is None or len(time) < 2 or time.min() == time.max():
         return None
     centre = float(np.average(time, weights=weight))
-    controls, order = [], time.argsort(kind="stable")
-    directions = set()
+    clocks, controls = clock_directions(rows, problem), []
     for index, feature in enumerate(problem.features):
         axis = axis_for(index, feature, len(feature.levels))
         groups = Groups.of(axis.places(rows.x), axis.size, weight)
-        direction = _direction(rows.x[order, index]) if feature.ordered else 0
-        directions.add(direction * feature.monotone)
-        # A column that mostly tells the time, such as the year, would take the trend for itself.
-        if not direction and _within(time, groups).var() > time.var() / 2:
+        # A column that mostly tells the time would take the trend for itself.
+        if index not in clocks and _within(time, groups).var() > time.var() / 2:
             controls.append(groups)
     left = time - centre
     for groups in controls * SWEEPS:
@@ -40,7 +37,8 @@ def fit_trend(rows: Rows, problem: Problem) -> Additive | None:
         left = time - centre
     y = link.outcome(rows)
     slope = np.sum(weight * left * (y - y.mean())) / np.sum(weight * left * (time - centre))
-    if not np.isfinite(slope) or not slope or -np.sign(slope) in directions:
+    required = {way * problem.features[index].monotone for index, way in clocks.items()}
+    if not np.isfinite(slope) or not slope or -np.sign(slope) in required:
         return None
     term = Term((), np.array([slope]), Slope(TIME, centre, -UNBOUNDED, UNBOUNDED))
     return Additive(np.zeros(1), (term,))
@@ -53,10 +51,17 @@ def trend_scores(trend: Additive | None, rows: Rows) -> Floats:
     return trend.scores(np.array([rows.time, rows.time]).T)
 
 
-def _direction(in_time_order: Floats) -> int:
-    """1 for a column that only rises with time, -1 for one that only falls."""
-    steps = np.diff(in_time_order[~np.isnan(in_time_order)])
-    return int((steps >= 0).all()) - int((steps <= 0).all())
+def clock_directions(rows: Rows, problem: Problem) -> dict[int, int]:
+    """The features that only rise (1) or only fall (-1) with time, such as itself and its year."""
+    assert rows.time is not None
+    order = rows.time.argsort(kind="stable")[: np.isfinite(rows.time).sum()]
+    directions = {}
+    for index, feature in enumerate(problem.features):
+        values = rows.x[order, index]
+        steps = np.diff(values[~np.isnan(values)])
+        if feature.ordered and (direction := int((steps >= 0).all()) - int((steps <= 0).all())):
+            directions[index] = direction
+    return directions
 
 
 def _within(values: Floats, groups: Groups) -> Floats:

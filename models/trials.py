@@ -10,7 +10,7 @@ import numpy as np
 
 from .folds import Fold, sample, sample_places
 from .jobs import Spread, run_jobs
-from .learners import Learnt, learn
+from .learners import LONE_FOREST, Learnt, learn
 from .pooling import Correction, count_segments, fit_correction
 from .preparation import Preparation, Prepared
 from .rows import Floats, Indexes, Problem, Rows
@@ -34,8 +34,10 @@ class Split:
         training = sample(rows, limit, fold.training)
         places = sample_places(rows, limit // 2, fold.validation)
         prepared = preparation.fit(training, problem)
-        validation = prepared.apply(rows.take(places))
-        return cls(prepared.apply(training), validation, places, prepared, count_segments(rows))
+        validation = prepared.for_validation(rows.take(places))
+        return cls(
+            prepared.for_training(training), validation, places, prepared, count_segments(rows)
+        )
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,8 @@ def start_trials(
 ) -> None:
     """Each learner searches for its plan on `split`, and forgets any earlier fits."""
     each = sharing_cores(problem, len(trials))
-    jobs = [partial(fit_fold, trial.algorithm, split, each, None, seconds) for trial in trials]
+    plan = LONE_FOREST if [trial.algorithm for trial in trials] == ["forest"] else None
+    jobs = [partial(fit_fold, trial.algorithm, split, each, plan, seconds) for trial in trials]
     for trial, fit in zip(trials, run_jobs(jobs, problem.n_jobs, spread), strict=True):
         trial.splits, trial.fits = [split], [fit]
         trial.seconds += fit.seconds
