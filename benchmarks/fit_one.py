@@ -5,6 +5,7 @@ peers need an environment of their own.
 """
 
 import json
+import os
 import sys
 import tempfile
 import time
@@ -59,10 +60,33 @@ def autogluon(table: Table) -> Fit:
     return fit
 
 
-CONTENDERS = {"ebm": ebm, "glassbox": glassbox, "autogluon": autogluon}
+def leaderboard(table: Table) -> Fit:
+    """All of `train` that makes the model, from reading the file on; no registry and no report."""
+    from stratafit.cli.flow_runs import load_libraries
+    from stratafit.flows.building import build_challenger
+    from stratafit.flows.checking import prepare
+    from stratafit.registry.pyfunc import Model
+    from stratafit.spec.config_file import load_config
+    from stratafit.tasks.data import ingest
+    from stratafit.tasks.step import open_run
+
+    load_libraries()
+
+    def fit(train: pd.DataFrame) -> Predict:
+        with tempfile.NamedTemporaryFile(suffix=".parquet") as file:
+            train.to_parquet(file.name)
+            with open_run(load_config(data=file.name, target=table.target)) as run:
+                model = Model(build_challenger(run, prepare(run, ingest(run)))[1].bundle)
+        return lambda rows: table.predicted(model.predict(rows))
+
+    return fit
+
+
+CONTENDERS = {"ebm": ebm, "glassbox": glassbox, "autogluon": autogluon, "leaderboard": leaderboard}
 
 if __name__ == "__main__":
     contender, name = sys.argv[1:]
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     table = TABLES[name]
     train, test = table.split()
     fit = CONTENDERS[contender](table)

@@ -25,6 +25,12 @@ class Table:
         cut = len(frame) // 5
         return frame[cut:].reset_index(drop=True), frame[:cut].reset_index(drop=True)
 
+    def predicted(self, scored: pd.DataFrame) -> np.ndarray:
+        """What `loss` takes, from Stratafit's added columns."""
+        if self.task == "regression":
+            return scored["prediction"].to_numpy()
+        return scored.filter(regex="^probability_").sort_index(axis=1).to_numpy()
+
     def loss(self, actual: pd.Series, predicted: np.ndarray) -> float:
         """RMSE, or log loss from probabilities whose columns follow the sorted labels."""
         if self.task == "regression":

@@ -12,7 +12,6 @@ from ..spec.errors import UnavailableError
 from ..spec.home import Home
 from ..spec.results import TrainResult
 
-# What a retrain imports late. Loading it now fills the wait for the server.
 _LIBRARIES = ("great_expectations", "lightgbm", "sklearn.ensemble", "mlflow.pyfunc")
 RECORDING_SECONDS = 10
 
@@ -26,8 +25,7 @@ def run_retrain(config: Config, accept_data: bool = False, force: bool = False) 
             from ..flows import retrain
             from ..registry.store import tracking_client
 
-            for library in _LIBRARIES:
-                importlib.import_module(library)
+            load_libraries()
             tracking_client(home)
         wait_until_up()
         _require_prefect()
@@ -36,6 +34,12 @@ def run_retrain(config: Config, accept_data: bool = False, force: bool = False) 
         state = named(settings, accept_data=accept_data, force=force, return_state=True)
         _wait_until_recorded(state.state_details.flow_run_id)
         return TrainResult.model_validate(state.result())
+
+
+def load_libraries() -> None:
+    """What a retrain imports late. Loading it now fills the wait for the server."""
+    for library in _LIBRARIES:
+        importlib.import_module(library)
 
 
 def _require_prefect() -> None:
