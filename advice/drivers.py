@@ -32,7 +32,7 @@ class Drivers:
 
     @property
     def without_effect(self) -> list[str]:
-        return [effect.column for effect in self.effects if not effect.is_clear]
+        return [effect.column for effect in self.effects if not effect.matters]
 
 
 def study_drivers(db: Connection, bundle: Bundle, holdout: pa.Table) -> Drivers:
@@ -41,7 +41,7 @@ def study_drivers(db: Connection, bundle: Bundle, holdout: pa.Table) -> Drivers:
     holdout = shuffled(holdout, config.seed)
     effects, rows = permutation_effects(probe, holdout)
     measured = [effect.column for effect in effects]
-    top = [effect.column for effect in effects[:TOP_DRIVERS] if effect.share > 0]
+    top = [effect.column for effect in effects[:TOP_DRIVERS] if effect.matters]
     levers = [column for column in measured if column in config.levers and column not in top]
     swept = top + levers[:MOST_LEVERS]
     return Drivers(

@@ -18,6 +18,7 @@ MOST_REPEATS = 5
 MOST_COLUMNS = 40  # of a wider table, a quick screening picks these
 SCREENING_ROWS = 32
 SCREENING_BATCH = 100
+SMALL_RISE = 0.01
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,11 @@ class Effect:
     @property
     def is_clear(self) -> bool:
         return self.share > self.margin
+
+    @property
+    def matters(self) -> bool:
+        """A large rise that rests on a few rows is uncertain, but it is not nothing."""
+        return self.is_clear or self.rise > SMALL_RISE
 
 
 def permutation_effects(probe: Probe, holdout: pa.Table) -> tuple[list[Effect], int]:

@@ -8,9 +8,9 @@ import numpy as np
 from ..advice.dependence import Dependence
 from ..advice.drivers import Drivers
 from ..spec.table import Target
-from .wording import number, percent
+from .wording import cell_value, number, percent
 
-MOST_BARS = 20
+FEWEST_BARS, MOST_BARS = 5, 20
 MOST_CURVES = 80
 MOST_CLASSES = 6
 
@@ -20,7 +20,7 @@ def driver_charts(drivers: Drivers, target: Target, levers: list[str]) -> dict[s
         "importance": [
             {"column": e.column, "share": e.share, "clear": e.is_clear, "lever": e.column in levers}
             for place, e in enumerate(drivers.effects)
-            if place < MOST_BARS or e.column in levers
+            if place < (MOST_BARS if e.matters else FEWEST_BARS) or e.column in levers
         ],
         "dependences": [
             _dependence(dependence, target) | {"lever": dependence.column in levers}
@@ -31,7 +31,8 @@ def driver_charts(drivers: Drivers, target: Target, levers: list[str]) -> dict[s
 
 def output_labels(target: Target) -> list[str]:
     """The names of what `advice.variants.expected` gives."""
-    return target.classes[int(target.task == "binary") :] or [target.column]
+    classes = target.classes[int(target.task == "binary") :]
+    return [f"{target.column} = {label}" for label in classes] or [target.column]
 
 
 def output_text(target: Target, value: float) -> str:
@@ -84,4 +85,4 @@ def _summary(dependence: Dependence, target: Target) -> str:
 def _value_text(value: Any) -> str:
     if isinstance(value, datetime):
         return str(value).removesuffix(" 00:00:00")
-    return number(value) if isinstance(value, float) else str(value)
+    return cell_value(value) if isinstance(value, float) else str(value)

@@ -42,13 +42,13 @@ def _group(study: GroupStudy, grouping: Grouping, place: int, target: Target) ->
     )
     steps = sorted(zip(study.drivers, shares.tolist(), strict=False), key=lambda s: -abs(s[1]))
     label, output = grouping.labels[place], output_labels(target)[grouping.output[place]]
-    what = f"the share of {output} is" if target.classes else f"{output} averages"
+    what = f"the share with {output} is" if target.classes else f"{output} averages"
     summary = (
         f"Where {grouping.name} is {label} ({grouping.rows[place]:,.0f} rows), {what} "
         f"{output_text(target, actual)}, against {output_text(target, overall)} overall."
     )
     if steps and steps[0][1]:
-        summary += f" {steps[0][0]} moves it most, {'up' if steps[0][1] > 0 else 'down'}wards."
+        summary += f" What pushes it {'up' if steps[0][1] > 0 else 'down'} most is {steps[0][0]}."
     if abs(shares[-1]) > 1e-9 * np.abs(shares).sum():
         steps.append(("Other columns", shares[-1]))
     return {

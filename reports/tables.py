@@ -17,6 +17,7 @@ class Cell(TypedDict):
     text: str
     value: NotRequired[float | None]  # what a numeric column sorts by
     note: NotRequired[str]  # in small print below
+    reason: NotRequired[str]  # why it is undefined
 
 
 class Table(TypedDict):
@@ -41,4 +42,4 @@ def metric_cell(figures: Figures | None, metric: str) -> Cell:
     if figures and (value := figures.metrics.get(metric)) is not None:
         return number_cell(value)
     reason = figures.undefined.get(metric) if figures else None
-    return {"text": UNDEFINED, "value": None, "note": reason or "not measured"}
+    return {"text": UNDEFINED, "value": None, "reason": reason or "not measured"}

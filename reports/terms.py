@@ -1,7 +1,7 @@
 """The lookup tables of a glass box or a GLM, read off on grids that a chart can show."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from ..spec.features import BLANK
 from ..spec.table import Target
 from ..sql.recipe import Derived, Recipe
 from .drivers import output_labels
-from .wording import number
+from .wording import cell_value
 
 MOST_SINGLE, MOST_JOINT = 40, 15
 MOST_CLASSES = 5  # of each term: those that it moves most
@@ -114,7 +114,9 @@ def _levels(feature: Derived, values: Floats, most: int) -> Side:
 def _scale(feature: Derived, values: Floats) -> Side:
     codes = _quantiles(values, CURVE_POINTS)
     shown = [date_text(days) for days in codes] if is_date(feature) else codes.tolist()
-    return Side(codes, shown, ordered=True) if len(codes) > 2 else _ranges(feature, values, [])
+    if len(codes) <= 2:
+        return _ranges(feature, values, [])
+    return replace(_with_blank(codes, shown, values), ordered=True)
 
 
 def _ranges(feature: Derived, values: Floats, edges: list[float]) -> Side:
@@ -123,7 +125,7 @@ def _ranges(feature: Derived, values: Floats, edges: list[float]) -> Side:
     if 0 < len(edges) < min(HEAT_PLACES, len(codes) - 1):
         codes = np.array([np.nextafter(edges[0], -np.inf), *edges])
         return _with_blank(codes, range_labels(feature, edges), values)
-    write = date_text if is_date(feature) else number
+    write = date_text if is_date(feature) else cell_value
     return _with_blank(codes, [write(code) for code in codes], values)
 
 
@@ -137,7 +139,7 @@ def _quantiles(values: Floats, count: int) -> Floats:
     return found if len(found) > count // 2 else np.quantile(distinct, shares, method="nearest")
 
 
-def _with_blank(codes: Floats, labels: list[str], values: Floats) -> Side:
+def _with_blank(codes: Floats, labels: list[Any], values: Floats) -> Side:
     if np.isnan(values).any():
         return Side(np.append(codes, np.nan), [*labels, BLANK])
     return Side(codes, labels)

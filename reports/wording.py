@@ -66,6 +66,11 @@ def number(value: float | None) -> str:
     return f"{value:#.{3 if size < 1 else 4}g}".rstrip(".").replace("-", MINUS)
 
 
+def cell_value(value: float) -> str:
+    """A number from the user's table, such as a year or a price, as it might be written there."""
+    return f"{value if abs(value) >= 1e5 and value.is_integer() else float(f'{value:.5g}'):.15g}"
+
+
 def percent(share: float | None, sign: str = "") -> str:
     if share is None or not math.isfinite(share):
         return UNDEFINED

@@ -22,7 +22,7 @@ const labelled = (labels, length) => ({
 });
 
 function draw(id, traces, { x = {}, y = {}, height = 290, ...layout } = {}) {
-  const axis = { automargin: true, fixedrange: true, zeroline: false, gridcolor: "#edf0f5", ticklabelstandoff: 6 };
+  const axis = { automargin: true, fixedrange: true, zeroline: false, ticks: "", gridcolor: "#edf0f5", ticklabelstandoff: 6 };
   byId(id).style.height = `${height}px`;
   Plotly.react(
     id,

@@ -65,9 +65,14 @@ function drawMainTerm({ sides: [side] }, { table }, unit) {
     const colours = table.map((value) => (value < 0 ? colour.main : colour.warm));
     return drawBars("term", side.values, table, { colours, format: effectText, x: titled(unit) });
   }
-  const texts = table.map((value, index) => `${side.column} ${side.values[index]}: ${effectText(value)}`);
-  const curve = line(side.values, table, colour.main, hover(texts));
-  draw("term", [curve], { x: titled(side.column), y: titled(unit, { zeroline: true, zerolinecolor: colour.muted }) });
+  // The blank has no place on the scale, so it is a level line.
+  const hasBlank = side.values.at(-1) === "(blank)";
+  const x = hasBlank ? side.values.slice(0, -1) : side.values;
+  const texts = x.map((value, index) => `${side.column} ${value}: ${effectText(table[index])}`);
+  const traces = [line(x, table, colour.main, { ...hover(texts), showlegend: false })];
+  if (hasBlank) traces.push({ ...guide([x[0], x.at(-1)], [table.at(-1), table.at(-1)]), name: "When blank" });
+  const y = titled(unit, { zeroline: true, zerolinecolor: colour.line });
+  draw("term", traces, { x: titled(side.column), y, showlegend: true });
 }
 
 // A triple is one heat map for each value of its third column, all on one colour scale.

@@ -12,10 +12,11 @@ function number(value) {
   if (value === null) return "undefined";
   const size = Math.abs(value);
   if (size >= 1e15 || (size > 0 && size < 1e-6)) return value.toExponential(2);
-  return value.toLocaleString("en", size >= 1000 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 4 });
+  const digits = size >= 1000 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: size < 1 ? 3 : 4 };
+  return value.toLocaleString("en", digits).replace("-", "−");
 }
 
-const percent = (share) => (share === null ? "undefined" : `${(100 * share).toFixed(1)}%`);
+const percent = (share) => (share === null ? "undefined" : `${(100 * share).toFixed(1)}%`.replace("-", "−"));
 const signed = (value, format) => (value < 0 ? "−" : "+") + format(Math.abs(value));
 
 // Fills a <select>, and calls `show` with the chosen item, now and at every change.
@@ -33,16 +34,29 @@ function drawTable(id, table, limit = 12) {
   const search = byId(`${id}-search`);
   const body = element("tbody");
   const more = element("button", { className: "more" });
+  const footnotes = element("div", { className: "footnotes" });
   const rows = [...table.rows];
   const align = (index) => (table.columns[index].numeric ? "number" : "");
 
-  const cell = ({ text, note }, index) =>
-    element("td", { className: align(index) }, text, note ? element("small", {}, note) : "");
+  const reasonsIn = (shown) => [...new Set(shown.flat().flatMap((cell) => cell.reason ?? []))];
+  const reasons = reasonsIn(rows);
+  const mark = (reason) => element("sup", {}, reasons.indexOf(reason) + 1);
+  const footnote = (reason) => element("p", {}, mark(reason), ` Undefined: ${reason}.`);
+  const cell = ({ text, note, reason }, index) =>
+    element(
+      "td",
+      { className: align(index), title: reason ?? "" },
+      text,
+      reason ? mark(reason) : "",
+      note ? element("small", {}, note) : "",
+    );
 
   function fill() {
     const wanted = search?.value.toLowerCase() ?? "";
     const found = rows.filter((row) => row[0].text.toLowerCase().includes(wanted));
-    body.replaceChildren(...found.slice(0, limit).map((row) => element("tr", {}, ...row.map(cell))));
+    const shown = found.slice(0, limit);
+    body.replaceChildren(...shown.map((row) => element("tr", {}, ...row.map(cell))));
+    footnotes.replaceChildren(...reasonsIn(shown).map(footnote));
     more.hidden = found.length <= limit;
     more.textContent = `Show more (${number(found.length - limit)} left)`;
   }
@@ -67,7 +81,7 @@ function drawTable(id, table, limit = 12) {
   };
   if (search) search.oninput = fill;
   const head = element("thead", {}, element("tr", {}, ...headings));
-  byId(id).replaceChildren(element("div", { className: "scroll" }, element("table", {}, head, body)), more);
+  byId(id).replaceChildren(element("div", { className: "scroll" }, element("table", {}, head, body)), more, footnotes);
   fill();
 }
 

@@ -18,10 +18,11 @@ function drawNumberQuality({ quality, target }) {
   const texts = actual.map((value, index) => `actual ${number(value)}, predicted ${number(predicted[index])}`);
   const dots = (y) => ({ x: predicted, y, mode: "markers", marker, ...hover(texts) });
   const span = [Math.min(...predicted), Math.max(...predicted)];
-  const x = titled(`Predicted ${target}`);
+  const zoomable = (title) => titled(title, { fixedrange: false });
+  const x = zoomable(`Predicted ${target}`);
   drawHistogram("distribution", quality.distribution, target);
-  draw("fit", [dots(actual), guide(span, span)], { x, y: titled(`Actual ${target}`) });
-  draw("residuals", [dots(errors), guide(span, [0, 0])], { x, y: titled("Actual minus predicted") });
+  draw("fit", [dots(actual), guide(span, span)], { x, y: zoomable(`Actual ${target}`) });
+  draw("residuals", [dots(errors), guide(span, [0, 0])], { x, y: zoomable("Actual minus predicted") });
   drawHistogram("errors", quality.errors, "Actual minus predicted");
 }
 
@@ -48,10 +49,10 @@ function drawCurves({ label, share, roc, precision, calibration, gains }) {
     const curve = line(x, y, colour.main, { ...hover(texts), ...more });
     draw(id, [guide([0, 1], chance), curve], { x: shares(across), y: shares(up) });
   };
-  const found = `${label} rows found`;
+  const found = `Share of “${label}” found`;
   chart("roc", roc, "Other rows flagged wrongly", found, [0, 1]);
   chart("precision", precision, `${found} (recall)`, "Flags that are right (precision)", [share, share]);
-  chart("calibration", calibration, `Predicted chance of ${label}`, `Share that were ${label}`, [0, 1], { mode: "lines+markers" });
+  chart("calibration", calibration, `Predicted chance of “${label}”`, `Share that were “${label}”`, [0, 1], { mode: "lines+markers" });
   chart("gains", gains, "Rows taken, likeliest first", found, [0, 1]);
 }
 
@@ -70,7 +71,18 @@ function startThreshold({ quality, classes }) {
 
 function drawClassQuality(data) {
   const { labels, counts } = data.quality.distribution;
-  drawBars("distribution", labels, counts, { x: titled("Rows") });
+  const total = counts.reduce((sum, count) => sum + count);
+  const bars = {
+    type: "bar",
+    x: places(labels),
+    y: counts,
+    marker: { color: colour.main },
+    text: counts.map((count) => percent(count / total)),
+    textposition: "outside",
+    cliponaxis: false,
+    ...hover(labels.map((label, index) => `${label}: ${number(counts[index])} rows`)),
+  };
+  draw("distribution", [bars], { x: labelled(labels, 18), y: titled("Rows", { range: roomFor(counts) }), bargap: 0.45 });
   if (byId("threshold")) startThreshold(data);
   else drawConfusion("confusion", data.classes, data.quality.confusion);
   if (byId("roc")) choose("curve-class", data.quality.curves, (curves) => curves.label, drawCurves);
