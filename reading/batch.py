@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 from ..spec.config import ColumnSettings, Source
 from ..spec.errors import InputError, nearest
-from ..spec.table import ROW, ColumnFormat, Target
+from ..spec.table import ROW, Alert, ColumnFormat, Target
 from ..sql.engine import Connection, ident, render, scalar
-from .casts import typed_query
+from .casts import is_date_type, text_sql, typed_query
 from .conventions import Conventions
-from .dates import readings
-from .parts import column_types, drop, refusing
+from .dates import reading_by, readings
+from .parts import column_types, refusing, replace_relation
 from .sources import name_columns, open_source
 from .survey import survey
 
@@ -25,6 +25,7 @@ class Batch:
     rows: int
     header: list[str]  # as written, for each column of `raw` after the row number
     has_outcome: bool
+    alerts: list[Alert]  # the rows and columns that were left out as not being data
 
 
 def open_batch(
@@ -33,18 +34,22 @@ def open_batch(
     formats: dict[str, ColumnFormat],
     target: Target | None = None,
 ) -> Batch:
-    """Makes the views `raw` and `typed`. Parquet is not loaded, but read on each use."""
+    """Makes `raw` and `typed`. A Parquet file is not loaded, but read on each use."""
     if isinstance(source, Source):
         part = open_source(db, source, formats, _TABLE)
-    else:
-        from .frames import frame_part
+        name_columns(db, part)
+        with refusing(f"{source.data} cannot be read"):
+            rows = scalar(db, "select count(*) from raw")
+            return Batch(rows, part.header, retype(db, formats, target), part.alerts)
+    from .frames import frame_part
 
-        numbers = {name for name, format in formats.items() if format.kind == "number"}
-        part = frame_part(db, _TABLE, source, numbers)
+    numbers = {name for name, format in formats.items() if format.kind == "number"}
+    part = frame_part(db, _TABLE, source, numbers)
     name_columns(db, part)
-    with refusing("The rows cannot be read"):
-        rows = scalar(db, "select count(*) from raw") if isinstance(source, Source) else len(source)
-        return Batch(rows, part.header, has_outcome=retype(db, formats, target))
+    query, has_outcome = _typed(db, formats, target)
+    # For a few rows, planning the casts takes longer than running them: a table plans once.
+    replace_relation(db, "table", "typed", query)
+    return Batch(len(source), part.header, has_outcome, part.alerts)
 
 
 def retype(
@@ -54,21 +59,35 @@ def retype(
     view: str = "typed",
 ) -> bool:
     """Makes `view` of `raw` by the stored formats, and says whether it has the outcome."""
+    query, has_outcome = _typed(db, formats, target)
+    replace_relation(db, "view", view, query)
+    return has_outcome
+
+
+def _typed(
+    db: Connection, formats: dict[str, ColumnFormat], target: Target | None
+) -> tuple[str, bool]:
     types = column_types(db, "raw")
     found_as = _match(formats, [name for name in types if name != ROW], target)
     written = {
         own_name: formats[name]
         for name, own_name in found_as.items()
-        if formats[name].kind in ("number", "date") and types[own_name] == "VARCHAR"
+        if _is_written(formats[name], types[own_name])
     }
-    if written and db.execute(render("reading/contradictions", formats=written)).fetchall():
+    texts = {name: text_sql(ident(name), types[name]) for name in written}
+    contradictions = render("reading/contradictions", formats=written, texts=texts)
+    if written and db.execute(contradictions).fetchall():
         written = _inferred_again(db, written)
     current = {name: written.get(own_name, formats[name]) for name, own_name in found_as.items()}
     outcome = target if target and target.column in found_as else None
-    query = typed_query("raw", types, current, target=outcome, found_as=found_as)
-    drop(db, ident(view))
-    db.execute(f"create view {ident(view)} as {query}")
-    return outcome is not None
+    return typed_query("raw", types, current, target=outcome, found_as=found_as), bool(outcome)
+
+
+def _is_written(format: ColumnFormat, sql_type: str) -> bool:
+    """Whether the column's values depend on a convention, which the batch may not share."""
+    if format.kind == "date":
+        return not is_date_type(sql_type)
+    return format.kind == "number" and sql_type == "VARCHAR"
 
 
 def _match(
@@ -97,12 +116,11 @@ def _inferred_again(db: Connection, stored: dict[str, ColumnFormat]) -> dict[str
     for name, mark in conventions.decimals(numbers, may_use_comma=False).items():
         formats[name].decimal = mark
     tried = {}
-    for name in stored.keys() - numbers:
-        if cells.columns[name].is_examined:
-            found = readings(cells, name)
-            # A configured pattern may be one that is never inferred.
-            if found[0].read >= readings(cells, name, stored[name].date_patterns)[0].read:
-                tried[name] = found
+    for name in (name for name in stored if name not in numbers):
+        found = readings(cells, name)
+        # A configured pattern may be one that is never inferred.
+        if found[0].read >= reading_by(cells, name, stored[name].date_patterns).read:
+            tried[name] = found
     for name, reading in conventions.date_readings(tried).items():
         formats[name].date_patterns = reading.patterns
     return formats

@@ -60,6 +60,8 @@ def text_sql(column: str, sql_type: str) -> str:
         return f"replace({column}::varchar, ' 00:00:00', '')"
     if is_number_type(sql_type):
         return f"nullif(regexp_replace({column}::varchar, '\\.0+$', ''), 'nan')"
+    if sql_type == "BOOLEAN":
+        return f"{column}::varchar"
     return _cells("trimmed", column if sql_type == "VARCHAR" else f"{column}::varchar")
 
 

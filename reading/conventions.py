@@ -49,10 +49,10 @@ class Conventions:
         shared, is_new = _shared(own, stored)
         chosen = {}
         for name, best in tied.items():
+            self._refuse_mixed(name, best[0])
             orders = [None if is_new else stored.get(name), shared, stored.get(name)]
             known = (reading for order in orders for reading in best if reading.order == order)
             chosen[name] = next(known, None) or self._guessed(name, best)
-            self._refuse_mixed(name, chosen[name], tried[name])
         return chosen
 
     def _own_decimal(self, name: str) -> Mark | None:
@@ -90,24 +90,21 @@ class Conventions:
             )
         message = (
             f"No cell of {name!r} settles the order of its dates. They were read "
-            f"{ORDER_NAMES[reading.order]}, which alone gives a usual calendar. "
+            f"{ORDER_NAMES[reading.order]}, as such dates usually are. "
             "If that is wrong, set the column's `date_format`."
         )
         self.alerts.append(Alert(kind="reading", columns=[name], message=message))
         return reading
 
-    def _refuse_mixed(self, name: str, chosen: Reading, tried: list[Reading]) -> None:
+    def _refuse_mixed(self, name: str, chosen: Reading) -> None:
         """Where some cells are day first and some month first, 3/4 could be either."""
-        found = self.cells.columns[name]
-        unread = found.filled - found.markers - chosen.read
-        if name in self.ignored or not self.section or unread <= _TYPO_SHARE * found.filled:
-            return
-        for other in tried:
-            if only_other := sorted(set(chosen.unread or []) - set(other.unread or [])):
-                raise InputError(
-                    f"{name!r} mixes dates that are {ORDER_NAMES[chosen.order]} with others such "
-                    f"as {only_other[0]!r}. {self._fix(name, [chosen])}"
-                )
+        is_mixed = chosen.readable - chosen.read > max(_TYPO_SHARE * chosen.readable, 1)
+        if is_mixed and self.section and name not in self.ignored:
+            example = f", such as {chosen.in_other_order!r}" if chosen.in_other_order else ""
+            raise InputError(
+                f"{name!r} mixes dates that are {ORDER_NAMES[chosen.order]} with dates that are "
+                f"not{example}. {self._fix(name, [chosen])}"
+            )
 
     def _fix(self, name: str, options: list[Reading]) -> str:
         if not self.section:
@@ -117,7 +114,7 @@ class Conventions:
         )
         return (
             f"Set date_format = {patterns} under [{self.section}.{ident(name)}] in the config "
-            "file, or write the dates as 2024-12-31."
+            'file (type = "category" if they are no dates), or write them as 2024-12-31.'
         )
 
 

@@ -6,13 +6,18 @@ from dataclasses import dataclass
 from ..sql.engine import records, render
 from .survey import CELLS, Survey
 
-_MONTHS = ["january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november", "december"]  # fmt: skip
+_MONTH = re.compile(
+    "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(tember)?|oct(ober)?"
+    "|nov(ember)?|dec(ember)?",
+    re.IGNORECASE,
+)
 _WEEKDAY = r"(?P<weekday>(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*)(?P<gap>,? +)"
 _TIME = (
     r"(?P<joint>,? +|T|:| at )\d\d?:\d\d(?P<seconds>:\d\d)?(?P<fraction>\.\d+)?(?P<half> ?[ap]m)?"
     r"(?P<zone> ?(?:[-+]\d\d(?::?\d\d)?|z|[a-z]{3,4}|[a-z]+/\w+))?"
 )
 _CELL = re.compile(rf"(?:{_WEEKDAY})?(?P<day>.+?)(?:{_TIME})?", re.IGNORECASE)
+_RARE = re.compile(r"%m\.%d\.|%y[./]%m")
 _ORDERS = ("dmy", "mdy", "ymd")
 ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
@@ -31,23 +36,47 @@ class Reading:
     last_day: int | None
     example: str | None
     unread: list[str] | None
+    readable: int = 0  # in this order or another
+    in_other_order: str | None = None  # a cell that only another order reads
 
 
-def readings(cells: Survey, name: str, given: list[str] | None = None) -> list[Reading]:
-    """A reading for each order of day, month and year, or by the `given` patterns; best first."""
-    where = {"table": CELLS, "place": cells.columns[name].place}
-    if given is not None:
-        candidates = {order_of(given) or "dmy": given}
-    else:
-        examples = cells.db.execute(render("reading/date_shapes", **where)).fetchall()
-        found = [patterns_of(example) for (example,) in examples]
-        candidates = {
-            order: list(dict.fromkeys(each[order] for each in found if order in each))
-            for order in _ORDERS
-        }
-    rows = records(cells.db, render("reading/date_readings", readings=candidates, **where))
-    tried = [Reading(patterns=candidates[row["order"]], **row) for row in rows]
-    return sorted(tried, key=lambda reading: (-reading.read, _ORDERS.index(reading.order)))
+def readings(cells: Survey, name: str) -> list[Reading]:
+    """A reading for each order of day, month and year that the column's cells allow; best first."""
+    cells.examine([name])
+    found = cells.columns[name]
+    if found.numbers and found.numbers + found.markers == found.filled:
+        return [reading_by(cells, name, ["excel" if found.high < 100_000 else "%Y%m%d"])]
+    query = render("reading/date_shapes", table=CELLS, place=found.place)
+    layouts = [patterns_of(example) for (example,) in cells.db.execute(query).fetchall()]
+    candidates = {
+        order: list(dict.fromkeys(layout[order] for layout in layouts if order in layout))
+        for order in _ORDERS
+    }
+    every = list(dict.fromkeys(pattern for layout in layouts for pattern in layout.values()))
+    if all(patterns == every for patterns in candidates.values()):
+        return [reading_by(cells, name, every)]
+    tried = _tried(cells, name, candidates | {"any": every})
+    for reading in tried.values():
+        reading.readable = tried["any"].read
+        others = set(reading.unread or []) - set(tried["any"].unread or [])
+        reading.in_other_order = min(others, default=None)
+    return sorted((tried[order] for order in _ORDERS), key=lambda reading: -reading.read)
+
+
+def reading_by(cells: Survey, name: str, patterns: list[str]) -> Reading:
+    cells.examine([name])
+    (reading,) = _tried(cells, name, {order_of(patterns) or "ymd": patterns}).values()
+    reading.readable = reading.read
+    return reading
+
+
+def _tried(cells: Survey, name: str, candidates: dict[str, list[str]]) -> dict[str, Reading]:
+    place = cells.columns[name].place
+    query = render("reading/date_readings", readings=candidates, table=CELLS, place=place)
+    return {
+        row["order"]: Reading(patterns=candidates[row["order"]], **row)
+        for row in records(cells.db, query)
+    }
 
 
 def best_readings(tried: list[Reading]) -> list[Reading]:
@@ -56,14 +85,15 @@ def best_readings(tried: list[Reading]) -> list[Reading]:
 
 
 def likeliest(tied: list[Reading]) -> Reading | None:
-    """The reading that alone gives a calendar such as real data has, if one does."""
-    if all("%d.%m." in pattern for pattern in tied[0].patterns) and tied[-1].order != "ymd":
-        return tied[0]  # nobody writes the month first with points
+    """The reading that alone gives a calendar such as real data has, or that alone is customary."""
     monthly = [r for r in tied if r.last_day == 1 and r.months >= 3 and r.years >= 2]
     if len(monthly) == 1:
         return monthly[0]
     first, second, *_ = sorted(tied, key=lambda reading: -reading.days)
-    return first if first.days >= 25 and first.months > 1 and second.days <= 15 else None
+    if first.days >= 25 and first.months > 1 and second.days <= 15:
+        return first
+    customary = [reading for reading in tied if not _RARE.search(" ".join(reading.patterns))]
+    return customary[0] if len(customary) == 1 else None
 
 
 def order_of(patterns: list[str]) -> str | None:
@@ -116,7 +146,7 @@ def _code(field: str, role: str) -> str | None:
         if role == "y":
             return {2: "%y", 4: "%Y"}.get(len(field))
         return f"%{role}" if len(field) <= 2 else None
-    is_month = any(field.lower() in (month, month[:3]) for month in _MONTHS)
+    is_month = _MONTH.fullmatch(field)
     return ("%b" if len(field) == 3 else "%B") if is_month and role == "m" else None
 
 

@@ -6,9 +6,12 @@ import io
 import re
 import zlib
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any, BinaryIO
 
 from charset_normalizer import from_bytes
 
@@ -18,7 +21,7 @@ from .limits import MAX_LINE_BYTES
 
 _DELIMITERS = ",;\t|"
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]  # the first that fits is the one
-_HEAD_BYTES = 1 << 20
+_PIECE_BYTES = 1 << 20
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
 
@@ -31,7 +34,8 @@ class Dialect:
 
 
 def sniff(file: Path, wanted: Collection[str]) -> Dialect:
-    head = _read(file, _HEAD_BYTES)
+    with _open(file) as stream:
+        head = next(_pieces(stream), b"")
     text = head.decode(_encoding(file, head), errors="ignore")
     if "\0" in text:
         raise _not_text(file)
@@ -42,11 +46,12 @@ def sniff(file: Path, wanted: Collection[str]) -> Dialect:
 
 def numbered_rows(file: Path, dialect: Dialect) -> Iterator[tuple[int, list[str]]]:
     """The rows below the header, each with the line of the file on which it starts."""
-    encoding = _encoding(file, _read(file))
-    with io.TextIOWrapper(_open(file), encoding, newline="") as lines:
-        reader = csv.reader(
-            _unpadded(lines, dialect.delimiter), delimiter=dialect.delimiter, strict=True
-        )
+    with _open(file) as stream:
+        encoding = _encoding(file, next((p for p in _pieces(stream) if not p.isascii()), b""))
+        stream.seek(0)
+        text = io.TextIOWrapper(stream, encoding, newline="")
+        lines = _unpadded(iter(partial(text.readline, 2 * MAX_LINE_BYTES), ""), dialect.delimiter)
+        reader = csv.reader(lines, delimiter=dialect.delimiter, strict=True)
         line = 1
         try:
             for index, row in enumerate(reader):
@@ -84,19 +89,22 @@ def _unpadded(lines: Iterable[str], delimiter: str) -> Iterator[str]:
         yield quoted.sub(r"\1", line) if ' "' in line or '" ' in line else line
 
 
-def _open(file: Path) -> gzip.GzipFile | io.BufferedReader:
-    return gzip.GzipFile(file) if is_gzip(file) else file.open("rb")
-
-
-def _read(file: Path, size: int = -1) -> bytes:
+@contextmanager
+def _open(file: Path) -> Iterator[Any]:
     try:
-        with _open(file) as stream:
-            data = stream.read(size)
-            while data[-1:] >= b"\x80" and (rest_of_character := stream.read(2)):
-                data += rest_of_character
-    except (OSError, EOFError, zlib.error) as error:
+        with gzip.open(file) if is_gzip(file) else file.open("rb") as stream:
+            yield stream
+    except UnicodeDecodeError:
+        raise _not_text(file) from None
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{file} is damaged or cut short ({error}). Export it again.") from None
-    return data
+
+
+def _pieces(stream: BinaryIO) -> Iterator[bytes]:
+    while piece := stream.read(_PIECE_BYTES):
+        while piece[-1] >= 0x80 and (rest_of_character := stream.read(2)):
+            piece += rest_of_character
+        yield piece
 
 
 def _encoding(file: Path, data: bytes) -> str:

@@ -11,7 +11,7 @@ from ..sql.engine import ident, scalar
 from . import kinds
 from .casts import is_date_type, is_number_type, missing_sql
 from .conventions import Conventions
-from .dates import Reading, readings
+from .dates import Reading, reading_by, readings
 from .labels import label_format
 from .parts import counted
 from .survey import Survey
@@ -46,6 +46,9 @@ def learn_formats(
         elif kind == "date":
             patterns = dates[name].patterns if name in dates else []
             formats[name] = ColumnFormat(kind=kind, date_patterns=patterns)
+            if cells.columns[name].numbers and not settings.date_format:
+                message = f"The numbers in {name!r} were read as dates. If not, set its `type`."
+                alerts.append(Alert(kind="reading", columns=[name], message=message))
         else:
             formats[name], more = label_format(
                 cells, name, kind, stored.get(name), settings.merge_case
@@ -61,33 +64,29 @@ def _date_readings(cells: Survey, name: str) -> list[Reading]:
     """Empty for a column that cannot be dates, or that is proved to be."""
     found, settings = cells.columns[name], cells.settings.get(name) or ColumnSettings()
     if settings.date_format:
-        return _configured_reading(cells, name, settings.date_format)
+        return [_configured_reading(cells, name, settings.date_format)]
     if settings.type not in (None, "date") or not found.filled:
         return []
-    if kinds.may_be_compact_dates(found) and found.numbers + found.markers == found.filled:
-        cells.examine([name])
-        compact = readings(cells, name, ["%Y%m%d"])
-        return compact if compact[0].read == found.numbers else []
+    if kinds.may_be_numeric_dates(found, name) and not settings.type:
+        return [reading for reading in readings(cells, name) if reading.read == found.numbers]
     may_be_dates = settings.type or kinds.is_mostly_dates(found, found.date_like)
     return readings(cells, name) if may_be_dates else []
 
 
-def _configured_reading(cells: Survey, name: str, pattern: str) -> list[Reading]:
+def _configured_reading(cells: Survey, name: str, pattern: str) -> Reading:
     try:
-        tried = readings(cells, name, [pattern])
-    except duckdb.InvalidInputException:
+        reading = reading_by(cells, name, [pattern])
+    except (duckdb.InvalidInputException, duckdb.NotImplementedException):
         raise InputError(
             f"The date_format {pattern!r} of {name!r} is not a pattern such as %d/%m/%Y."
         ) from None
-    if (
-        tried[0].unread
-        and tried[0].read < (cells.columns[name].filled - cells.columns[name].markers) / 2
-    ):
+    found = cells.columns[name]
+    if reading.unread and reading.read < (found.filled - found.markers) / 2:
         raise InputError(
             f"The date_format {pattern!r} does not fit most of {name!r}, such as "
-            f"{tried[0].unread[-1]!r}. Correct it."
+            f"{reading.unread[-1]!r}. Correct it."
         )
-    return tried
+    return reading
 
 
 def _kind(
@@ -99,13 +98,12 @@ def _kind(
         return settings.type or "date"
     if found.filled == found.markers and (stored or not found.filled):
         return stored.kind if stored else "number" if is_number_type(sql_type) else "category"
-    if is_date_type(sql_type) or kinds.is_mostly_dates(
-        found, dates[0].read if dates else found.dates
-    ):
-        if not (stored and found.numbers == found.filled and stored.kind != "date"):
-            return "date"
-    is_float = sql_type in ("DOUBLE", "FLOAT")
-    if kinds.is_mostly_numbers(found, stored) and (is_float or not kinds.holds_codes(found)):
+    are_dates = kinds.is_mostly_dates(found, dates[0].readable if dates else found.dates)
+    were_numbers = stored and stored.kind != "date" and found.numbers == found.filled
+    if is_date_type(sql_type) or (are_dates and not were_numbers):
+        return "date"
+    is_number = sql_type in ("DOUBLE", "FLOAT") or (stored and stored.kind == "number")
+    if kinds.is_mostly_numbers(found, stored) and (is_number or not kinds.holds_codes(found)):
         return "number" if is_needed else kinds.number_kind(cells, name, stored)
     return "category" if is_needed else kinds.label_kind(found, stored)
 

@@ -4,12 +4,12 @@ import hashlib
 
 from ..spec.config import ColumnSettings, Config
 from ..spec.errors import InputError
-from ..spec.table import OUTCOME, ROW, Alert, Dataset
-from ..sql.engine import Connection, ident, scalar
+from ..spec.table import OUTCOME, Alert, Dataset
+from ..sql.engine import Connection, scalar
 from .casts import typed_query
 from .formats import learn_formats
 from .header import peek_header
-from .parts import counted, drop
+from .parts import counted, refusing, replace_relation
 from .sources import name_columns, open_source, stored_part
 from .survey import CELLS, Survey, survey
 from .target import learn_target
@@ -27,7 +27,8 @@ def ingest(db: Connection, config: Config, stored: Dataset | None = None) -> tup
     config = config.resolved(names)
     if config.target not in names:
         raise InputError(f"The target {config.target!r} must be a column of the data.")
-    cells = survey(db, "raw", _settings(config))
+    with refusing(f"{config.data} cannot be read"):
+        cells = survey(db, "raw", _settings(config))
     if not cells.rows:
         raise InputError(f"{config.data} has a header, but no rows.")
 
@@ -51,9 +52,9 @@ def ingest(db: Connection, config: Config, stored: Dataset | None = None) -> tup
     is_cheap = cells.rows > _LARGE and all(
         name in plain or format.kind not in ("number", "date") for name, format in formats.items()
     )
-    drop(db, "typed")
     query = typed_query("raw", cells.types, formats, plain, target)
-    db.execute(f"create {'view' if is_cheap else 'table'} typed as {query}; drop table {CELLS}")
+    replace_relation(db, "view" if is_cheap else "table", "typed", query)
+    db.execute(f"drop table {CELLS}")
     dataset = Dataset(
         rows_read=cells.rows,
         rows_used=scalar(db, f"select count({OUTCOME}) from typed"),
@@ -88,8 +89,5 @@ def _renamed(header: list[str], names: list[str]) -> list[Alert]:
 
 
 def _fingerprint(cells: Survey) -> str:
-    columns = ", ".join([ROW, *map(ident, cells.columns)])
-    content = scalar(cells.db, f"select bit_xor(hash(hash({columns}))) from {cells.source}")
-    return hashlib.sha256(repr((list(cells.columns), cells.rows, content)).encode()).hexdigest()[
-        :16
-    ]
+    content = repr((list(cells.columns), cells.rows, cells.digest))
+    return hashlib.sha256(content.encode()).hexdigest()[:16]

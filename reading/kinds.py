@@ -28,11 +28,17 @@ def is_mostly_numbers(found: Evidence, stored: ColumnFormat | None) -> bool:
 
 
 def is_mostly_dates(found: Evidence, read: int) -> bool:
-    return read > 0 and read >= 0.8 * (found.filled - found.markers)
+    """Words among dates are blanks, but seasons from 2010-11 to 2014-15 are not months."""
+    is_most = read > 0 and read >= 0.8 * (found.filled - found.markers)
+    return is_most and found.date_like - read <= max(0.05 * read, 1)
 
 
-def may_be_compact_dates(found: Evidence) -> bool:
-    return found.whole and found.low >= 1900_01_01 and found.high <= 2100_12_31
+def may_be_numeric_dates(found: Evidence, name: str) -> bool:
+    """20240131, or a spreadsheet's 45322 in a column that is called a date."""
+    is_compact = found.whole and found.low >= 1900_01_01 and found.high <= 2100_12_31
+    return is_compact or (
+        found.low >= 20_000 and found.high <= 60_000 and last_word(name) == "date"
+    )
 
 
 def holds_codes(found: Evidence) -> bool:

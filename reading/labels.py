@@ -35,32 +35,49 @@ def label_format(
     known = set(stored.spellings.values()) if stored else set()
     labels = {key: min(own, key=lambda s: s not in known) for key, own in variants.items()}
     if merge_case or _is_yes_no(labels):
+        labels = _one_word_each(labels) if _is_yes_no(labels) else labels
         format.spellings = _aliases(labels) | labels
-        return format, _merged_alert(name, levels, labels)
+        alerts = _merged_alert(name, levels, labels)
+        cells.columns[name].is_merged = bool(alerts)
+        return format, alerts
     alone = {key: label for key, label in labels.items() if len(variants[key]) == 1}
     format.spellings = {key: label for key, label in _aliases(alone).items() if key not in labels}
-    format.spellings |= {key: alone[key] for key in ("true", "false") if key in alone}
+    # Typed sources lose the case of TRUE, and the zero of 1.0.
+    format.spellings |= {
+        key: label
+        for key, label in alone.items()
+        if key in ("true", "false") or key != label.lower()
+    }
     return format, _twins_alert(cells, name) if found.case_twins else []
 
 
 def _is_yes_no(labels: dict[str, str]) -> bool:
     words = labels.keys() - {"na", "n/a", "unknown", "?", "-"}
-    pairs = ({"yes", "no"}, {"true", "false"}, {"y", "n"})
-    return words == {"t", "f"} or (bool(words) and any(words <= pair for pair in pairs))
+    is_spelt_out = not words.isdisjoint({"yes", "no", "true", "false"})
+    return words <= {*YES, *NO} if is_spelt_out else words in ({"y", "n"}, {"t", "f"})
+
+
+def _one_word_each(labels: dict[str, str]) -> dict[str, str]:
+    """Y and TRUE beside Yes all become the commonest of them, which comes first."""
+    merged = dict(labels)
+    for words in (YES, NO):
+        if keys := [key for key in labels if key in words]:
+            merged |= dict.fromkeys(keys, labels[keys[0]])
+    return merged
 
 
 def _aliases(labels: dict[str, str]) -> dict[str, str]:
     """How the labels come back from tools that give cells a type: 007 as 7, Yes as true."""
-    meant = defaultdict(list)
+    meant = defaultdict(set)
     is_flag = _is_yes_no(labels) or labels.keys() == {"0", "1"}
     for key, label in labels.items():
         if _NUMBER.fullmatch(key):
-            meant[label_key(repr(float(key)))].append(label)
+            meant[label_key(repr(float(key)))].add(label)
         for words in (YES, NO):
             if is_flag and key in words:
                 for word in set(words) - {key}:
-                    meant[word].append(label)
-    return {key: found[0] for key, found in sorted(meant.items()) if len(found) == 1}
+                    meant[word].add(label)
+    return {key: min(found) for key, found in sorted(meant.items()) if len(found) == 1}
 
 
 def _merged_alert(name: str, levels: dict[str, int], labels: dict[str, str]) -> list[Alert]:

@@ -25,7 +25,8 @@ def expand(location: str) -> str:
     def value(match: re.Match[str]) -> str:
         if match[1] not in os.environ:
             raise InputError(f"The environment variable {match[1]} is not set.")
-        is_credential = "://" in location[: match.start()] and "@" in location[match.end() :]
+        before, after = location[: match.start()], location[match.end() :]
+        is_credential = "://" in before and ("@" in after or before.endswith("="))
         return quote(os.environ[match[1]], safe="") if is_credential else os.environ[match[1]]
 
     return _VARIABLE.sub(value, location)
@@ -82,6 +83,8 @@ def form_of(file: Path) -> Form:
         raise InputError(f"{file} is empty.")
     if start[8:] == b"DUCK":
         return "duckdb"
+    if start.startswith(b"PAR1\x15"):
+        return "parquet"
     return _FORMS.get(_suffix(file), "delimited")
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import duckdb
 
@@ -20,6 +21,7 @@ class Part:
     header: list[str]  # as written
     row: str | None = "rowid"  # numbers the rows from 0, where the relation can
     is_stored: bool = True  # in a table, rather than read from its file on each use
+    file: Path | None = None  # the Parquet file that `relation` reads
     alerts: list[Alert] = field(default_factory=list)
     may_use_decimal_comma: bool = False
 
@@ -46,7 +48,7 @@ def parquet_part(db: Connection, file: Path) -> Part:
     with refusing(f"{file} is not a whole Parquet file"):
         header = list(column_types(db, relation))
     row = None if "file_row_number" in map(str.lower, header) else "file_row_number"
-    return Part(relation, [ident(name) for name in header], header, row, is_stored=False)
+    return Part(relation, [ident(name) for name in header], header, row, is_stored=False, file=file)
 
 
 @contextmanager
@@ -66,9 +68,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def drop(db: Connection, name: str) -> None:
-    """Drops the table or the view of this name, if there is one."""
+def replace_relation(db: Connection, kind: Literal["table", "view"], name: str, query: str) -> None:
+    """Also where the relation of that name is of the other kind."""
+    create = f"create or replace {kind} {ident(name)} as {query}"
     try:
-        db.execute(f"drop view if exists {name}")
+        db.execute(create)
     except duckdb.CatalogException:
-        db.execute(f"drop table {name}")
+        db.execute(f"drop {'view' if kind == 'table' else 'table'} {ident(name)}")
+        db.execute(create)

@@ -1,9 +1,12 @@
 """From any source to the view `raw`: every cell as it was written."""
 
 import json
+import shutil
 import tempfile
+import uuid
 from collections import Counter
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 import duckdb
@@ -38,9 +41,15 @@ def open_source(db: Connection, source: Source, wanted: Collection[str], table: 
 
 
 def stored_part(db: Connection, table: str, part: Part) -> Part:
-    """The part in a table, so that a file that changes meanwhile cannot change it."""
+    """A copy of our own, so that a file that is rewritten during the run cannot change it."""
     if part.is_stored:
         return part
+    if part.file:
+        # Parquet is as quick to read again as a table, and takes no memory.
+        folder = Path(scalar(db, "select current_setting('temp_directory')"))
+        folder.mkdir(parents=True, exist_ok=True)
+        file = shutil.copyfile(part.file, folder / f"{uuid.uuid4().hex}.parquet")
+        return replace(part, relation=parquet_part(db, file).relation)
     with refusing("The data cannot be read"):
         copy = store(
             db, table, f"select {', '.join(part.columns)} from {part.relation}", part.header

@@ -64,6 +64,7 @@ class Evidence:
     gaps: int = 0
     characters: int = 0
     case_twins: int = 0
+    is_merged: bool = False  # its format gives some cell another spelling
 
 
 @dataclass
@@ -74,6 +75,7 @@ class Survey:
     types: dict[str, str]
     settings: dict[str, ColumnSettings]
     columns: dict[str, Evidence] = field(default_factory=dict)
+    digest: int | None = None  # a hash of all cells, in their order
 
     def examine(self, names: Collection[str]) -> None:
         """Gathers the full evidence on these columns."""
@@ -116,8 +118,8 @@ class Survey:
         if format.kind == "date":
             return found.dates == found.filled and not format.date_patterns
         if sql_type != "VARCHAR":
-            return "INT" in sql_type and is_number_type(sql_type) and not format.spellings
-        is_respelt = format.spellings or format.has_codes
+            return sql_type == "BOOLEAN" or ("INT" in sql_type and is_number_type(sql_type))
+        is_respelt = found.is_merged or found.digits < found.numbers
         return found.is_examined and not found.is_padded and not is_respelt
 
     def _text(self, name: str) -> str:
@@ -143,28 +145,27 @@ def survey(
         "(place integer, cell varchar, n bigint, is_padded boolean)"
     )
     unset = [name for name in names if not _says_how_to_read(settings.get(name))]
-    proved = _scan(found, unset) if unset else {}
+    proved = _scan(found, unset)
     found.columns |= proved
     found.examine([name for name in names if name not in proved])
     return found
 
 
 def _says_how_to_read(settings: ColumnSettings | None) -> bool:
-    return bool(settings and (settings.type or settings.date_format or settings.missing))
+    """Then the column is examined, to count the cells that the setting leaves blank."""
+    if settings is None:
+        return False
+    return bool(settings.type in ("number", "date") or settings.date_format or settings.missing)
 
 
 def _scan(found: Survey, names: list[str]) -> dict[str, Evidence]:
-    """The evidence on the columns that prove to be plain."""
-    glance = _glance(found, names)
-    routes = {n: route for n in names if (route := _route(found.types[n], glance[n]))}
-    if not routes:
-        return {}
-    fractional = {name for name in routes if any(map(_is_fraction, glance[name]))}
-    query = render("reading/scan", source=found.source, routes=routes, fractional=fractional)
+    """The evidence on those of `names` that prove to be plain. Also sets the survey's digest."""
+    glance = _glance(found, [name for name in names if found.types[name] == "VARCHAR"])
+    routes = {n: route for n in names if (route := _route(found.types[n], glance.get(n, [])))}
+    query = render("reading/scan", source=found.source, routes=routes, names=found.columns)
+    found.digest, *figures = found.db.execute(query).fetchall()[0]
     proved = {}
-    for (name, route), row in zip(
-        routes.items(), found.db.execute(query).fetchall()[0], strict=True
-    ):
+    for (name, route), row in zip(routes.items(), figures, strict=True):
         evidence = _evidence(row, place=found.columns[name].place)
         evidence.points = evidence.numbers * (route == "decimal")
         if route == "typed number" and not math.isfinite(evidence.high - evidence.low):
@@ -176,11 +177,11 @@ def _scan(found: Survey, names: list[str]) -> dict[str, Evidence]:
 
 def _glance(found: Survey, names: list[str]) -> dict[str, list[str]]:
     """The filled cells of a few rows from all over the table."""
-    step = found.rows // _GLANCE_ROWS | 1
-    cells = ", ".join(f"{ident(name)}::varchar" for name in names)
-    rows = found.db.execute(
-        f"select {cells} from {found.source} where {ROW} % {step} = 0"
-    ).fetchall()
+    if not names:
+        return {}
+    spread = f"from range(0, {found.rows}, {found.rows // _GLANCE_ROWS | 1})"
+    query = f"select {', '.join(map(ident, names))} from {found.source} where {ROW} in ({spread})"
+    rows = found.db.execute(query).fetchall()
     return {name: [row[i] for row in rows if row[i] is not None] for i, name in enumerate(names)}
 
 
@@ -189,7 +190,7 @@ def _route(sql_type: str, cells: list[str]) -> str | None:
         return "typed number"
     if is_date_type(sql_type):
         return "typed date"
-    if sql_type != "VARCHAR" or not cells:
+    if not cells:
         return None
     if all(map(_WHOLE.fullmatch, cells)):
         return "whole"
@@ -225,10 +226,6 @@ def _count_not_finite(found: Survey, name: str, evidence: Evidence) -> None:
     ).fetchall()[0]
     evidence.filled, evidence.words = evidence.numbers + evidence.markers, ["inf"]
     evidence.is_finite = False
-
-
-def _is_fraction(cell: str) -> bool:
-    return bool(re.search(r"\.\d*[1-9]\d*$", cell))
 
 
 def _evidence(row: dict[str, Any], **more: Any) -> Evidence:

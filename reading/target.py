@@ -7,7 +7,7 @@ from ..spec.config import Config, Task
 from ..spec.errors import InputError, nearest
 from ..spec.table import Alert, ColumnFormat, Target
 from ..sql.engine import macro
-from .kinds import last_word
+from .kinds import is_mostly_numbers, last_word
 from .labels import NO, YES, label_format, label_key
 from .limits import MAX_CLASSES
 from .parts import counted
@@ -28,7 +28,8 @@ def learn_target(
     """The target, its column's final format, and the rows that have no outcome."""
     name, found = config.target, cells.columns[config.target]
     if _is_regression(cells, config, format, stored):
-        if format.kind != "number" and found.filled > found.markers:
+        is_numeric = format.kind == "number" or is_mostly_numbers(found, None)
+        if not is_numeric and found.filled > found.markers:
             raise InputError(
                 f"The target {name!r} holds {_examples(cells, name)}, not numbers, so the task "
                 "cannot be regression."
@@ -149,9 +150,7 @@ def _is_number() -> str:
 
 def _examples(cells: Survey, name: str) -> str:
     cells.examine([name])
-    return "values such as " + ", ".join(
-        repr(word[:40]) for word in cells.columns[name].words or ["007"]
-    )
+    return "values such as " + ", ".join(repr(word[:40]) for word in cells.columns[name].words)
 
 
 def _too_many(name: str, count: int) -> InputError:

@@ -52,11 +52,6 @@
     end
 {%- endmacro %}
 
-{# ISO 8601 without a zone. #}
-{% macro bare_date(text) -%}
-    case when {{ text }} like '____-__-__' or {{ text }} like '____-__-_____:__:__' then try_cast({{ text }} as timestamp) end
-{%- endmacro %}
-
 {% macro by_pattern(text, pattern) -%}
     {%- set parsed = "try_strptime(" ~ text ~ ", " ~ pattern | literal ~ ")" -%}
     {%- set moment = "timezone('UTC', " ~ parsed ~ ")" if "%z" in pattern | lower else parsed ~ "::timestamp" -%}
@@ -64,13 +59,18 @@
     case when year({{ moment }}) >= 1000 then {{ moment }} end
 {%- endmacro %}
 
+{# A spreadsheet's count of days, which shows when a date has lost its format. #}
+{% macro serial(text) -%}
+    case when regexp_full_match({{ text }}, '\d{5}([.,]\d+)?')
+        then timestamp '1899-12-30' + to_seconds(round(86400 * try_cast(replace({{ text }}, ',', '.') as double))) end
+{%- endmacro %}
+
 {# `text` is trimmed. A time with a zone becomes UTC, and one without stays as it is. #}
 {% macro date(text, patterns) -%}
     coalesce(
     {%- for pattern in patterns %}
-        {{ by_pattern("regexp_replace(" ~ text ~ ", '(\\d)(?:st|nd|rd|th)\\b|(Sep)t\\b', '\\1\\2', 'gi')" if "%b" in pattern | lower else text, pattern) }},
+        {{ serial(text) if pattern == "excel" else by_pattern("regexp_replace(" ~ text ~ ", '(\\d)(?:st|nd|rd|th)\\b|(Sep)t\\b', '\\1\\2', 'gi')" if "%b" in pattern | lower else text, pattern) }},
     {%- endfor %}
-        {{ bare_date(text) }},
         case
             when regexp_full_match({{ text }}, '\d{4}-\d\d?-\d\d?(?:[ T][\d:.]+)?') then try_cast({{ text }} as timestamp)
             when regexp_matches({{ text }}, '^\d{4}-\d\d-\d\d[ T][\d:.]+ ?[-+A-Z]') and not regexp_matches({{ text }}, '(?i)[ap]m\b')

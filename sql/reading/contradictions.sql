@@ -9,8 +9,8 @@ where false
     or case when contains({{ cell }}, {{ ("." if format.decimal == "," else ",") | literal }})
         then {{ "true" if not format.decimal else "not " ~ cells.fits(cell, format.decimal) }} end
     {% else %}
-    or case when {{ cells.date(cells.trimmed(cell), format.date_patterns) }} is null
-        then regexp_matches({{ cell }}, '\d') end
+    or case when {{ cells.date(texts[name], format.date_patterns) }} is null
+        then regexp_matches({{ texts[name] }}, '\d') end
     {% endif %}
 {% endfor %}
 limit 1

@@ -1,18 +1,21 @@
-{# One row: for each column that seemed plain, the figures over all rows that prove or refute it. #}
+{# One row: a hash of all cells, and for each column that seemed plain, the figures that prove it. #}
 {% import "reading/cells.sql" as cells %}
 with read as (
     select
+        hash(hash(_sf_row, {{ names | map("ident") | join(", ") }})) as row_hash,
     {% for name, route in routes.items() %}
         {% set cell = name | ident %}
         {{ cell }} as cell{{ loop.index0 }},
-        {% if route == "typed number" %}
-        {{ cell }}::double
-        {% elif route in ("whole", "decimal") %}
-        {# Not a code such as 007, nor a first mark that might separate thousands. #}
-        case when ({{ cell }} < '00' or {{ cell }} > '0:') {% if route == "whole" %}and not contains({{ cell }}, '.'){% endif %}
+        {% if route in ("typed number", "decimal") %}
+        try_cast({{ cell }} as double)
+        {% elif route == "whole" %}
+        {# Not a code such as 007, nor a first mark, which might separate thousands. #}
+        case when ({{ cell }} < '00' or {{ cell }} > '0:') and not contains({{ cell }}, '.')
             then {{ cells.bare_number(cell) }} end
         {% elif route == "iso" %}
-        {{ cells.bare_date(cell) }}
+        {# ISO 8601, too short to hold a zone. #}
+        case when strlen({{ cell }}) in (10, 19) and instr({{ cell }}, '-') = 5
+            then try_cast({{ cell }} as timestamp) end
         {% else %}
         {{ cell }}
         {% endif %}
@@ -22,6 +25,7 @@ with read as (
 )
 
 select
+    bit_xor(row_hash),
 {% for name, route in routes.items() %}
     {% set cell, value = "cell" ~ loop.index0, "value" ~ loop.index0 %}
     {
@@ -32,7 +36,7 @@ select
         dates: count_if(isfinite({{ value }})),
     {% else %}
         numbers: count({{ value }}), low: min({{ value }}), high: max({{ value }}),
-        whole: {% if name in fractional %}false{% else %}bool_and({{ value }} = floor({{ value }})){% endif %},
+        whole: bool_and({{ value }} = floor({{ value }})),
     {% endif %}
     },
 {% endfor %}

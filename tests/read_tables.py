@@ -1,0 +1,71 @@
+"""Writes small files, and reads them through the real reader."""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from stratafit.reading.batch import open_batch
+from stratafit.reading.ingest import ingest
+from stratafit.spec.config import Config, Source
+from stratafit.spec.table import Dataset
+from stratafit.sql.engine import Connection, connect, ident
+
+
+@dataclass
+class Read:
+    db: Connection
+    dataset: Dataset
+
+    def __getitem__(self, column):
+        return values(self.db, column)
+
+    @property
+    def kinds(self):
+        return {name: format.kind for name, format in self.dataset.formats.items()}
+
+    @property
+    def messages(self):
+        return " ".join(alert.message for alert in self.dataset.alerts)
+
+
+class Reader:
+    def __init__(self, folder):
+        self.folder = folder
+
+    def connect(self):
+        return connect(Path(tempfile.mkdtemp(dir=self.folder, prefix=".")))
+
+    def write(self, content, name="table.csv"):
+        path = self.folder / name
+        path.parent.mkdir(exist_ok=True, parents=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def source(self, data, stored=None, **settings):
+        db = self.connect()
+        config = Config(**{"data": data, "target": "y", "name": "m", **settings})
+        return Read(db, ingest(db, config, stored and stored.dataset)[0])
+
+    def text(self, content, **settings):
+        return self.source(self.write(content), **settings)
+
+    def column(self, cells, name="x", delimiter=",", **settings):
+        """A file of these cells, beside a target."""
+        rows = (f'"{cell}"{delimiter}{i % 2}\n' for i, cell in enumerate(cells))
+        return self.text(f"{name}{delimiter}y\n{''.join(rows)}", **settings)
+
+    def target(self, cells, **settings):
+        return self.text("x,y\n" + "".join(f'a,"{cell}"\n' for cell in cells), **settings)
+
+    def batch(self, trained, rows):
+        """Text, a path or a frame, as the model of `trained` reads it."""
+        if isinstance(rows, str):
+            rows = self.write(rows, "batch.csv")
+        db, dataset = self.connect(), trained.dataset
+        source = Source(data=rows) if isinstance(rows, Path) else rows
+        open_batch(db, source, dataset.formats, dataset.target)
+        return Read(db, dataset)
+
+
+def values(db, column, relation="typed"):
+    return [value for (value,) in db.execute(f"select {ident(column)} from {relation}").fetchall()]
