@@ -26,11 +26,11 @@ UNIT = breach("magnitude_shift_over_allowed", high=1)
 
 
 def blank_jumps(scopes: list[Scope]) -> list[Measurement]:
-    return _worst(_blank_jump(scope, len(scopes)) for scope in scopes)
+    return _worst(_blank_jump(scope) for scope in scopes)
 
 
 def unit_changes(scopes: list[Scope], moving: list[str]) -> list[Measurement]:
-    return _worst(_unit_change(scope, len(scopes), scope["name"] in moving) for scope in scopes)
+    return _worst(_unit_change(scope, scope["name"] in moving) for scope in scopes)
 
 
 def _worst(measurements: Iterator[Measurement | None]) -> list[Measurement]:
@@ -43,7 +43,7 @@ def _worst(measurements: Iterator[Measurement | None]) -> list[Measurement]:
     return list(worst.values())
 
 
-def _blank_jump(scope: Scope, scopes: int) -> Measurement | None:
+def _blank_jump(scope: Scope) -> Measurement | None:
     old, new, rows, old_rows = (
         scope[k] for k in ("old_blank_share", "blank_share", "size", "old_size")
     )
@@ -53,7 +53,7 @@ def _blank_jump(scope: Scope, scopes: int) -> Measurement | None:
     allowed = (1 - old) * (0.2 + 0.7 * old)
     joint = (old * old_rows + new * rows) / (old_rows + rows)
     surprise = rows * _divergence(new, joint) + old_rows * _divergence(old, joint)
-    value = min((new - old) / allowed, surprise / math.log(scopes / FALSE_STOPS))
+    value = min((new - old) / allowed, surprise / math.log(scope["scopes"] / FALSE_STOPS))
     evidence = (
         f"{scope['name']!r} is blank in {new:.0%} of {_rows(scope)}, against {old:.0%} before"
     )
@@ -66,7 +66,7 @@ def _divergence(share: float, expected: float) -> float:
     return sum(p * math.log(p / q) for p, q in sides if p > 0 and q > 0)
 
 
-def _unit_change(scope: Scope, scopes: int, is_moving: bool) -> Measurement | None:
+def _unit_change(scope: Scope, is_moving: bool) -> Measurement | None:
     shift, deviation = scope["shift"], scope["deviation"]
     if shift is None or min(scope["numbers"], scope["old_numbers"]) < MIN_ROWS:
         return None
@@ -77,7 +77,7 @@ def _unit_change(scope: Scope, scopes: int, is_moving: bool) -> Measurement | No
     # Rows that share one value, such as a day's temperature, are a single draw.
     draws = 1 if scope["is_one_value"] else scope["numbers"]
     error = deviation * math.sqrt(1 / draws + 1 / scope["old_numbers"])
-    noise = error * math.sqrt(2 * math.log(scopes / FALSE_STOPS))
+    noise = error * math.sqrt(2 * math.log(scope["scopes"] / FALSE_STOPS))
     value = abs(shift) / max(allowed, noise + NOISE_MARGIN, 1.5 * deviation * scope["only_new"])
     direction = "larger" if shift > 0 else "smaller"
     evidence = (

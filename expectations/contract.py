@@ -10,7 +10,7 @@ from ..spec.config import Config, Kind
 from ..spec.table import Dataset, Target
 from ..sql.engine import Connection, literal, records, render
 from ..sql.recipe import Recipe
-from .breaches import blank_jumps, breach, unit_changes
+from .breaches import MIN_ROWS, PART_SHIFT, blank_jumps, breach, unit_changes
 from .drift import histograms_sql
 from .reference import HISTOGRAMS, SEGMENT_COLUMNS, Contract, Driver, stored_table
 from .sample import draw_sample
@@ -194,4 +194,11 @@ def _scopes(
         segment_by = {}
     current = _segment_columns(kinds, segment_by, dataset.target, "_sf_new")
     reference = stored_table(folder, SEGMENT_COLUMNS)
-    return records(db, render("profile/contract", current=current, reference=reference))
+    query = render(
+        "profile/contract",
+        current=current,
+        reference=reference,
+        least_shift=PART_SHIFT,
+        least_blanks=MIN_ROWS,
+    )
+    return records(db, query)

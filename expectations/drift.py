@@ -46,11 +46,8 @@ def measure_drift(db: Connection, manifest: Manifest, folder: Path) -> Drift:
         )
     current = histograms_sql(recipe, Contract(**manifest.contract), source)
     query = render("profile/drift", current=current, reference=stored_table(folder, HISTOGRAMS))
-    scopes = records(db, query)
     labels = dict(zip(recipe.segments, recipe.segment_labels, strict=True))
-    # Chance passes this log of odds in hardly any batch, however many scopes there are.
-    odds = math.log(max(len(scopes), 1) / FALSE_ALERTS)
-    found = [_judge(scope, labels.get(scope["segment"]), odds) for scope in scopes]
+    found = [_judge(scope, labels.get(scope["segment"])) for scope in records(db, query)]
     columns = [one for one in found if one.segment is None]
     segments = [one for one in found if one.segment is not None and one.drifted]
     return Drift(columns=columns, segments=segments, alerts=list(_alerts(columns, segments)))
@@ -72,9 +69,10 @@ def histograms_sql(recipe: Recipe, contract: Contract, source: str) -> str:
     )
 
 
-def _judge(scope: dict[str, Any], segment: str | None, odds: float) -> ColumnDrift:
+def _judge(scope: dict[str, Any], segment: str | None) -> ColumnDrift:
     freedom = scope["bins"] - 1
     psi = max(scope["psi"] - freedom * (1 / scope["rows"] + 1 / scope["training_rows"]), 0)
+    odds = math.log(scope["scopes"] / FALSE_ALERTS)
     # Laurent and Massart's bound on the tail of a chi-squared distribution.
     is_real = scope["surprise"] > freedom + 2 * math.sqrt(freedom * odds) + 2 * odds
     blanks = scope["blank_share"] - scope["training_blank_share"]

@@ -68,6 +68,7 @@ def _fences(shape: Shape, deviations: float) -> Outliers:
     """Where a lognormal tail through the quantiles is so many standard deviations out."""
     p10, p25, median, p75, p90 = shape.quantiles
     below, above = median - p10, p90 - median
+    noise = 1 / math.sqrt(shape.spread_rows)
 
     def reach(decile: float, quartile: float, opposite: float) -> float:
         skew = MAX_SKEW
@@ -75,8 +76,9 @@ def _fences(shape: Shape, deviations: float) -> Outliers:
             lopsided = math.log(decile / opposite) / Z_90
             long_tailed = math.log(decile / quartile * Z_75 / Z_90) / TAIL_PER_SKEW
             # Two estimates of the skew. Only the second sees tails that are long on both sides.
-            skew = max((lopsided + long_tailed) / 2, 0.8 * long_tailed, 0)
-            skew = min(skew + 2.5 / math.sqrt(shape.spread_rows), MAX_SKEW)
+            # It is also the noisier, so it lowers the first only as far as the rows allow.
+            skew = min(lopsided, (lopsided + long_tailed) / 2 + 6 * lopsided * noise)
+            skew = min(max(skew, 0.8 * long_tailed, 0) + 3 * noise, MAX_SKEW)
         deciles = math.expm1(skew * deviations) / math.expm1(skew * Z_90)
         return max(deciles * decile, MIN_REACH * max(decile, shape.step))
 

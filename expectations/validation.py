@@ -85,7 +85,7 @@ def _one_alert(found: list[Measurement]) -> Alert:
 def _run_suite(name: str, measured: list[Measurement]) -> tuple[dict[str, Any], dict[str, Any]]:
     import great_expectations as gx
     import pandas as pd
-    from great_expectations.data_context.types.base import ProgressBarsConfig
+    from great_expectations.data_context.types import base
 
     expectations = [
         gx.expectations.ExpectColumnValuesToBeBetween(
@@ -98,8 +98,12 @@ def _run_suite(name: str, measured: list[Measurement]) -> tuple[dict[str, Any], 
         for rule in dict.fromkeys(one.rule for one in measured)
     ]
     suite = gx.ExpectationSuite(name=name, expectations=expectations)
-    context = gx.get_context(mode="ephemeral")
-    context.variables.progress_bars = ProgressBarsConfig(globally=False)
+    quiet = base.DataContextConfig(
+        store_backend_defaults=base.InMemoryStoreBackendDefaults(init_temp_docs_sites=False),
+        progress_bars=base.ProgressBarsConfig(globally=False),
+        analytics_enabled=False,
+    )
+    context = gx.get_context(project_config=quiet, mode="ephemeral")
     asset = context.data_sources.add_pandas("stratafit").add_dataframe_asset("statistics")
     table = pd.DataFrame([{one.rule.statistic: float(one.value)} for one in measured])
     batch = asset.add_batch_definition_whole_dataframe(name).get_batch({"dataframe": table})

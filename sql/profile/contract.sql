@@ -69,8 +69,12 @@ select
     sum(compared) ** 2 / sum(compared ** 2 / nullif(old_numbers, 0)) as old_numbers,
     sum(compared * (magnitude - old_magnitude)) / nullif(sum(compared), 0) as shift,
     sqrt(sum(compared * old_variance) / nullif(sum(compared), 0)) as deviation,
-    max(variance) = 0 and min(magnitude) = max(magnitude) as is_one_value
+    max(variance) = 0 and min(magnitude) = max(magnitude) as is_one_value,
+    count(*) over () as scopes
 from scoped
 group by grouping sets ((name, only_new), (name, only_new, segment))
 having segment is distinct from ''
+{# Of the many segments, only those that could be in breach. #}
+qualify segment is null or abs(shift) > {{ least_shift | literal }}
+    or (blank_share > old_blank_share and sum(blanks) >= {{ least_blanks }})
 order by name, segment nulls first, only_new

@@ -40,8 +40,11 @@ select
     sum(if(bin = -1, new, 0)) / new_rows as blank_share,
     sum(if(bin = -1, old, 0)) / old_rows as training_blank_share,
     sum(if(bin = -2, new, 0)) / new_rows as unseen_share,
-    old_rows as training_rows
+    old_rows as training_rows,
+    count(*) over () as scopes
 from shares
 where old_rows > 0 and new_rows > 0
 group by name, segment, old_rows, new_rows
+{# Of the many segments, only those that differ more than is usual by chance. #}
+qualify segment is null or surprise > 2 * count(*)
 order by segment nulls first, psi desc, name
