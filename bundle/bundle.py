@@ -120,7 +120,7 @@ class Bundle:
         columns = ", ".join([*matrix_columns(self.recipe), *outcome])
         query = f"select {columns} from ({self.matrix_sql(db, '_sf_inputs', twin)})"
         order = " order by _sf_place" * bool(self.histories)
-        return to_rows(self.recipe, db.execute(query + order).to_arrow_table())
+        return to_rows(self.recipe, db.sql(query + order).to_arrow_table())
 
     def _model(self, name: str) -> Predictor:
         if name not in self.models:

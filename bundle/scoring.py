@@ -36,7 +36,7 @@ def score_typed(db: Connection, bundle: Bundle, explain: bool = False) -> Iterat
     query = f"select {columns}, {warning} as _sf_warning from ({bundle.matrix_sql(db, 'typed')})"
     if bundle.histories:
         query += " order by _sf_row"
-    for matrix in _batches(db, query, _batch_rows(bundle, explain)):
+    for matrix in query_batches(db, query, batch_rows(bundle, explain)):
         yield _added_columns(bundle, matrix, explain)
 
 
@@ -46,7 +46,7 @@ def beside_input(
     """Every row of `raw`, as it was written, and then the added columns."""
     added = iter(added)
     first = next(added)
-    raw = _batches(db.cursor(), "select * exclude (_sf_row) from raw", max(first.num_rows, 1))
+    raw = query_batches(db.cursor(), "select * exclude (_sf_row) from raw", max(first.num_rows, 1))
     names = [*_input_names(header, first.schema.names), *first.schema.names]
     joined = (
         pa.RecordBatch.from_arrays([*cells.columns, *ours.columns], names=names)
@@ -74,13 +74,13 @@ def _added_columns(bundle: Bundle, matrix: pa.RecordBatch, explain: bool) -> pa.
     return pa.RecordBatch.from_pydict(predicted_columns(bundle.target, predictions) | ours)
 
 
-def _batch_rows(bundle: Bundle, explain: bool) -> int:
+def batch_rows(bundle: Bundle, explain: bool = False) -> int:
     width = len(bundle.recipe.features) * (4 if explain else 1) + 2 * len(bundle.target.classes)
     return min(BATCH_ROWS, max(1024, CELLS_PER_BATCH // width))
 
 
-def _batches(db: Connection, query: str, size: int) -> Iterator[pa.RecordBatch]:
-    reader = db.execute(query).to_arrow_reader(size)
+def query_batches(db: Connection, query: str, size: int) -> Iterator[pa.RecordBatch]:
+    reader = db.sql(query).to_arrow_reader(size)
     yield next(reader, pa.RecordBatch.from_pylist([], schema=reader.schema))
     yield from reader
 

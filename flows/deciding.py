@@ -1,0 +1,172 @@
+"""From a stored version to decisions: what a lever would change, and which action pays."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+
+from ..advice.levers import actions_of, describe, read_levers, read_settings
+from ..advice.levers_budget import Plan, best_plan, plan_within
+from ..advice.levers_evidence import Evidence
+from ..advice.levers_payoff import Payoff
+from ..advice.levers_recommend import Appraisal, with_recommendations
+from ..advice.levers_simulate import SegmentShift, Shift, shifts
+from ..bundle.scoring import beside_input, score_typed
+from ..reading.output import check_destination, write_rows
+from ..spec.config import Job, Source
+from ..spec.errors import InputError
+from ..spec.table import Target
+from .scoring import for_destination, opened
+
+CAVEAT = (
+    "Effects learnt from observed data are associations, and need not be causes. "
+    "Try a change on a random part of the rows before you rely on it."
+)
+
+
+class Simulation(Shift):
+    name: str
+    version: int
+    settings: dict[str, Any]
+    measure: str
+    segments: list[SegmentShift]
+    warnings: list[str]
+    note: str = CAVEAT
+
+
+class ActionTotal(BaseModel):
+    settings: dict[str, Any]
+    rows: int
+    rows_without_evidence: int
+    expected_gain: float
+    expected_cost: float
+
+
+class Recommended(BaseModel):
+    name: str
+    version: int
+    rows: int
+    rows_changed: int
+    expected_gain: float
+    spent: float  # what counts against the budget
+    budget: float | None
+    actions: list[ActionTotal]
+    output: str
+    warnings: list[str]
+    note: str = CAVEAT
+
+
+def simulate(
+    name: str,
+    source: Source,
+    settings: Sequence[str],
+    version: int | str | None = None,
+    accept_data: bool = False,
+) -> Simulation:
+    with opened(name, version, source, accept_data) as (db, bundle, _):
+        evidence = Evidence(db, bundle)
+        action = read_settings(db, bundle, evidence.past, settings)
+        overall, segments = shifts(db, bundle, evidence, action)
+    warnings = []
+    if unsupported := overall.rows_without_evidence:
+        warnings.append(
+            f"No evidence for {unsupported:,} of the {overall.rows:,} rows: {describe(action)} is "
+            "outside what like rows had in training, so their change is a guess."
+        )
+    return Simulation(
+        name=name,
+        version=bundle.version,
+        settings=action,
+        measure=_measure(bundle.target),
+        segments=segments,
+        warnings=warnings,
+        **dict(overall),
+    )
+
+
+def recommend(
+    name: str,
+    job: Job,
+    levers: Sequence[str],
+    value: str,
+    cost: str | None = None,
+    budget: float | None = None,
+    version: int | str | None = None,
+    accept_data: bool = False,
+) -> Recommended:
+    assert job.output
+    _check_budget(budget, cost)
+    check_destination(job.output, job, job.output_table)
+    with opened(name, version, job, accept_data) as (db, bundle, batch):
+        evidence = Evidence(db, bundle)
+        choices = read_levers(db, bundle, evidence.past, levers)
+        actions = actions_of(choices)
+        appraisal = Appraisal(db, bundle, evidence, Payoff(db, bundle, value, cost), actions)
+        if budget is None:
+            plan = best_plan(appraisal.offers(), batch.rows)
+        else:
+            plan = plan_within(db, appraisal.offers(), batch.rows, budget)
+        added = with_recommendations(db, score_typed(db, bundle), list(choices), actions, plan)
+        safe = (for_destination(columns, job.output) for columns in added)
+        write_rows(beside_input(db, batch.header, safe), job.output, job, job.output_table)
+    totals = _totals(appraisal, plan)
+    return Recommended(
+        name=name,
+        version=bundle.version,
+        rows=batch.rows,
+        rows_changed=np.count_nonzero(plan.actions),
+        expected_gain=plan.gains.sum(),
+        spent=plan.spent,
+        budget=budget,
+        actions=totals,
+        output=job.output,
+        warnings=_passed_over(totals, appraisal.rows_without_value),
+    )
+
+
+def _check_budget(budget: float | None, cost: str | None) -> None:
+    if budget is not None and not 0 <= budget < math.inf:
+        raise InputError("--budget must be a number, 0 or more.")
+    if budget is not None and not cost:
+        raise InputError("--budget limits the total of --cost. Say what an action costs.")
+
+
+def _measure(target: Target) -> str:
+    if target.task == "regression":
+        return f"predicted {target.column}"
+    label = target.classes[1] if target.task == "binary" else "each class"
+    return f"probability that {target.column} is {label}"
+
+
+def _totals(appraisal: Appraisal, plan: Plan) -> list[ActionTotal]:
+    rows, gains, costs = (
+        np.bincount(plan.actions, weights, len(appraisal.actions))
+        for weights in (None, plan.gains, plan.costs)
+    )
+    return [
+        ActionTotal(
+            settings=appraisal.actions[index],
+            rows=rows[index],
+            rows_without_evidence=unsupported,
+            expected_gain=gains[index],
+            expected_cost=costs[index],
+        )
+        for index, unsupported in appraisal.unsupported.items()
+    ]
+
+
+def _passed_over(totals: list[ActionTotal], rows_without_value: int) -> list[str]:
+    warnings = [
+        f"{describe(total.settings)} was ruled out for {total.rows_without_evidence:,} of the "
+        "rows: like rows never had it in training, so there is no evidence."
+        for total in totals
+        if total.rows_without_evidence and len(total.settings) == 1
+    ]
+    if rows_without_value:
+        warnings.append(
+            f"--value or --cost is blank for {rows_without_value:,} of the rows, which are left "
+            "as they are. To count a blank as 0, write coalesce(COL, 0)."
+        )
+    return warnings
