@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from . import scoring, servers, training, versions
+from . import deciding, improving, scoring, servers, training, upkeep, versions
 from .terminal import failure
 
 app = typer.Typer(
@@ -16,10 +16,10 @@ app = typer.Typer(
 )
 
 for panel, commands in {
-    "Build": (training.demo, training.init, training.check, training.train),
-    "Use": (scoring.score,),
+    "Build": (training.demo, training.init, training.check, training.train, improving.improve),
+    "Use": (scoring.score, deciding.simulate, deciding.recommend, deciding.export),
     "Versions": (versions.status, versions.compare, versions.promote, versions.rollback),
-    "Operate": (servers.ui,),
+    "Operate": (servers.serve, upkeep.monitor, upkeep.prune, servers.ui),
 }.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)

@@ -1,21 +1,53 @@
 """The commands that keep running."""
 
 import os
+import re
 import signal
 import sys
 import threading
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from .terminal import say
 
+Port = Annotated[int, typer.Option(min=1, max=65535)]
 
-def ui(
-    mlflow_port: Annotated[int, typer.Option(min=1, max=65535)] = 5000,
-    prefect_port: Annotated[int, typer.Option(min=1, max=65535)] = 4200,
+
+def serve(
+    config: Annotated[list[Path], typer.Option(metavar="FILE...", help="A model's TOML file.")],
+    more: Annotated[list[Path] | None, typer.Argument(hidden=True)] = None,
+    prefect_port: Port = 4200,
 ) -> None:
+    """Run retraining, scoring and monitoring on their schedules, until Ctrl-C."""
+    from ..flows.embedded import keep_prefect_in_home
+    from ..flows.plan import plan
+    from ..spec.environment import set_defaults
+    from ..spec.home import Home
+
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    keep_prefect_in_home()
+    set_defaults(
+        {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL", "PREFECT_RUNNER_POLL_FREQUENCY": "2"}
+    )
+    planned = plan([*config, *(more or [])])
+    say("Starting", "dim", stderr=True)
+    from ..flows import serving
+    from ..flows.connection import connected
+
+    def announce() -> None:
+        for one in planned:
+            when = f"{one.cron} ({one.timezone})" if one.cron else "on request"
+            say(f"{one.flow}/{one.model}: {when}")
+        say(f"Serving, with PREFECT_API_URL={re.sub('//.*@', '//', api)}")
+
+    with connected(Home(), prefect_port) as api:
+        serving.serve(planned, announce)
+
+
+def ui(mlflow_port: Port = 5000, prefect_port: Port = 4200) -> None:
     """Serve the MLflow and Prefect pages of this home on 127.0.0.1, until Ctrl-C."""
     from ..flows.embedded import mlflow_pages, prefect_server
     from ..spec.home import Home

@@ -15,7 +15,6 @@ from ..spec.home import Home
 
 LOOPBACK = "127.0.0.1"
 START_SECONDS = 180
-_PREFECT_HEALTH = "/api/health"
 
 
 def keep_prefect_in_home() -> None:
@@ -27,7 +26,6 @@ def keep_prefect_in_home() -> None:
             "PREFECT_HOME": str(Home().folder("prefect")),
             "PREFECT_LOGGING_EXTRA_LOGGERS": "stratafit",
             "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": str(START_SECONDS),
-            "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
         }
     )
 
@@ -48,16 +46,16 @@ def prefect_server(home: Home, port: int | None = None) -> Iterator[Callable[[],
     with ExitStack() as turn, ExitStack() as stack:
         turn.enter_context(home.lock("prefect"))
         server = None
-        if shared.exists() and _answers(int(shared.read_text()), _PREFECT_HEALTH):
+        if is_held(home, "prefect-shared"):  # the file alone may be a copy's, or a killed server's
             port = int(shared.read_text())
             turn.close()
         elif port:
-            stack.enter_context(_Server(home, "prefect", port, _PREFECT_HEALTH)).wait()
+            stack.enter_context(home.lock("prefect-shared"))
+            stack.enter_context(_PrefectServer(home, "prefect", port)).wait()
             shared.write_text(str(port))
-            stack.callback(shared.unlink, missing_ok=True)
             turn.close()
         else:
-            server = stack.enter_context(_Server(home, "prefect-brief", 0, _PREFECT_HEALTH))
+            server = stack.enter_context(_PrefectServer(home, "prefect-brief", 0))
             port = server.port
         os.environ["PREFECT_API_URL"] = f"http://{LOOPBACK}:{port}/api"
         stack.callback(os.environ.pop, "PREFECT_API_URL")
@@ -83,9 +81,11 @@ class _Server:
     def __init__(self, home: Home, kind: str, port: int, health: str) -> None:
         self.kind, self.port, self.health = kind, _free_port(port), health
         self.log = home.folder("logs") / f"{kind}.log"
+        homes = {"STRATAFIT_HOME": home.root, "PREFECT_HOME": home.root / "prefect"}
         with self.log.open("w") as output:
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", f"{__package__}.server", kind, str(self.port)],
+                env=os.environ | {name: str(folder) for name, folder in homes.items()},
                 stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=output,
@@ -105,6 +105,34 @@ class _Server:
                 raise UnavailableError(f"The {self.kind} server did not start. See {self.log}.")
             time.sleep(0.03)
         return f"http://{LOOPBACK}:{self.port}"
+
+
+class _PrefectServer(_Server):
+    """Prefect cannot finish a schema that a kill has left half made, so that is thrown away."""
+
+    def __init__(self, home: Home, kind: str, port: int) -> None:
+        folder = home.folder("prefect")
+        self.unfinished = folder / "unfinished"
+        if self.unfinished.exists() or not (folder / "prefect.db").exists():
+            self.unfinished.touch()
+            for file in folder.glob("prefect.db*"):
+                file.unlink()
+        super().__init__(home, kind, port, "/api/health")
+
+    def wait(self) -> str:
+        address = super().wait()
+        self.unfinished.unlink(missing_ok=True)
+        return address
+
+
+def is_held(home: Home, lock: str) -> bool:
+    from filelock import FileLock, Timeout
+
+    try:
+        with FileLock(home.folder("locks") / f"{lock}.lock", blocking=False):
+            return False
+    except Timeout:
+        return True
 
 
 def _answers(port: int, path: str) -> bool:

@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from prefect import flow
-
 from ..registry.runs import tracked_run
 from ..spec.config_file import load_config
 from ..spec.results import TrainResult
@@ -14,9 +12,10 @@ from ..tasks import notify, outcome, release, report
 from ..tasks.step import Run, open_run
 from .building import build_challenger
 from .checking import prepare
+from .connection import self_hosted
 
 
-@flow(name="retrain", validate_parameters=False, persist_result=False)
+@self_hosted
 def retrain(
     config: str | Path | dict[str, Any] | None = None,
     data: str | Path | None = None,

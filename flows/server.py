@@ -21,9 +21,18 @@ def _end_with_parent() -> None:
 
 
 def _serve_prefect(port: int, brief: bool) -> None:
-    set_defaults({"PREFECT_SERVER_UI_API_URL": "/api"})
-    if brief:
-        set_defaults({"PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "0.1"})
+    set_defaults(
+        {
+            "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": f"http://{LOOPBACK}:{port}",
+            "PREFECT_SERVER_DEPLOYMENTS_CONCURRENCY_SLOT_WAIT_SECONDS": "5",
+            "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": str(not brief),
+            "PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED": "events,flow_runs",
+            "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "0.1" if brief else "1",
+            "PREFECT_SERVER_UI_API_URL": "/api",
+            # By default it writes into the installed package, which may be read-only.
+            "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(Home().root / "cache" / "prefect-ui"),
+        }
+    )
     with without_collecting():
         import uvicorn
         from prefect.server.api.server import create_app

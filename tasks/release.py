@@ -60,7 +60,6 @@ def judge(run: Run, matrix: Matrix, challenger: Challenger) -> Verdict:
 def register(run: Run, run_id: str, challenger: Challenger, verdict: Verdict) -> int:
     bundle, sample = challenger.bundle, challenger.holdout.slice(0, REPRODUCED_ROWS)
     fingerprint = bundle.manifest.dataset.fingerprint
-    write_snapshot(run.db, run.home.snapshot(fingerprint))
     settings = run.config.model_dump(mode="json", exclude_defaults=True)
     run.artifact("config.toml").write_text(tomlkit.dumps(settings), "utf-8")
     predictions = bundle.served.predict(bundle.encode(run.db, sample))
@@ -74,7 +73,8 @@ def register(run: Run, run_id: str, challenger: Challenger, verdict: Verdict) ->
         "max_age_days": str(run.config.gate.max_age_days),
         "reason": verdict.reason,
     }
-    with reaching(run.home):
+    with run.home.lock("snapshots"), reaching(run.home):  # or `prune` could take it for unused
+        write_snapshot(run.db, run.home.snapshot(fingerprint))
         bundle.version = packaging.register(run.home, run_id, bundle, sample, predictions, tags)
         stored = load_bundle(run.home, run.config.name, bundle.version)
     again = stored.served.predict(stored.encode(run.db, sample))

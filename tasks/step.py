@@ -18,6 +18,7 @@ from ..spec.table import Alert
 from ..sql.engine import Connection, connect
 
 RETRY_DELAYS = [1.0, 5.0]
+UNATTENDED_DELAYS = [2.0, 10.0, 30.0]  # nobody is waiting, and a database may be restarting
 
 log = logging.getLogger("stratafit")
 P = ParamSpec("P")
@@ -78,9 +79,10 @@ def step(
 def call_as_task(name: str, work: Callable[[], R], retry: bool = False) -> R:
     if not _in_flow():
         return work()
-    from prefect import Task
+    from prefect import Task, runtime
     from prefect.cache_policies import NO_CACHE
 
+    delays = UNATTENDED_DELAYS if runtime.deployment.id else RETRY_DELAYS
     # The arguments stay in the closure: Prefect would walk, hash and store them.
     task = Task(
         work,
@@ -88,8 +90,8 @@ def call_as_task(name: str, work: Callable[[], R], retry: bool = False) -> R:
         task_run_name=name,
         cache_policy=NO_CACHE,
         persist_result=False,
-        retries=len(RETRY_DELAYS) if retry else 0,
-        retry_delay_seconds=RETRY_DELAYS if retry else None,
+        retries=len(delays) if retry else 0,
+        retry_delay_seconds=delays if retry else None,
         retry_condition_fn=_is_passing_fault,
     )
     return task()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from ..advice.drivers import Drivers, study_drivers
+from ..advice.levers_evidence import keep_evidence
 from ..advice.paired import Paired, loss_for
 from ..advice.quality import against_guessing, quality_alerts, record_of
 from ..bundle.bundle import Bundle, Manifest
@@ -17,6 +18,7 @@ from ..models import refit as refitting
 from ..models.predictor import Predictor
 from ..models.rows import Problem
 from ..spec.results import Evaluation
+from .cluster import spread_over
 from .features import Prepared
 from .step import Run, step
 
@@ -42,14 +44,18 @@ def load_matrix(run: Run, prepared: Prepared) -> Matrix:
     return Matrix(load_rows(run.db, prepared.recipe, run.config), problem)
 
 
-@step("Training and comparing the algorithms")
+@step("Training and comparing the algorithms", retry=True)
 def train_candidates(run: Run, matrix: Matrix) -> leaderboard.Leaderboard:
-    return leaderboard.run_leaderboard(matrix.rows.training, matrix.problem, run.config)
+    with spread_over(run.config.dask_address) as spread:
+        return leaderboard.run_leaderboard(matrix.rows.training, matrix.problem, run.config, spread)
 
 
-@step("Choosing a model for each segment")
+@step("Choosing a model for each segment", retry=True)
 def train_segments(run: Run, matrix: Matrix, board: leaderboard.Leaderboard) -> refitting.Selection:
-    return segments.choose_segments(board, matrix.rows.training, matrix.problem, run.config)
+    with spread_over(run.config.dask_address) as spread:
+        return segments.choose_segments(
+            board, matrix.rows.training, matrix.problem, run.config, spread
+        )
 
 
 @step("Measuring on the holdout")
@@ -60,9 +66,10 @@ def evaluate(
     return measuring.evaluate(selection, rows.training, rows.holdout, matrix.problem, labels)
 
 
-@step("Refitting on all rows")
+@step("Refitting on all rows", retry=True)
 def refit(run: Run, matrix: Matrix, selection: refitting.Selection) -> Predictor:
-    return refitting.refit(selection, matrix.rows.everything, matrix.problem)
+    with spread_over(run.config.dask_address) as spread:
+        return refitting.refit(selection, matrix.rows.everything, matrix.problem, spread)
 
 
 @step("Finding the drivers, and packing the model")
@@ -94,6 +101,7 @@ def build_bundle(
     manifest.contract = learn_contract(
         run.db, run.config, dataset, recipe, drivers.importance, prepared.screening, bundle.folder
     )
+    keep_evidence(run.db, bundle)
     bundle.save(run.db)
     run.alerts += quality_alerts(baseline, evaluation, drivers.importance)
     return Challenger(bundle, evaluation, baseline, holdout, drivers)
