@@ -142,7 +142,7 @@ class Incumbent:
         columns = ["_sf_row", "_sf_outcome", "_sf_trainable", "(_sf_key // 5)::ubigint as _sf_key"]
         columns += ["_sf_weight"] * bool(self.config.weight) + matrix_columns(self.bundle.recipe)
         matrix = self.bundle.matrix_sql(self.db, f"({source})", twin)
-        table = self.db.execute(
+        table = self.db.sql(
             f"select {', '.join(columns)} from ({matrix}) order by 1"
         ).to_arrow_table()
         return table["_sf_row"].to_numpy(), to_rows(self.bundle.recipe, table)

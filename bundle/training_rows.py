@@ -56,7 +56,7 @@ def load_rows(db: Connection, recipe: Recipe, config: Config, where: str = "true
     columns = ", ".join(["_sf_row", *matrix_columns(recipe), *_training_columns(config)])
     query = f"select {columns} from ({recipe.coded_sql(labelled_source(recipe))}) where {where}"
     arrays: dict[str, np.ndarray] = {}
-    for batch in db.execute(query).to_arrow_reader(BATCH_ROWS):
+    for batch in db.sql(query).to_arrow_reader(BATCH_ROWS):
         part, places = to_rows(recipe, batch), place[batch["_sf_row"].to_numpy()]
         for field in fields(part):
             if (values := getattr(part, field.name)) is None:
@@ -91,7 +91,7 @@ def _training_columns(config: Config) -> list[str]:
 def holdout_sample(db: Connection, recipe: Recipe) -> pa.Table:
     """The typed inputs and the outcome of some holdout rows, in no meaningful order."""
     columns = ", ".join(map(ident, [*recipe.inputs, "_sf_outcome"]))
-    return db.execute(
+    return db.sql(
         f"select {columns} from labelled where _sf_split = 'holdout' "
         f"order by _sf_print, _sf_row limit {HOLDOUT_SAMPLE}"
     ).to_arrow_table()
