@@ -86,13 +86,14 @@ def _run_suite(name: str, measured: list[Measurement]) -> tuple[dict[str, Any], 
     import great_expectations as gx
     import pandas as pd
     from great_expectations.data_context.types import base
+    from great_expectations.expectations.metadata_types import FailureSeverity
 
     expectations = [
         gx.expectations.ExpectColumnValuesToBeBetween(
             column=rule.statistic,
             min_value=rule.low,
             max_value=rule.high,
-            severity="critical" if rule.stops else "warning",
+            severity=FailureSeverity.CRITICAL if rule.stops else FailureSeverity.WARNING,
             notes=rule.remedy,
         )
         for rule in dict.fromkeys(one.rule for one in measured)
