@@ -46,7 +46,7 @@ def has_higher_loss(entry: Entry, other: Entry, errors: float, share: float) -> 
     judge = entry.judge
     whole = Groups.of(np.zeros(len(judge.fold), dtype=np.intp), 1, judge.weight)
     gap, error = whole.mean_and_error(judge.losses(entry.scores) - judge.losses(other.scores))
-    return bool(gap[0] > max(errors * error[0], share * other.loss))
+    return entry.loss > judge.perfect and gap[0] > max(errors * error[0], share * other.loss)
 
 
 def _tie(metric: str, best: Entry) -> str:

@@ -48,6 +48,13 @@ class Judge:
     def weight(self) -> Floats:
         return link.unit_weights(self.rows)
 
+    @cached_property
+    def perfect(self) -> float:
+        """A loss so small that nothing is gained by going below it."""
+        constant = link.no_skill_scores(self.rows, self.problem)
+        share = 1e-5 if self.problem.task == "regression" else 5e-3
+        return share * self.loss(np.tile(constant, (len(self.rows), 1)))
+
     def losses(self, scores: Floats) -> Floats:
         return link.score_losses(scores, link.outcome(self.rows), self.problem.task, self.absolute)
 

@@ -1,7 +1,8 @@
 """The contest of the algorithms.
 
 1. On large data, all learners race on a sample, and the clear losers leave.
-2. The rest search for their settings on the first fold, and the clear losers leave.
+2. The rest search for their settings on the first fold. Unless the data is small, the clear
+   losers leave.
 3. The rest are refitted on as many more folds as the size of the data calls for.
 4. They are calibrated and blended, and one is chosen on the out-of-fold scores.
 """
@@ -9,8 +10,6 @@
 import math
 import time
 from dataclasses import dataclass
-
-import numpy as np
 
 from ..spec.config import ALGORITHMS, Config, Metric
 from .choice import choose_winner, has_higher_loss
@@ -50,8 +49,9 @@ def run_leaderboard(
         contest.search(first, RACE_ROWS)
         contest.drop_losers(f"Dropped after a race on a sample of {RACE_ROWS:,} rows.")
     contest.search(first, row_limit(problem))
-    contest.drop_losers("Dropped after the first fold.")
-    contest.validate(others)
+    if contest.affordable_folds() < len(others):
+        contest.drop_losers("Dropped after the first fold.")
+    contest.validate(others[: contest.affordable_folds()])
     finalists = contest.entries()
     winner, choice = choose_winner([e for e in finalists if e.algorithm in config.algorithm])
     entries = [e for e in finalists + contest.dropped if e.algorithm in config.algorithm]
@@ -113,16 +113,19 @@ class _Contest:
                 self.dropped.append(entry)
         self.running = [trial for trial in self.running if trial.algorithm in needed]
 
-    def validate(self, folds: list[Fold]) -> None:
+    def affordable_folds(self) -> int:
+        """How many more folds fit in the fixed allowance of work, and in the user's budget."""
         problem = self.problem
         size = len(self.running[0].splits[0].training) * (1 + len(problem.features) / 20) / 2
         work = sum(REFIT_WORK.get(t.algorithm) or t.plan.rounds / 200 for t in self.running)
-        count = FOLD_WORK // (size * work * math.sqrt(problem.n_scores))
-        fold_seconds = sum(trial.fits[0].seconds for trial in self.running) / problem.n_jobs
-        affordable = (self.deadline - time.monotonic()) / max(fold_seconds, 1e-3)
-        folds = folds[: int(np.clip(affordable, 0, count))]
-        splits = [self._split(fold, row_limit(problem)) for fold in folds]
-        extend_trials(self.running, splits, problem, self.spread)
+        by_work = FOLD_WORK / (size * work * math.sqrt(problem.n_scores))
+        seconds = sum(trial.fits[0].seconds for trial in self.running) / problem.n_jobs
+        by_time = (self.deadline - time.monotonic()) / max(seconds, 1e-3)
+        return int(max(0, min(by_work, by_time)))
+
+    def validate(self, folds: list[Fold]) -> None:
+        splits = [self._split(fold, row_limit(self.problem)) for fold in folds]
+        extend_trials(self.running, splits, self.problem, self.spread)
 
     def entries(self) -> list[Entry]:
         """The running learners from the most explainable on, then their blend."""

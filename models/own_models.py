@@ -41,6 +41,8 @@ def try_own_models(
     _, trial = max(winner.members, key=lambda member: member[0])
     trials: dict[int, OwnTrial] = {}
     size = FIRST_WAVE
+    if winner.loss <= winner.judge.perfect:
+        return trials
     while len(candidates) and time.monotonic() < deadline:
         wave, candidates, size = candidates[:size], candidates[size:], size * 4
         jobs = {

@@ -71,12 +71,11 @@ def _shapes(problem: Problem) -> list[Shape]:
     ]
     singles += [part for parts in combined.values() for part in parts]
     pairs = [pair for parts in combined.values() for pair in combinations(parts, 2)]
-    shapes = [
+    return [
         *(Shape((whole[index],)) for index in singles),
         *(Shape(tuple(axis_for(i, features[i], MANY_LEVELS) for i in pair)) for pair in pairs),
         *(Shape((whole[index],)) for index in combined),
     ]
-    return shapes
 
 
 def _without_blank_cell(term: Term, problem: Problem) -> Term:
