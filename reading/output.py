@@ -27,7 +27,8 @@ def write_rows(
     """To a .csv or .parquet file, or to the end of `table` in the database at a URL."""
     check_destination(destination, source, table)
     if is_url(destination):
-        assert table
+        if not table:
+            raise InputError("To write to a database, name the table as `output_table`.")
         from .database import append_rows
 
         append_rows(batches, destination, table)
@@ -46,9 +47,7 @@ def write_rows(
 
 def check_destination(destination: str, source: Source | None, table: str | None = None) -> None:
     if is_url(without_password(destination)):
-        if not table:
-            raise InputError("To write to a database, name the table as `output_table`.")
-        if source and (expand(source.data), source.table) == (expand(destination), table):
+        if table and source and (expand(source.data), source.table) == (expand(destination), table):
             raise InputError(f"The table {table!r} is the input. Write to another table.")
         return
     path = path_of(destination)

@@ -32,7 +32,10 @@ def workbook_part(
     try:
         _check_size(file)
         with CalamineWorkbook.from_path(file) as book:
-            sheets = (book.get_sheet_by_name(name) for name in _names(book, file, sheet_name))
+            sheets = (
+                book.get_sheet_by_name(name, load_merged_cells=False)
+                for name in _names(book, file, sheet_name)
+            )
             filled = (sheet for sheet in sheets if any(map(count_filled, _head(sheet))))
             sheet = max(filled, key=lambda sheet: _fit(sheet, wanted), default=None)
     except (CalamineError, zipfile.BadZipFile) as error:
@@ -70,11 +73,13 @@ def _head(sheet: CalamineSheet) -> list[list[str]]:
 
 def _rows(sheet: CalamineSheet, start: int) -> Iterator[list[Any]]:
     for row in islice(sheet.iter_rows() if sheet.height else [], start, None):
-        yield [int(cell) if _is_whole(cell) else cell for cell in row]
+        yield list(map(_whole, row))
 
 
-def _is_whole(cell: Any) -> bool:
-    return isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**63
+def _whole(cell: Any) -> Any:
+    """A workbook holds all numbers as floats."""
+    is_whole = isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**63
+    return int(cell) if is_whole else cell
 
 
 def _text(cell: Any) -> str:

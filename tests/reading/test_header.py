@@ -58,7 +58,8 @@ assert not {{"duckdb", "numpy", "pyarrow"}} & sys.modules.keys()
 from stratafit.reading.batch import open_batch
 from stratafit.spec.table import ColumnFormat
 from stratafit.sql.engine import connect
-open_batch(connect(pathlib.Path()), Source(data={str(path)!r}), {{"x": ColumnFormat(kind="number")}})
+formats = {{"x": ColumnFormat(kind="number")}}
+open_batch(connect(pathlib.Path()), Source(data={str(path)!r}), formats)
 assert not {{"pandas", "sqlalchemy", "python_calamine"}} & sys.modules.keys()
 """
     assert subprocess.run([sys.executable, "-c", script], cwd=read.folder).returncode == 0

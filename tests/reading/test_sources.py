@@ -52,7 +52,7 @@ def test_a_duckdb_file(read):
         db.execute("create table deals as select 1.5 as x, 1 as y; create table other (z int)")
     assert read.source(path, table="deals")["x"] == [1.5]
     assert read.source(path, query="select x * 2 as x, y from deals;")["x"] == [3]
-    with pytest.raises(InputError, match="needs a `table`.*'deals'"):
+    with pytest.raises(InputError, match=r"needs a `table`.*'deals'"):
         read.source(path)
     with pytest.raises(InputError, match="one SELECT"):
         read.source(path, query="drop table deals")
@@ -69,7 +69,7 @@ def test_a_sql_file_joins_typed_sources(read):
         select city, month(day) as m, amount * 2 as y from sold order by y desc; -- done"""
     found = read.source(read.write(query, "join.sql"), sources=sources, task="regression")
     assert (found["city"], found["m"], found["y"]) == (["Lyon", "Bern"], [4, 5], [2401, 10])
-    with pytest.raises(InputError, match="does not work.*absent"):
+    with pytest.raises(InputError, match=r"does not work.*absent"):
         read.source(read.write("select absent from orders", "join.sql"), sources=sources)
     with pytest.raises(InputError, match=r"\[sources\.orders\.columns"):
         read.source(read.folder / "join.sql", sources={"orders": {"data": orders}})
