@@ -5,20 +5,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .additive import Additive, Axis, Located
+from .additive import Additive, Located, Term
 from .design import Block
 from .likelihood import Likelihood
 from .ridge import Ridge
-from .rows import Problem, Rows
-from .sides import separate
-from .term_search import Menu, fit_singles, grow, settle
+from .rows import Floats, Problem, Rows
+from .sides import shares
+from .term_search import Menu, search
 
-SEARCH_ROWS = 50_000
+FOLDS = 5
+SEARCH_ROWS = (10_000, 50_000)  # the fewer, the more features and classes there are
+SEARCH_WORK = 2_000_000  # rows x features x scores
 
 
 @dataclass(frozen=True)
 class Plan:
-    """The terms and their penalties. It holds no fitted effect, so it suits any rows."""
+    """The terms and their penalties. It holds no fitted effect, so it suits other rows too."""
 
     blocks: tuple[Block, ...]
     noise: float
@@ -28,7 +30,9 @@ class Plan:
 class AdditiveFit:
     model: Additive
     plan: Plan
-    parameters: dict[str, int | float]
+    parameters: dict[str, int]
+    # The sum over coefficients of data precision / (data precision + penalty). That is the trace
+    # of the hat matrix where terms are uncorrelated, and above it where they are not.
     degrees_of_freedom: float
 
 
@@ -39,28 +43,53 @@ def fit_additive(
     plan: Plan | None,
     make_menu: Callable[[Rows, Problem], Menu],
 ) -> AdditiveFit:
-    if plan is None:
-        sample = rows.take(slice(None, None, -(-len(rows) // SEARCH_ROWS)))
-        plan = _search(sample, problem, validation, make_menu(sample, problem))
-    ridge = Ridge(Located(rows.x), Likelihood.of(rows, problem), plan.noise)
-    ridge.include(plan.blocks)
-    for _ in range(8):
-        if ridge.step(30 if problem.task == "regression" else 12) < 1 + len(rows) * 5e-4:
-            break
-    return AdditiveFit(ridge.model(), plan, {"terms": len(plan.blocks)}, ridge.degrees_of_freedom)
-
-
-def _search(rows: Rows, problem: Problem, validation: Rows | None, menu: Menu) -> Plan:
+    """Fit the plan's terms on all `rows`. Without a plan, search for one, judged on `validation`
+    or else on a fifth of the rows."""
     ridge = Ridge(Located(rows.x), Likelihood.of(rows, problem))
-    fit_singles(ridge, menu.singles)
-    required = [
-        Block((separate(Axis(i, cap=len(f.levels)), len(f.levels)),))
-        for i, f in enumerate(problem.features)
-        if f.kind == "combination" and f.levels
-    ]
-    if required:
-        ridge.include(required)
-        settle(ridge, required)
-    for _ in grow(ridge, menu, required):
-        pass
-    return Plan(tuple(ridge.blocks), ridge.noise)
+    if plan is None:
+        training, validation = (
+            split(rows, problem.seed) if validation is None else (rows, validation)
+        )
+        most = int(np.clip(SEARCH_WORK // max(rows.x.shape[1] * problem.n_scores, 1), *SEARCH_ROWS))
+        training, validation = sample(training, most), sample(validation, most // 2)
+        found = search(training, validation, problem, make_menu(training, problem))
+        plan = Plan(tuple(found.blocks), found.noise)
+        ridge.restore(found.fitted)
+    else:
+        ridge.include(plan.blocks)
+    ridge.noise = plan.noise
+    ridge.converge()
+    model = ridge.model()
+    terms = tuple(_monotone(term, problem, rows.x) for term in model.terms)
+    orders = [len(term.features) for term in terms]
+    parameters = {"terms": len(terms), "pairs": orders.count(2), "triples": orders.count(3)}
+    return AdditiveFit(replace(model, terms=terms), plan, parameters, ridge.degrees_of_freedom)
+
+
+def split(rows: Rows, seed: int, fold: int = 0) -> tuple[Rows, Rows]:
+    """Training and validation rows. Rows that share a key stay together."""
+    keys = np.arange(len(rows)) if rows.key is None else rows.key
+    distinct, owners = np.unique(keys, return_inverse=True)
+    folds = np.random.default_rng(seed).permutation(len(distinct)) % FOLDS
+    held = (folds[owners] == fold) & (len(distinct) > 1)
+    return rows.take(~held), rows.take(held)
+
+
+def sample(rows: Rows, most: int) -> Rows:
+    if len(rows) <= most:
+        return rows
+    return rows.take(np.sort(np.random.default_rng(0).choice(len(rows), most, replace=False)))
+
+
+def _monotone(term: Term, problem: Problem, x: Floats) -> Term:
+    """The nearest table that keeps the feature's direction. Such a feature has no other term."""
+    feature = problem.features[term.features[0]]
+    if not (feature.monotone and feature.ordered):
+        return term
+    from scipy.optimize import isotonic_regression
+
+    weights = shares(term.axes[0], x)[:-1] + 1e-12
+    table = term.table.copy()
+    for curve in table[:-1].T:
+        curve[:] = isotonic_regression(curve, weights=weights, increasing=feature.monotone > 0).x
+    return replace(term, table=table)

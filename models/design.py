@@ -81,16 +81,16 @@ class Design:
         self.blocks = blocks
         self._cells = _slices(block.n_cells for block in blocks)
         self.spans = _slices(len(block.smoothness) for block in blocks)
-        shape = (len(blocks), len(located.x))
+        shape = (len(located.x), len(blocks))
         index = np.int32 if math.prod(shape) < 2**31 else np.int64
         columns, values = np.empty(shape, index), np.ones(shape, np.float32)
         for i, block in enumerate(blocks):
-            columns[i] = located.cells(block.axes) + self._cells[i].start
+            columns[:, i] = located.cells(block.axes) + self._cells[i].start
             if block.slope:
-                values[i] = located.values(block.slope)
+                values[:, i] = located.values(block.slope)
         starts = np.arange(0, columns.size + 1, len(blocks), dtype=index)
         self._matrix = sparse.csr_array(
-            (values.T.ravel(), columns.T.ravel(), starts), (shape[1], self._cells[-1].stop)
+            (values.ravel(), columns.ravel(), starts), (shape[0], self._cells[-1].stop)
         )
         self._transposed = self._matrix.T
 

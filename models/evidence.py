@@ -13,7 +13,8 @@ from .sides import Singles
 ANY_SIZE = np.float32(4.0) ** np.arange(-10, 2, dtype=np.float32)
 NEARBY = np.float32(2.0) ** np.arange(-3, 4, dtype=np.float32)
 DECAYS = (0.5, 1.0, 1.5, 2.0)
-LARGEST_SIZE = 16.0  # keeps the log-odds finite where the classes can be told apart exactly
+LEANING = 0.35
+LARGE_SIZE = 10.0
 
 
 def first_penalty(block: Block, pull: Singles, precision: Singles) -> tuple[float, Block]:
@@ -22,7 +23,7 @@ def first_penalty(block: Block, pull: Singles, precision: Singles) -> tuple[floa
 
 
 def better_penalty(block: Block, pull: Singles, precision: Singles) -> tuple[float, Block]:
-    sizes = np.minimum(block.size * NEARBY, LARGEST_SIZE)
+    sizes = block.size * NEARBY
     decays = DECAYS if block.smoothness.min() < 1 else (block.decay,)
     return _best(block, pull, precision, sizes, decays)
 
@@ -30,12 +31,16 @@ def better_penalty(block: Block, pull: Singles, precision: Singles) -> tuple[flo
 def _best(
     block: Block, pull: Singles, precision: Singles, sizes: Singles, decays: tuple[float, ...]
 ) -> tuple[float, Block]:
-    best = (-np.inf, block.size, block.decay)
+    # Weak effects are more common than none, and huge ones rare: without the second belief,
+    # log-odds would grow without end where the classes can be told apart exactly.
+    prior = LEANING * np.log(sizes) * (len(block.sides) == 1) - sizes / LARGE_SIZE
+    options = []
     for decay in decays:
         shape = block.smoothness[:, None] ** decay
-        signal = sizes[:, None] * (shape * precision).ravel()
-        explained = (1 / (1 + signal)) @ (shape * pull**2).ravel() * sizes
-        evidence = (explained - np.log(1 + signal).sum(axis=1)) / 2
-        at = evidence.argmax()
-        best = max(best, (float(evidence[at]), float(sizes[at]), decay))
-    return best[0], replace(block, size=best[1], decay=best[2])
+        doubt = 1 + sizes[:, None] * (shape * precision).ravel()
+        explained = (1 / doubt) @ (shape * pull**2).ravel() * sizes
+        evidence = (explained - np.log(doubt).sum(axis=1)) / 2
+        at = (evidence + prior).argmax()
+        options.append((evidence[at] + prior[at], float(evidence[at]), float(sizes[at]), decay))
+    _, evidence, size, decay = max(options)
+    return evidence, replace(block, size=size, decay=decay)

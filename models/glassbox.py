@@ -1,25 +1,25 @@
-"""The glass box: smooth tables of one, two and three features, sharp where the data jumps."""
+"""The glass box: smooth tables of one, two and three features, sharp where the outcome jumps."""
 
-from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from ..spec.features import LEVEL_CAP
-from . import buckets, sides
+from . import sides
 from .additive import Axis
-from .additive_fit import AdditiveFit, Plan, fit_additive
-from .likelihood import Likelihood
+from .additive_fit import AdditiveFit, Plan, fit_additive, sample
+from .jumps import cut_strengths
 from .rows import Floats, Problem, Rows
 from .sides import Side
 from .term_search import Menu
 
 # (places, shapes) along an ordered feature, in a term of one, two and three features
 GRIDS = ((256, 128), (48, 24), (16, 8))
-MOST_CROSSED = 24
-JUMP_SHARE = 0.5
-PILOT_ROWS = 20_000
-ROUNDS = 4
-PER = 20
+WIDE = 40  # with more features than this, each gets a quarter of the places
+ROUNDS = (10.0, 7.0, 4.0, 2.5, 1.5)
+JUMP_ROWS = 15_000
+JUMP_SHARE = 0.5  # of a curve's freedom to move; the rest is spread evenly
+FAINT_JUMPS = 5.0
 
 
 def fit_glassbox(
@@ -29,89 +29,46 @@ def fit_glassbox(
 
 
 def _menu(rows: Rows, problem: Problem) -> Menu:
+    places = GRIDS[0][0] // (4 if len(problem.features) > WIDE else 1)
     axes = [
-        Axis(i, edges=tuple(buckets.by_count(rows.x[:, i], GRIDS[0][0])))
-        if feature.ordered
-        else Axis(i, cap=len(feature.levels))
-        for i, feature in enumerate(problem.features)
+        sides.axis_of(index, feature, rows.x, places)
+        for index, feature in enumerate(problem.features)
         if feature.kind != "combination"
     ]
-    gains = _split_gains(rows.take(slice(None, None, -(-len(rows) // PILOT_ROWS))), problem, axes)
-    ranks = np.argsort(np.argsort([-gain.sum() for gain in gains], kind="stable"))
-    by_order: list[list[Side]] = [[], [], []]
-    for axis, gain, rank in zip(axes, gains, ranks, strict=True):
-        crossed = rank < MOST_CROSSED and not problem.features[axis.feature].monotone
-        line = sides.straight(axis.feature, rows.x) if axis.edges else None
-        for order, side in enumerate(_sides(axis, rows.x, gain)):
-            if order and not crossed:
-                break
-            by_order[order] += [s for s in (side, line) if s and len(s.smoothness)]
-    return Menu(*by_order, rounds=ROUNDS, terms_a_round=PER)
+    strengths = cut_strengths(sample(rows, JUMP_ROWS), problem, axes)
+    by_order: tuple[list[Side], list[Side], list[Side]] = ([], [], [])
+    for axis, strength in zip(axes, strengths, strict=True):
+        line = [] if problem.features[axis.feature].monotone else sides.straight(axis, rows.x)
+        tables = _levels(axis, rows.x) if axis.edges is None else _curves(axis, rows.x, strength)
+        for offered, table in zip(by_order, tables, strict=True):
+            offered += [table, *line]
+        if axis.cap > LEVEL_CAP:  # every level still fits beside a slope or a short side
+            by_order[1].append(tables[0])
+    most_cut = np.argsort([-strength.sum() for strength in strengths], kind="stable")[:12]
+    return Menu(*by_order, ROUNDS, also_crossed=frozenset(axes[i].feature for i in most_cut))
 
 
-def _sides(axis: Axis, x: Floats, gains: Floats) -> Iterator[Side]:
-    if axis.edges is None:
-        yield sides.unordered(axis, x)
-        capped = sides.unordered(Axis(axis.feature, cap=min(axis.cap, LEVEL_CAP)), x)
-        yield from (capped, capped)
-        return
-    gains = gains[: len(axis.edges)]
-    steps = (1 - JUMP_SHARE) / max(len(gains), 1) + JUMP_SHARE * gains / (gains.sum() or 1)
+def _levels(axis: Axis, x: Floats) -> list[Side]:
+    frequent = sides.unordered(sides.capped(axis), x)
+    return [sides.unordered(axis, x), frequent, frequent]
+
+
+def _curves(axis: Axis, x: Floats, strength: Floats) -> list[Side]:
+    jumps = strength[: axis.size - 2]
+    steps = (1 - JUMP_SHARE) / max(len(jumps), 1) + JUMP_SHARE * jumps / (jumps.sum() + FAINT_JUMPS)
+    curves = []
     for places, shapes in GRIDS:
-        kept, merged = _coarsen(steps, places)
-        coarse = Axis(axis.feature, edges=tuple(axis.edges[i] for i in kept))
-        yield sides.ordered(coarse, x, merged, shapes)
+        coarse, merged = _coarsen(axis, steps, places)
+        curves.append(sides.ordered(coarse, x, shapes, merged))
+    return curves
 
 
-def _coarsen(steps: Floats, places: int) -> tuple[np.ndarray, Floats]:
+def _coarsen(axis: Axis, steps: Floats, places: int) -> tuple[Axis, Floats]:
+    """Keep edges at equal distances along the steps, so that every large step is among them."""
     if len(steps) < places:
-        return np.arange(len(steps)), steps
+        return axis, steps
     ends = np.cumsum(steps)
     kept = np.unique(ends.searchsorted((np.arange(places - 1) + 0.5) / (places - 1) * ends[-1]))
     nearest = ((kept[1:] + kept[:-1]) / 2).searchsorted(np.arange(len(steps)))
-    return kept, np.bincount(nearest, steps)
-
-
-def _split_gains(rows: Rows, problem: Problem, axes: list[Axis]) -> list[Floats]:
-    import lightgbm
-
-    gains = [np.zeros(axis.size) for axis in axes]
-    places = np.array([axis.places(rows.x) for axis in axes], np.float32).T
-    places[np.isnan(rows.x[:, [axis.feature for axis in axes]])] = np.nan
-    objective = {"regression": "l2", "binary": "binary", "multiclass": "multiclass"}[problem.task]
-    likelihood = Likelihood.of(rows, problem)
-    label = likelihood.target[:, 0] if problem.task == "regression" else rows.y
-    parameters = {
-        "objective": objective,
-        "num_class": problem.n_scores,
-        "num_leaves": 8,
-        "learning_rate": 0.2,
-        "max_bin": 300,
-        "min_data_in_bin": 1,
-        "lambda_l2": 1,
-        "verbosity": -1,
-        "num_threads": 1,
-        "force_col_wise": True,
-        "feature_pre_filter": False,
-    }
-    unordered = [i for i, axis in enumerate(axes) if axis.edges is None]
-    data = lightgbm.Dataset(
-        places, label, weight=likelihood.weight[:, 0], categorical_feature=unordered
-    )
-    booster = lightgbm.train(parameters, data, max(2, 60 // problem.n_scores))
-    nodes = [tree["tree_structure"] for tree in booster.dump_model()["tree_info"]]
-    while nodes:
-        node = nodes.pop()
-        if "split_feature" in node:
-            gain = gains[node["split_feature"]]
-            at = (
-                min(max(node["threshold"], 0), len(gain) - 1)
-                if node["decision_type"] == "<="
-                else 0
-            )
-            gain[int(at)] += node["split_gain"] ** POWER
-            nodes += [node["left_child"], node["right_child"]]
-    return gains
-
-
-POWER = 1
+    edges = tuple(np.array(axis.edges)[kept].tolist())
+    return replace(axis, edges=edges), np.bincount(nearest, steps).astype(float)

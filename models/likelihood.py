@@ -1,11 +1,12 @@
 """The outcome as the ridge solver sees it: a loss for each row, with its slope and curvature."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import expit
 
+from . import link
 from .rows import Floats, Problem, Rows
 from .sides import Singles
 
@@ -15,55 +16,47 @@ class Likelihood:
     """Its scores start at 0: a model's own are `baseline` plus `unit` times them."""
 
     problem: Problem
-    target: Singles  # (rows, scores): the standardised number, or 0 and 1
-    weight: Singles  # (rows, 1)
+    rows: Rows
     baseline: Floats
     unit: float
 
     @classmethod
     def of(cls, rows: Rows, problem: Problem) -> Self:
-        assert rows.y is not None
-        weight = _weights(rows)
-        unit = 1.0
+        baseline, unit = link.no_skill_scores(rows, problem), 1.0
         if problem.task == "regression":
-            baseline = np.average(rows.y, weights=weight, keepdims=True)
-            unit = float(np.sqrt(np.average((rows.y - baseline) ** 2, weights=weight))) or 1.0
-        else:
-            classes = rows.y.astype(np.intp)
-            logs = np.log(np.bincount(classes, weight, max(problem.n_classes, 2)) + 0.5)
-            baseline = np.diff(logs) if problem.task == "binary" else logs - logs.mean()
-        empty = np.empty((0, 1), np.float32)
-        return cls(problem, empty, empty, baseline, unit).on(rows)
+            squares = (link.outcome(rows) - baseline) ** 2
+            unit = float(np.sqrt(np.average(squares, weights=link.unit_weights(rows)))) or 1.0
+        return cls(problem, rows, baseline, unit)
 
-    def on(self, rows: Rows) -> Self:
-        """The same scale for other rows."""
-        assert rows.y is not None
-        target = rows.y[:, None]
+    @cached_property
+    def target(self) -> Singles:
+        """(rows, scores): the standardised number, or 0 and 1"""
+        target = link.targets(link.outcome(self.rows), self.problem)
         if self.problem.task == "regression":
-            target = np.clip((target - self.baseline) / self.unit, -1e9, 1e9)
-        elif self.problem.task == "multiclass":
-            target = target == np.arange(self.problem.n_classes)
-        weight = _weights(rows)[:, None]
-        return replace(self, target=target.astype(np.float32), weight=weight.astype(np.float32))
+            target = (target - self.baseline) / self.unit
+        return target.astype(np.float32)
+
+    @cached_property
+    def weight(self) -> Singles:
+        """(rows, 1), adding up to the effective number of rows: uneven weights tell less."""
+        weight = link.unit_weights(self.rows)[:, None]
+        return (weight / np.mean(weight**2)).astype(np.float32)
 
     def losses(self, scores: Singles) -> Floats:
         if self.problem.task == "regression":
-            losses = (scores - self.target) ** 2 / 2
+            losses = (scores - self.target).ravel() ** 2 / 2
         elif self.problem.task == "binary":
-            logits = self._logits(scores) * (1 - 2 * self.target)
-            losses = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits)))
-        else:
-            chance = _row_sums(self.expected(scores) * self.target)
-            losses = -np.log(np.maximum(chance, 1e-30))
-        return (losses * self.weight).ravel().astype(np.float64)
+            losses = link.score_losses(self._logits(scores), link.outcome(self.rows), "binary")
+        else:  # with no floor under the probability, or a wild step would cost too little
+            logits = self._logits(scores)
+            logits -= logits.max(axis=1, keepdims=True)
+            losses = np.log(np.exp(logits).sum(axis=1)) - np.einsum("ij,ij->i", logits, self.target)
+        return (losses * self.weight.ravel()).astype(np.float64)
 
     def expected(self, scores: Singles) -> Singles:
         if self.problem.task == "regression":
             return scores
-        if self.problem.task == "binary":
-            return expit(self._logits(scores))
-        odds = np.exp(np.clip(self._logits(scores), -40, 40))
-        return odds / _row_sums(odds)
+        return link.means(self._logits(scores), self.problem.task).astype(np.float32)
 
     def residuals(self, expected: Singles) -> Singles:
         return (self.target - expected) * self.weight
@@ -77,19 +70,8 @@ class Likelihood:
         """How much the residuals fall for a small change in the scores."""
         if self.problem.task != "multiclass":
             return self.curvatures(expected) * change
-        return expected * (change - _row_sums(expected * change)) * self.weight
+        mean_change = np.einsum("ij,ij->i", expected, change)[:, None]
+        return expected * (change - mean_change) * self.weight
 
-    def _logits(self, scores: Singles) -> Singles:
-        return scores + self.baseline.astype(np.float32)
-
-
-def _row_sums(values: Singles) -> Singles:
-    return values @ np.ones((values.shape[1], 1), np.float32)  # far faster than sum(axis=1)
-
-
-def _weights(rows: Rows) -> Floats:
-    """Scaled to add up to the effective number of rows, so that their unit does not matter."""
-    if rows.weight is None or not rows.weight.any():
-        return np.ones(len(rows))
-    weight = rows.weight / rows.weight.max()
-    return weight * weight.sum() / (weight @ weight)
+    def _logits(self, scores: Singles) -> Floats:
+        return np.add(scores, self.baseline, order="F")  # sums over classes are faster this way

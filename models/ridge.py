@@ -9,11 +9,12 @@ from .additive import Additive, Located
 from .design import Block, Design
 from .evidence import better_penalty
 from .likelihood import Likelihood
-from .sides import Singles
+from .sides import Side, Singles
 
 INTERCEPT = Block((), size=1.0)
+ITERATIONS = 12
 LEAST_NOISE = 1e-6  # of the outcome's variance
-LEAST_EVIDENCE = 0.5
+LONGEST_STEP = 6.0  # in log-odds: further off, the loss is nothing like a parabola
 
 
 class Ridge:
@@ -22,6 +23,7 @@ class Ridge:
     def __init__(self, located: Located, likelihood: Likelihood, noise: float = 1.0) -> None:
         self.located, self.likelihood, self.noise = located, likelihood, noise
         self.fitted: dict[Block, Singles] = {}
+        self.required: set[tuple[Side, ...]] = {()}  # kept whatever their evidence
         self.degrees_of_freedom = 0.0
         self.include([INTERCEPT])
 
@@ -39,14 +41,28 @@ class Ridge:
         self._design = Design(list(fitted), self.located)
         self.scores = self._design.scores(self._coefficients())
 
-    def step(self, iterations: int) -> float:
+    def settle(self) -> None:
+        """Bring the coefficients and the penalties into line with each other."""
+        for _ in range(2):
+            self.step()
+            self._retune()
+        self.step()
+
+    def converge(self) -> None:
+        for _ in range(10):
+            if self.step() < 1 + len(self.scores) * 5e-4:
+                return
+
+    def step(self) -> float:
         """One Newton step. Gives the fall in the penalised loss, in nats."""
         design, likelihood, start = self._design, self.likelihood, self._coefficients()
         expected = likelihood.expected(self.scores)
         variances = np.concatenate([block.variances for block in self.fitted])[:, None]
         penalty = self.noise / np.maximum(variances, 1e-20)
         precision = design.project_squared(likelihood.curvatures(expected))
-        self.degrees_of_freedom = float((precision / (precision + penalty)).sum())
+        self.degrees_of_freedom = min(
+            float((precision / (precision + penalty)).sum()), expected.size
+        )
         scale = 1 / np.sqrt(precision + penalty)
 
         def curve(flat: Singles) -> Singles:
@@ -57,7 +73,7 @@ class Ridge:
         pull = (design.project(likelihood.residuals(expected)) - penalty * start) * scale
         hessian = LinearOperator((start.size, start.size), curve, dtype=np.float32)
         close_enough = 0.1 * np.sqrt(self.noise)  # a tenth of one standard error
-        solution, _ = cg(hessian, pull.ravel(), atol=close_enough, maxiter=iterations)
+        solution, _ = cg(hessian, pull.ravel(), atol=close_enough, maxiter=ITERATIONS)
         return self._descend(start, solution.reshape(start.shape) * scale, penalty)
 
     def _descend(self, start: Singles, change: Singles, penalty: Singles) -> float:
@@ -68,7 +84,10 @@ class Ridge:
             return misfit + float((penalty * (start + length * change) ** 2).sum()) / 2
 
         before = loss(0)
-        for length in (1, 1 / 2, 1 / 4, 1 / 16, 1 / 64):
+        longest = 1.0
+        if self.likelihood.problem.task != "regression":
+            longest = LONGEST_STEP / max(LONGEST_STEP, float(np.quantile(np.abs(moved), 0.995)))
+        for length in (longest, longest / 2, longest / 4, longest / 16):
             if (fall := before - loss(length)) > 0:
                 self.scores = self.scores + length * moved
                 parts = zip(self.fitted, self._design.spans, strict=True)
@@ -76,7 +95,7 @@ class Ridge:
                 return fall / self.noise
         return 0.0
 
-    def retune(self, required: Sequence[Block] = ()) -> None:
+    def _retune(self) -> None:
         """Estimate the noise and each block's penalty again, and drop blocks without evidence."""
         likelihood = self.likelihood
         if likelihood.problem.task == "regression":
@@ -86,13 +105,12 @@ class Ridge:
         precision = self._design.project_squared(likelihood.curvatures(expected)) / self.noise
         pull = self._design.project(likelihood.residuals(expected)) / self.noise
         pull += precision * self._coefficients()
-        kept = {(), *(block.sides for block in required)}
         tuned = {}
         for (block, coefficients), span in zip(
             self.fitted.items(), self._design.spans, strict=True
         ):
             evidence, better = better_penalty(block, pull[span], precision[span])
-            if evidence > LEAST_EVIDENCE or block.sides in kept:
+            if evidence > 0 or block.sides in self.required:
                 tuned[better if block.sides else block] = coefficients
         if len(tuned) < len(self.fitted):
             self.restore(tuned)

@@ -1,12 +1,14 @@
 """The ways in which one feature can enter a term, each with the shapes that it is likely to take."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from ..spec.features import LEVEL_CAP, Feature
+from . import buckets
 from .additive import Axis, Slope
 from .rows import Floats
 
@@ -37,6 +39,17 @@ class Side:
         return self.transposed**2
 
 
+def axis_of(index: int, feature: Feature, x: Floats, places: int) -> Axis:
+    """A category's every level, or at most `places` buckets of about equal size."""
+    if feature.ordered:
+        return Axis(index, edges=tuple(buckets.by_count(x[:, index], places)))
+    return Axis(index, cap=len(feature.levels))
+
+
+def capped(axis: Axis, cap: int = LEVEL_CAP) -> Axis:
+    return replace(axis, cap=min(axis.cap, cap))
+
+
 def separate(axis: Axis, places: int) -> Side:
     """An effect for each of the first `places`, and none for the rest."""
     shapes = sparse.eye_array(axis.size, places, dtype=np.float32, format="csr")
@@ -47,37 +60,44 @@ def unordered(axis: Axis, x: Floats) -> Side:
     """Unrelated effects that average zero on `x`."""
     if axis.size > FEW_PLACES:
         return separate(axis, axis.size)
-    shapes, variances = principal_shapes(np.eye(axis.size), shares(axis, x))
-    return Side(axis, np.float32(shapes * np.sqrt(variances)), np.ones_like(variances, np.float32))
+    share = shares(axis, x)
+    shapes, variances = principal_shapes(np.eye(axis.size), share)
+    # A level that these rows lack may still be learnt from others.
+    absent = np.eye(axis.size)[:, np.flatnonzero(share[: axis.cap] == 0)]
+    shapes = np.hstack([shapes * np.sqrt(variances), absent]).astype(np.float32)
+    return Side(axis, shapes, np.ones(shapes.shape[1], np.float32))
 
 
-def ordered(axis: Axis, x: Floats, steps: Floats, most_shapes: int) -> Side:
+def ordered(axis: Axis, x: Floats, most_shapes: int, steps: Floats | None = None) -> Side:
     """A random walk along the axis, with the variance `steps` at its edges. A blank is apart."""
+    steps = np.ones(axis.size - 2) if steps is None else steps
     position = np.append(0, np.cumsum(steps) / steps.sum())
     share = shares(axis, x)
-    covariance = np.zeros((axis.size, axis.size))
-    covariance[:-1, :-1] = _centre(np.minimum.outer(position, position), share[:-1])
-    covariance[-1, -1] = 0.5
-    shapes, variances = principal_shapes(covariance, share)
-    shapes, variances = shapes[:, :most_shapes], variances[:most_shapes]
-    return Side(axis, np.float32(shapes), np.float32(variances / variances.max(initial=0)))
+    known = np.append(share[:-1], 0)
+    walk = np.pad(np.minimum.outer(position, position), (0, 1))
+    shapes, variances = principal_shapes(walk, known)
+    shapes, smoothness = shapes[:, :most_shapes], variances[:most_shapes] / variances.max(initial=0)
+    if 0 < share[-1] < 1:
+        blank = (np.arange(axis.size) == axis.size - 1) - share[-1]
+        shapes, smoothness = np.column_stack([shapes, 2 * blank]), np.append(smoothness, 1)
+    return Side(axis, shapes.astype(np.float32), smoothness.astype(np.float32))
 
 
-def straight(feature: int, x: Floats) -> Side | None:
-    """A straight line, or None where the feature has too few values to need one."""
+def straight(axis: Axis, x: Floats) -> list[Side]:
+    """A straight line, where the axis is ordered and has more than two values."""
+    feature = axis.feature
     known = x[~np.isnan(x[:, feature]), feature]
-    if len(np.unique(known)) < 3:
-        return None
-    low, high = np.quantile(known, [TAIL, 1 - TAIL], method="nearest")
-    lower, upper = np.quantile(known, [0.05, 0.95], method="nearest")
+    if len(axis.edges or ()) < 2 or not len(known):
+        return []
+    low, lower, upper, high = np.quantile(known, [TAIL, 0.05, 0.95, 1 - TAIL], method="nearest")
     reach = upper - lower
     low = max(known.min(), low - reach / 2, lower - 3 * reach)
     high = min(known.max(), high + reach / 2, upper + 3 * reach)
     held = np.clip(known, low, high)
-    if not 1e-15 < high - low < 1e15:  # its square must fit single precision
-        return None
+    if not 1e-12 < high - low < 1e12:  # its square must fit single precision
+        return []
     slope = Slope(feature, float(held.mean()), float(low), float(high))
-    return Side(slope, np.full((1, 1), 1 / held.std(), np.float32), np.ones(1, np.float32))
+    return [Side(slope, np.full((1, 1), 1 / held.std(), np.float32), np.ones(1, np.float32))]
 
 
 def shares(axis: Axis, x: Floats) -> Floats:

@@ -1,157 +1,164 @@
 """Choosing the terms: single features first, then round by round what the residuals ask for."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import combinations
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .additive import Slope
+from . import link
+from .additive import Axis, Located
 from .design import Block
-from .evidence import first_penalty
+from .interactions import Proposer
+from .likelihood import Likelihood
+from .residuals import Residuals
 from .ridge import Ridge
-from .sides import Side, Singles
+from .rows import Floats, Problem, Rows
+from .sides import Side, separate
 
-ITERATIONS = 8
-MOST_CELLS = 12_000  # in one table
-MOST_ENTRIES = 600_000  # in all tables, for all scores
-NEEDED_EVIDENCE = 3.0
-PARENTS = 12
+FEW_ROWS = 4_000  # below this, even effects without evidence of their own help together
+MOST_WEAK_SINGLES = 64
+TRUSTED_ROWS = 10_000  # from here on, the evidence sets the penalties well enough alone
+LEAST_VALIDATION = 10
 
 
 @dataclass(frozen=True)
 class Menu:
-    """The sides that terms may be made of."""
+    """The sides that terms may be made of, and the evidence that a term needs in each round."""
 
     singles: Sequence[Side]
     for_pairs: Sequence[Side]
     for_triples: Sequence[Side] = ()
-    rounds: int = 1
-    terms_a_round: int = 20
+    rounds: Sequence[float] = (5.0,)
+    most_crossed: int = 16  # features: those with the largest effects of their own
+    also_crossed: frozenset[int] = frozenset()
 
 
-class Residuals:
-    """What a fit leaves unexplained, against which new blocks are tried one at a time."""
+class Judge:
+    """Remembers the state of a fit that did best on the validation rows."""
 
-    def __init__(self, ridge: Ridge) -> None:
-        expected = ridge.likelihood.expected(ridge.scores)
-        self.located = ridge.located
-        # One row for each score, as bincount wants them.
-        self.pull = np.array(ridge.likelihood.residuals(expected).T / ridge.noise, float, order="C")
-        self.curvature = np.array(
-            ridge.likelihood.curvatures(expected).T / ridge.noise, float, order="C"
+    def __init__(self, ridge: Ridge, validation: Rows) -> None:
+        self._ridge, self._validation = ridge, validation
+        self._best = (self._losses(), ridge.fitted, ridge.noise)
+
+    def accepts(self, margin: float) -> bool:
+        """Keep the present state if it gains `margin` standard errors; else put the best back."""
+        losses = self._losses()
+        if clear_gain(self._best[0] - losses, margin):
+            self._best = (losses, self._ridge.fitted, self._ridge.noise)
+            return True
+        _, fitted, self._ridge.noise = self._best
+        self._ridge.restore(fitted)
+        return False
+
+    def _losses(self) -> Floats:
+        scores = self._ridge.model().scores(self._validation.x)
+        return weighted_losses(scores, self._validation, self._ridge.likelihood.problem)
+
+
+def weighted_losses(scores: Floats, rows: Rows, problem: Problem) -> Floats:
+    return link.score_losses(scores, link.outcome(rows), problem.task) * link.unit_weights(rows)
+
+
+def clear_gain(gains: Floats, margin: float) -> bool:
+    return bool(gains.mean() > margin * gains.std() / np.sqrt(len(gains)))
+
+
+def search(rows: Rows, validation: Rows, problem: Problem, menu: Menu) -> Ridge:
+    ridge = Ridge(Located(rows.x), Likelihood.of(rows, problem))
+    singles = [side for side in menu.singles if len(side.smoothness)]
+    _fit_singles(ridge, singles)
+    _fit_combinations(ridge, problem)
+    if len(validation) >= LEAST_VALIDATION:
+        judge = Judge(ridge, validation)
+        crossed = _crossed(ridge, menu)
+        for_pairs, for_triples = (
+            [side for side in sides if side.feature in crossed and len(side.smoothness)]
+            for sides in (menu.for_pairs, menu.for_triples)
         )
-        self.spread = (self.curvature + self.pull**2) / 2
-
-    def weigh(self, block: Block) -> tuple[float, Block]:
-        return first_penalty(block, *self._sums(block, self.spread))
-
-    def absorb(self, block: Block) -> None:
-        """Take out what the block explains, so that its near copies lose their evidence."""
-        pull, precision = self._sums(block, self.curvature)
-        penalty = 1 / block.variances[:, None]
-        coefficients = pull / (precision + penalty)
-        change = block.table(coefficients).T[:, self.located.cells(block.axes)]
-        if block.slope:
-            change = change * self.located.values(block.slope)
-        curve = (self.curvature * change**2).sum() + (penalty * coefficients**2).sum()
-        self.pull -= (pull * coefficients).sum() / curve * self.curvature * change
-
-    def _sums(self, block: Block, curvature: np.ndarray) -> tuple[Singles, Singles]:
-        cells, pull = self.located.cells(block.axes), self.pull
-        if block.slope:
-            values = self.located.values(block.slope)
-            pull, curvature = pull * values, curvature * values**2
-
-        def by_cell(by_row: np.ndarray) -> Singles:
-            return np.array([np.bincount(cells, v, block.n_cells) for v in by_row], np.float32).T
-
-        return block.project(by_cell(pull)), block.project_squared(by_cell(curvature))
+        _add_interactions(ridge, Proposer(singles, for_pairs, for_triples), menu.rounds, judge)
+        if len(rows) < TRUSTED_ROWS:
+            _rescale_penalties(ridge, judge, orders={2, 3})
+            _rescale_penalties(ridge, judge, orders={1})
+    return ridge
 
 
-def settle(ridge: Ridge, required: Sequence[Block] = (), times: int = 2) -> None:
-    for _ in range(times):
-        ridge.step(ITERATIONS)
-        ridge.retune(required)
-    ridge.step(ITERATIONS)
+def by_importance(ridge: Ridge) -> list[int]:
+    """All features, from the largest effect to the least."""
+    variances = np.zeros(ridge.located.x.shape[1])
+    for features, effect in ridge.model().effects(ridge.located.x[:5_000]):
+        variances[list(features)] += effect.var(axis=0).sum()
+    return np.argsort(-variances, kind="stable").tolist()
 
 
-def fit_singles(ridge: Ridge, sides: Iterable[Side]) -> None:
+def _fit_singles(ridge: Ridge, sides: Sequence[Side]) -> None:
     residuals = Residuals(ridge)
-    weighed = [residuals.weigh(Block((side,)))[1] for side in sides]
-    ridge.include([Block(block.sides, max(block.size, 1e-3)) for block in weighed])
-    settle(ridge)
+    weighed = sorted((residuals.weigh(Block((side,))) for side in sides), key=lambda p: -p[0])
+    if len(ridge.scores) < FEW_ROWS:
+        ridge.required |= {block.sides for _, block in weighed[:MOST_WEAK_SINGLES]}
+    ridge.include(
+        [
+            replace(block, size=max(block.size, 1e-3))
+            for rank, (evidence, block) in enumerate(weighed)
+            if rank < MOST_WEAK_SINGLES or evidence > 2
+        ]
+    )
+    ridge.settle()
 
 
-def grow(ridge: Ridge, menu: Menu, required: Sequence[Block] = ()) -> Iterator[None]:
-    """Add interactions to `ridge`, pausing after each round."""
-    candidates = [*(Block((side,)) for side in menu.singles), *_pairs(menu.for_pairs)]
-    tried: set[tuple[Side, ...]] = set()
-    for _ in range(menu.rounds):
-        residuals = Residuals(ridge)
-        present = {block.sides for block in ridge.blocks}
-        weighed = [residuals.weigh(b) for b in candidates if b.sides not in present]
-        weighed.sort(key=lambda pair: -pair[0])
-        promising = [b for evidence, b in weighed if evidence > NEEDED_EVIDENCE]
-        parents = _parents(promising, PARENTS) + _parents(_by_strength(ridge), PARENTS)
-        for triple in _triples(parents, menu.for_triples):
-            if triple.sides not in tried:
-                tried.add(triple.sides)
-                weighed.append(residuals.weigh(triple))
-        weighed.sort(key=lambda pair: -pair[0])
-        chosen = _choose(weighed, residuals, ridge, menu.terms_a_round)
-        if not chosen:
-            return
-        candidates = [b for evidence, b in weighed if evidence > 0.5 or len(b.sides) < 3]
-        ridge.include(chosen)
-        settle(ridge, required)
-        yield
+def _fit_combinations(ridge: Ridge, problem: Problem) -> None:
+    monotone = {feature.name for feature in problem.features if feature.monotone}
+    blocks = [
+        Block((separate(Axis(index, cap=len(feature.levels)), len(feature.levels)),))
+        for index, feature in enumerate(problem.features)
+        if feature.kind == "combination" and feature.levels and monotone.isdisjoint(feature.parts)
+    ]
+    if blocks:
+        ridge.required |= {block.sides for block in blocks}
+        ridge.include(blocks)
+        ridge.settle()
 
 
-def _choose(
-    weighed: list[tuple[float, Block]], residuals: Residuals, ridge: Ridge, most: int
-) -> list[Block]:
-    room = MOST_ENTRIES // len(residuals.pull) - sum(block.n_cells for block in ridge.blocks)
-    queue = [pair for pair in weighed[: 6 * most] if pair[0] > NEEDED_EVIDENCE]
-    chosen: list[Block] = []
-    while queue and len(chosen) < most:
-        evidence, block = residuals.weigh(queue.pop(0)[1])
-        if evidence <= NEEDED_EVIDENCE or block.n_cells > room:
-            continue
-        if queue and evidence < 0.7 * queue[0][0]:  # it has fallen behind: let the others go first
-            queue.append((evidence, block))
-            queue.sort(key=lambda pair: -pair[0])
-            continue
-        residuals.absorb(block)
-        chosen.append(block)
-        room -= block.n_cells
-    return chosen
+def _crossed(ridge: Ridge, menu: Menu) -> set[int]:
+    problem = ridge.likelihood.problem
+    most = menu.most_crossed if problem.n_scores <= 8 else menu.most_crossed // 2
+    wanted = {*by_importance(ridge)[:most], *menu.also_crossed}
+    return {index for index in wanted if not problem.features[index].monotone}
 
 
-def _by_strength(ridge: Ridge) -> list[Block]:
-    return sorted(ridge.blocks, key=lambda block: -float((ridge.fitted[block] ** 2).sum()))
+def _add_interactions(
+    ridge: Ridge, proposer: Proposer, rounds: Sequence[float], judge: Judge
+) -> None:
+    chosen = None
+    for needed in rounds:
+        if chosen != []:
+            proposer.look_at(ridge)
+        if chosen := proposer.propose(needed):
+            ridge.include(chosen)
+            ridge.settle()
+            # The stronger the evidence on the training rows, the less the validation must add.
+            if not judge.accepts(margin=MARGIN - needed / SLOPE):
+                return
 
 
-def _parents(blocks: Iterable[Block], most: int) -> list[Block]:
-    return [block for block in blocks if len(block.sides) == 2][:most]
+def _rescale_penalties(ridge: Ridge, judge: Judge, orders: set[int]) -> None:
+    """Loosen or tighten the penalties on terms of these many features, while that helps."""
+
+    def helps(factor: float) -> bool:
+        ridge.restore(
+            {
+                replace(block, size=block.size * factor) if len(block.sides) in orders else block: c
+                for block, c in ridge.fitted.items()
+            }
+        )
+        ridge.converge()
+        return judge.accepts(margin=0.5)
+
+    if any(len(block.sides) in orders for block in ridge.blocks):
+        for factor in (1 / 3, 3):
+            if helps(factor):
+                _ = helps(factor) and helps(factor)
+                return
 
 
-def _pairs(sides: Sequence[Side]) -> Iterator[Block]:
-    return _allowed(combinations(sides, 2))
-
-
-def _triples(pairs: Iterable[Block], sides: Sequence[Side]) -> Iterator[Block]:
-    """Each pair with one more feature, all on the coarser `sides`."""
-    coarser = {(side.feature, type(side.along)): side for side in sides}
-    for pair in pairs:
-        both = [coarser.get((side.feature, type(side.along))) for side in pair.sides]
-        if both[0] and both[1]:
-            yield from _allowed((both[0], both[1], third) for third in sides)
-
-
-def _allowed(groups: Iterable[tuple[Side, ...]]) -> Iterator[Block]:
-    for sides in groups:
-        block = Block(tuple(sorted(sides, key=lambda side: side.feature)))
-        slopes = sum(isinstance(side.along, Slope) for side in sides)
-        if len(block.features) == len(sides) and slopes <= 1 and block.n_cells <= MOST_CELLS:
-            yield block
+MARGIN = 0.75
+SLOPE = 5
