@@ -6,12 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..models.predictor import Predictions, Predictor
+from ..models.predictor import SEGMENT, TIME, Predictions, Predictor
 from ..models.rows import Floats, Indexes, Rows
 from ..sql.recipe import Derived, Recipe
 from .bundle import Bundle
 
-SEGMENT, TREND = -1, -2  # how the models name what is not a feature
 REASONS = 3
 
 
@@ -39,7 +38,7 @@ def term_columns(recipe: Recipe, term: tuple[int, ...]) -> tuple[str, ...]:
     for index in term:
         if index == SEGMENT:
             columns |= recipe.segment_by.keys()
-        elif index == TREND:
+        elif index == TIME:
             columns.add(str(recipe.time))
         else:
             feature = recipe.features[index]
@@ -53,24 +52,26 @@ def reasons(bundle: Bundle, rows: Rows, parts: Contributions) -> list[pa.Array]:
     sizes, every_row, found = np.abs(parts.values, order="C"), np.arange(len(rows)), []
     for _ in range(min(REASONS, len(parts.terms))):
         largest = sizes.argmax(axis=1)
-        amounts = np.where(sizes[every_row, largest] > 0, parts.values[every_row, largest], 0)
+        amounts = parts.values[every_row, largest]
+        shown = _rounded(np.abs(amounts), 3)
         sizes[every_row, largest] = -1
         text = pc.binary_join_element_wise(
             _directions(bundle, parts.predictions, amounts),
-            _rounded(np.abs(amounts), 3),
+            shown,
             ": ",
             _circumstances(bundle.recipe, rows, parts.terms, largest),
             "",
         )
-        found.append(pc.if_else(amounts != 0, text, ""))
+        found.append(pc.if_else(pc.equal(shown, "0"), "", text))
     return found + [pa.repeat("", len(rows))] * (REASONS - len(found))
 
 
 def _directions(bundle: Bundle, predictions: Predictions, amounts: Floats) -> pa.Array:
     target, rising = bundle.target, (amounts > 0).astype(int)
     if target.task == "regression":
-        return pa.array(["Lowered by ", "Raised by "]).take(rising)
-    words = [f"{way} {label} by " for label in target.classes for way in ("Away from", "Towards")]
+        return pa.array([f"{way} {target.column} by " for way in ("Lowers", "Raises")]).take(rising)
+    ways = ("Away from", "Towards")
+    words = [f"{way} {target.column} = {label} by " for label in target.classes for way in ways]
     explained = 1 if target.task == "binary" else predictions.values.astype(int)
     return pa.array(words).take(2 * explained + rising)
 
