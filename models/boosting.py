@@ -67,7 +67,8 @@ def _shapes(rows: int, problem: Problem) -> list[dict[str, Any]]:
     rate = 0.05 if rows * problem.n_scores < 5_000 else 0.08 if rows < 20_000 else 0.1
     leaves = int(np.clip(math.sqrt(rows) / 3, 16, 127))
     smallest = int(np.clip(rows // 20, 1, 10))
-    deep = {"num_leaves": leaves, "feature_fraction": 0.7, "learning_rate": rate}
+    share = 0.7 if len(problem.features) <= 100 else 0.4
+    deep = {"num_leaves": leaves, "feature_fraction": share, "learning_rate": rate}
     shallow = {"num_leaves": 6, "feature_fraction": 0.5, "learning_rate": 2 * rate}
     return [shape | {"min_data_in_leaf": smallest} for shape in (deep, shallow)]
 
@@ -116,6 +117,8 @@ def _fixed_settings(problem: Problem, rows: int) -> dict[str, Any]:
         "boost_from_average": problem.task == "regression",  # the median, for the absolute error
         "lambda_l2": 1.0,
         "max_delta_step": 0 if problem.task == "regression" else 4,
+        # With many columns or classes and few rows, the time goes into scanning the bins.
+        "max_bin": int(np.clip((15_000 + rows) / (len(features) * problem.n_scores), 31, 255)),
         "min_data_in_bin": 1 if rows < 200 else 3,
         "min_data_per_group": 30,
         "feature_pre_filter": False,

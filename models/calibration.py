@@ -45,7 +45,7 @@ def _calibrate_classes(scores: Floats, y: Floats, weight: Floats, problem: Probl
         moved = scores + values[0] * centred + values[1:]
         errors = (link.means(moved, problem.task) - targets) * weight[:, None]
         loss = weight @ link.score_losses(moved, y, problem.task) + values @ values
-        return loss, np.append((errors * centred).sum(), errors.sum(axis=0)) + 2 * values
+        return float(loss), np.append((errors * centred).sum(), errors.sum(axis=0)) + 2 * values
 
     best = np.zeros(1 + problem.n_scores)
     lowest = cost(best)[0]

@@ -69,7 +69,7 @@ def grow_forest(
     unit = float(residuals.std()) or 1.0
     ranks = _ranks(rows, problem, residuals)
     used = np.flatnonzero([feature.kind != "combination" for feature in problem.features])
-    directions = [problem.features[index].monotone for index in used]
+    directions = [problem.features[index].monotone for index in used.tolist()]
     settings = {
         "n_estimators": plan.trees,
         "max_features": min(-(-2 * len(used) // 5), int(2 * np.sqrt(len(used)))),
@@ -92,7 +92,7 @@ def grow_forest(
     return Forest(replace(trees, feature=used[trees.feature], values=values), ranks), settings
 
 
-def _inputs(x: Floats, ranks: Additive) -> Floats:
+def _inputs(x: Floats, ranks: Additive) -> np.ndarray:
     """Categories become their ranks, and a blank the lowest number."""
     inputs = np.fmax(np.minimum(x, LARGEST), -LARGEST).astype(np.float32)
     for (feature,), rank in ranks.effects(x):

@@ -21,7 +21,7 @@ class Groups:
     def of(cls, index: np.ndarray, size: int, weight: Floats | None = None) -> Self:
         """A row whose index is outside 0 to size - 1 counts in no group."""
         inside = (index >= 0) & (index < size)
-        weights = inside * (1.0 if weight is None else weight)
+        weights = np.where(inside, 1.0 if weight is None else weight, 0)
         return cls(np.where(inside, index, 0).astype(np.intp), size, weights)
 
     @cached_property
@@ -51,6 +51,6 @@ class Groups:
         return mean, np.nan_to_num(ratio(np.sqrt(scatter), self.total))
 
 
-def ratio(above: Floats, below: Floats) -> Floats:
+def ratio(above: np.ndarray, below: np.ndarray) -> Floats:
     """NaN where `below` is not positive."""
     return above / np.where(below > 0, below, np.nan)

@@ -7,6 +7,7 @@ none of a wave wins; and a trial that loses on the first fold goes no further.
 import time
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -16,10 +17,11 @@ from .entries import Entry, Judge
 from .groups import Groups
 from .jobs import Spread, run_jobs
 from .rows import Floats, Indexes
-from .trials import FoldFit, Split, fit_fold
+from .trials import FoldFit, Split, Trial, fit_fold
 
 MIN_ROWS = 100  # to fit on, in each fold
 MIN_VALIDATION_ROWS = 20
+SEARCHED_FEATURES = 100  # with more, a search is too slow, and the global plan is refitted
 FIRST_WAVE = 5
 EVIDENCE = 2.0  # standard errors by which an own model must win
 
@@ -45,10 +47,7 @@ def try_own_models(
         return trials
     while len(candidates) and time.monotonic() < deadline:
         wave, candidates, size = candidates[:size], candidates[size:], size * 4
-        jobs = {
-            int(segment): _job(trial.algorithm, trial.splits, winner.judge, rival, segment)
-            for segment in wave
-        }
+        jobs = {int(segment): _job(trial, winner.judge, rival, segment) for segment in wave}
         ready = {segment: job for segment, job in jobs.items() if job}
         done = run_jobs(list(ready.values()), winner.judge.problem.n_jobs, spread)
         trials |= zip(ready, done, strict=True)
@@ -57,10 +56,8 @@ def try_own_models(
     return trials
 
 
-def _job(
-    algorithm: str, splits: list[Split], judge: Judge, rival: Floats, segment: int
-) -> partial[OwnTrial] | None:
-    parts = [_within(split, segment) for split in splits]
+def _job(trial: Trial, judge: Judge, rival: Floats, segment: int) -> partial[OwnTrial] | None:
+    parts = [_within(split, segment) for split in trial.splits]
     usable = [i for i, p in enumerate(parts) if len(p.training) >= MIN_ROWS and len(p.validation)]
     if not usable or len(parts[usable[0]].validation) < MIN_VALIDATION_ROWS:
         return None
@@ -71,7 +68,9 @@ def _job(
         fold=judge.fold[places],
         problem=replace(judge.problem, n_jobs=1),
     )
-    return partial(_try, algorithm, [parts[i] for i in usable], alone, places, rival[places])
+    plan = trial.plan if len(judge.problem.features) > SEARCHED_FEATURES else None
+    splits = [parts[index] for index in usable]
+    return partial(_try, trial.algorithm, plan, splits, alone, places, rival[places])
 
 
 def _within(split: Split, segment: int) -> Split:
@@ -85,10 +84,10 @@ def _within(split: Split, segment: int) -> Split:
 
 
 def _try(
-    algorithm: str, splits: list[Split], judge: Judge, places: Indexes, rival: Floats
+    algorithm: str, plan: Any, splits: list[Split], judge: Judge, places: Indexes, rival: Floats
 ) -> OwnTrial:
     problem = judge.problem
-    first = fit_fold(algorithm, splits[0], problem)
+    first = fit_fold(algorithm, splits[0], problem, plan)
     scores, calibration = first.scores, Calibration(1, np.zeros(problem.n_scores))
     if _gain(scores, rival, judge)[0] <= 0:
         return OwnTrial(algorithm, first, calibration, places[: len(scores)], scores, False)

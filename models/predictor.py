@@ -114,8 +114,9 @@ class Predictor:
     def load(cls, folder: Path) -> Self:
         stored = json.loads((folder / "predictor.json").read_text(encoding="utf-8"))
         own = {segment: Model.load(folder / f"segment_{segment}") for segment in stored.pop("own")}
-        tables = {name: Additive.load(folder / f"{name}.npz") for name in stored.pop("tables")}
-        return cls(model=Model.load(folder / "global"), own=own, **stored, **tables)
+        stored |= {name: Additive.load(folder / f"{name}.npz") for name in stored["tables"]}
+        del stored["tables"]
+        return cls(model=Model.load(folder / "global"), own=own, **stored)
 
     @property
     def _context_tables(self) -> list[Additive]:

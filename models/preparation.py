@@ -12,11 +12,12 @@ from .boosting import BoostingPlan, fit_boosting
 from .folds import sample
 from .model import Model
 from .rows import Floats, Problem, Rows
-from .trend import clock_directions, fit_trend, trend_scores
+from .trend import fit_trend, time_features, trend_scores
 
 PILOT_ROWS = 30_000
 PILOT_ROUNDS = 80
 PILOT = {"num_leaves": 12, "learning_rate": 0.12, "min_data_in_leaf": 10}
+WORTH = 0.01  # the share of the loss that a step must save
 HUBER_REACH = 2.0  # median absolute errors: the usual 1.35 standard deviations
 
 
@@ -70,10 +71,10 @@ def choose_preparation(rows: Rows, validation: Rows, problem: Problem, metric: s
     """Each step is kept if a quick model is better with it on `validation`."""
     steps: list[dict[str, Any]] = []
     if problem.task == "regression" and rows.time is not None:
-        steps.append({"trend": True})
-        clocks = tuple(clock_directions(rows, problem))
-        if 0 < len(clocks) < len(problem.features):
-            steps += [{"hidden": clocks}, {"trend": True, "hidden": clocks}]
+        # The later step must beat the earlier, so a tie keeps the time hidden.
+        steps += [
+            {"trend": True, "hidden": hidden} for hidden in (time_features(rows, problem), ())
+        ]
     if metric == "mae":
         steps.append({"robust": True})
 
@@ -85,7 +86,7 @@ def choose_preparation(rows: Rows, validation: Rows, problem: Problem, metric: s
 
     best = Preparation()
     for step in steps:
-        if loss(trial := replace(best, **step)) < 0.995 * loss(best):
+        if loss(trial := replace(best, **step)) < (1 - WORTH) * loss(best):
             best = trial
     return best
 

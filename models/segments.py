@@ -97,4 +97,4 @@ def _loss_ratio(trial: OwnTrial, winner: Entry, plain_losses: Floats) -> float:
     judge, places = winner.judge, trial.places
     y, weight = link.outcome(judge.rows)[places], judge.weight[places]
     own = weight @ link.score_losses(trial.scores, y, judge.problem.task, judge.absolute)
-    return own / (weight @ plain_losses[places] or np.nan)
+    return float(own / (weight @ plain_losses[places] or np.nan))

@@ -23,7 +23,7 @@ def fit_trend(rows: Rows, problem: Problem) -> Additive | None:
     if time is None or len(time) < 2 or time.min() == time.max():
         return None
     centre = float(np.average(time, weights=weight))
-    clocks, controls = clock_directions(rows, problem), []
+    clocks, controls = _clocks(rows, problem), []
     for index, feature in enumerate(problem.features):
         axis = axis_for(index, feature, len(feature.levels))
         groups = Groups.of(axis.places(rows.x), axis.size, weight)
@@ -51,7 +51,16 @@ def trend_scores(trend: Additive | None, rows: Rows) -> Floats:
     return trend.scores(np.array([rows.time, rows.time]).T)
 
 
-def clock_directions(rows: Rows, problem: Problem) -> dict[int, int]:
+def time_features(rows: Rows, problem: Problem) -> tuple[int, ...]:
+    """The time column and its year, unless there is no other feature."""
+    assert rows.time is not None
+    clocks = {index: problem.features[index].column for index in _clocks(rows, problem)}
+    source = [c for i, c in clocks.items() if np.allclose(rows.x[:, i], rows.time, equal_nan=True)]
+    found = tuple(index for index, column in clocks.items() if column in source)
+    return found if len(found) < len(problem.features) else ()
+
+
+def _clocks(rows: Rows, problem: Problem) -> dict[int, int]:
     """The features that only rise (1) or only fall (-1) with time, such as itself and its year."""
     assert rows.time is not None
     order = rows.time.argsort(kind="stable")[: np.isfinite(rows.time).sum()]

@@ -52,12 +52,13 @@ def test_trees_use_a_combination_and_fall_back_to_its_parts(algorithm):
     rng = np.random.default_rng(0)
     codes = rng.integers(4, size=(5000, 10))
     cell = np.where(codes[:, :3].sum(axis=1) % 4 < 2, 1, -1)
-    y = cell + 3 * codes[:, 0] + rng.normal(size=5000)
+    noise = rng.normal(size=5000)
+    y = cell + 3 * codes[:, 0] + noise
     frame = pd.DataFrame(codes.astype(str), columns=[f"c{i}" for i in range(10)])
 
     run = train(encode(frame, y, combination=["c0", "c1", "c2"]), algorithm=algorithm)
 
-    assert run.rmse() < 1.06
+    assert run.rmse() < 1.05 * noise[4000:].std()
     run.holdout.x[:, -1] = np.nan
     assert run.rmse() < 1.5  # the noise and the three-way effect alone
 
