@@ -16,7 +16,7 @@ CELLS = 1_200_000  # rows predicted, times the model's width
 FEWEST_ROWS, MOST_ROWS = 300, 4_000
 MOST_REPEATS = 5
 MOST_COLUMNS = 40  # of a wider table, a quick screening picks these
-SCREENING_ROWS = 32
+SCREENING_ROWS = 16
 SCREENING_BATCH = 100
 SMALL_RISE = 0.01
 
@@ -72,27 +72,28 @@ def permutation_effects(probe: Probe, holdout: pa.Table) -> tuple[list[Effect], 
 
 
 def _by_movement(probe: Probe, holdout: pa.Table) -> list[str]:
-    """All columns, by how far the predictions move when their features are another row's.
+    """All columns, by how far the predictions move when their features take other values.
 
     This needs no outcome, so a few rows are enough, and it skips the SQL.
     """
     bundle = probe.bundle
     rows = bundle.encode(probe.db, holdout, twin=True)
-    intact = expected(bundle.twin.predict(rows))
+    intact = expected(probe.predict_coded(rows))
     readers = _features_reading(bundle.recipe)
-    movement: dict[str, float] = dict.fromkeys([*bundle.recipe.segment_by], np.inf)
+    # These also act outside the matrix, through the router and the trend.
+    context = filter(None, [*bundle.recipe.segment_by, bundle.recipe.time])
+    movement: dict[str, float] = dict.fromkeys(context, np.inf)
     columns = [column for column in readers if column not in movement]
     size = min(SCREENING_ROWS, len(rows))
+    # Values spread from the lowest to the highest, so that a rare extreme is tried too.
+    others = np.sort(rows.x, axis=0)[np.linspace(0, len(rows) - 1, size).astype(int)]
     for start in range(0, len(columns), SCREENING_BATCH):
         batch = columns[start : start + SCREENING_BATCH]
         stack = rows.take(np.tile(np.arange(size), len(batch)))
         x = stack.x.copy(order="F")
         for place, column in enumerate(batch):
-            for index in readers[column]:
-                # Spread over the sorted values, so that a rare extreme is tried too.
-                spread = np.linspace(0, len(rows) - 1, size).astype(int)
-                x[place * size : (place + 1) * size, index] = np.sort(rows.x[:, index])[spread]
-        moved = expected(bundle.twin.predict(replace(stack, x=x))).reshape(len(batch), size, -1)
+            x[place * size : (place + 1) * size, readers[column]] = others[:, readers[column]]
+        moved = expected(probe.predict_coded(replace(stack, x=x))).reshape(len(batch), size, -1)
         movement |= dict(zip(batch, np.abs(moved - intact[:size]).mean(axis=(1, 2)), strict=True))
     return sorted(movement, key=lambda column: -movement[column])
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from ..bundle.bundle import Bundle
 from ..models.predictor import Predictions
-from ..models.rows import Floats
+from ..models.rows import Floats, Rows
 from ..sql.engine import Connection
 
 
@@ -25,7 +25,11 @@ class Probe:
     def predict(self, variants: Sequence[pa.Table]) -> Predictions:
         """One after the other. They pass through the feature SQL, so derived features follow."""
         stacked = pa.concat_tables(variants).combine_chunks()
-        return self.bundle.twin.predict(self.bundle.encode(self.db, stacked, twin=True))
+        return self.predict_coded(self.bundle.encode(self.db, stacked, twin=True))
+
+    def predict_coded(self, rows: Rows) -> Predictions:
+        """Without the interval and the spread, which would double a forest's work."""
+        return Predictions.of(self.bundle.twin.scores(rows), self.bundle.target.task)
 
 
 def with_column(table: pa.Table, column: str, values: pa.Array | pa.ChunkedArray) -> pa.Table:

@@ -16,7 +16,7 @@ BINS = 30
 CURVE_POINTS = 100
 CALIBRATION_BINS = 10
 MOST_CLASSES = 50  # that get curves, the commonest first
-MOST_BARS = 12
+MOST_BARS = 8
 SLIDER_FIGURES = ("precision", "recall", "f1", "accuracy")
 
 
@@ -77,7 +77,7 @@ def _histogram(values: Floats) -> dict[str, Any]:
 
 def _class_counts(labels: list[str], counts: np.ndarray) -> dict[str, Any]:
     if len(labels) > MOST_BARS + 1:
-        labels = [*labels[:MOST_BARS], f"{len(labels) - MOST_BARS} other classes"]
+        labels = [*labels[:MOST_BARS], f"{len(labels) - MOST_BARS} others"]
         counts = np.append(counts[:MOST_BARS], counts[MOST_BARS:].sum())
     return {"labels": labels, "counts": counts}
 

@@ -36,12 +36,13 @@ def write_report(
 ) -> dict[str, Any]:
     """Returns the charts' numbers, from which `write_images` draws."""
     config, target = bundle.manifest.config, bundle.target
-    size = max(CELLS // Probe(db, bundle).width, FEWEST_ROWS)
+    probe = Probe(db, bundle)
+    size = max(CELLS // probe.width, FEWEST_ROWS)
     rows = bundle.encode(db, shuffled(holdout, config.seed).slice(0, size), twin=True)
     charts = {
         "target": target.column,
         "classes": target.classes,
-        "quality": quality_charts(result, link.outcome(rows), bundle.twin.predict(rows)),
+        "quality": quality_charts(result, link.outcome(rows), probe.predict_coded(rows)),
         "terms": term_charts(bundle.served.model.additive, bundle.recipe, target, rows.x),
         **comparison_charts(result),
         **driver_charts(drivers, target, config.levers),

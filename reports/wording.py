@@ -68,7 +68,7 @@ def number(value: float | None) -> str:
 
 def cell_value(value: float) -> str:
     """A number from the user's table, such as a year or a price, as it might be written there."""
-    return f"{value if abs(value) >= 1e5 and value.is_integer() else float(f'{value:.5g}'):.15g}"
+    return f"{round(value) if abs(value) >= 1e3 else float(f'{value:.4g}'):.15g}"
 
 
 def percent(share: float | None, sign: str = "") -> str:

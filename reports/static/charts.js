@@ -18,6 +18,7 @@ const titled = (text, more = {}) => ({ title: { text: short(text, 50), standoff:
 const labelled = (labels, length) => ({
   tickvals: places(labels),
   ticktext: labels.map((label) => short(label, length)),
+  ticklabeloverflow: "allow",
   showgrid: false,
 });
 

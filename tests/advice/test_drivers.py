@@ -1,0 +1,129 @@
+import numpy as np
+import pytest
+from explained_models import SCRIPT, grades, markup, sales
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from stratafit.advice.dependence import cluster_shapes
+from stratafit.advice.drivers import study_drivers
+from stratafit.advice.shares import column_shares
+from stratafit.advice.variants import Probe, expected
+
+
+def dependence_of(model, column):
+    return next(found for found in model.drivers.dependences if found.column == column)
+
+
+def grouping_of(model, name):
+    return next(found for found in model.drivers.groups.groupings if found.name == name)
+
+
+def test_importance_matches_the_true_effects_in_a_wide_table(train):
+    model = sales(train)
+    frame, importance = model.frame, model.drivers.importance
+    # Shuffling a column adds twice the variance of what it contributes.
+    true = {
+        "price": 9 * frame.price.var(),
+        "channel": 9 * (frame.offer**2).mean() / 4,
+        "offer": 9 * frame.offer.var() / 2,
+    }
+    assert list(importance)[:3] == list(true)
+    for column, variance in true.items():
+        assert importance[column] == pytest.approx(variance / sum(true.values()), abs=0.04)
+    assert importance.keys() == model.bundle.recipe.inputs.keys()
+    assert sum(importance.values()) == pytest.approx(1)
+    assert model.drivers.unmeasured
+
+
+def test_an_idle_lever_is_measured_named_and_swept(train):
+    model = sales(train)
+    assert "noise7" in model.drivers.without_effect
+    assert not {"price", "offer", "channel"} & set(model.drivers.without_effect)
+    assert np.ptp(dependence_of(model, "noise7").means) < 0.5
+
+
+def test_the_manifest_keeps_the_importance(train):
+    assert next(iter(sales(train).bundle.manifest.importance)) == "price"
+
+
+def test_the_curves_have_the_true_slopes_and_split_where_the_effect_does(train):
+    model = sales(train)
+    price, offer = dependence_of(model, "price"), dependence_of(model, "offer")
+    assert np.polyfit(price.values, price.means[:, 0], 1)[0] == pytest.approx(-3, abs=0.15)
+    assert price.clusters.max() == 0
+    slopes = [
+        np.polyfit(offer.values, offer.curves[offer.clusters == k].mean(0), 1)[0] for k in (0, 1)
+    ]
+    assert offer.clusters.max() == 1
+    assert sorted(slopes) == pytest.approx([0, 3], abs=0.3)
+
+
+def test_an_expression_follows_the_column_that_is_set(train):
+    model = grades(train)
+    few = model.frame.head(40)
+    drivers = study_drivers(model.db, model.bundle, model.typed(few))
+    hours = next(found for found in drivers.dependences if found.column == "hours")
+    by_hand = [model.predict(few.assign(hours=h)).probabilities.mean(axis=0) for h in hours.values]
+    np.testing.assert_allclose(hours.means, by_hand)
+    top = model.result.classes.index(SCRIPT)
+    assert hours.means[0, top] > hours.means[-1, top] + 0.5
+
+
+def test_the_waterfall_blames_the_price_for_the_north(train):
+    model = sales(train)
+    regions, drivers = grouping_of(model, "region"), model.drivers.groups.drivers
+    north = regions.labels.index("North")
+    # Its prices are 3 above the others', so 2 above the average, at -3 each.
+    assert regions.shares[north, drivers.index("price")] == pytest.approx(-6, abs=1)
+    gap = regions.actual[north] - regions.overall[north]
+    assert regions.shares[north].sum() == pytest.approx(gap, abs=0.3)
+    price = regions.contrasts[drivers.index("price")]
+    assert price.inside[north] - price.outside[north] == pytest.approx(3, abs=0.5)
+    assert regions.doubt.argmax() == regions.error.argmax() == north
+
+
+def test_groups_agree_with_pandas(train):
+    model = grades(train)
+    hours = grouping_of(model, "hours")
+    edge = float(hours.labels[0].removeprefix("under "))
+    inside, label = model.frame.hours < edge, model.result.classes[hours.output[0]]
+    assert hours.rows[0] == inside.sum()
+    assert hours.actual[0] == pytest.approx((model.frame.grade[inside] == label).mean())
+    assert hours.overall[0] == pytest.approx((model.frame.grade == label).mean())
+    marks = hours.contrasts[model.drivers.groups.drivers.index("marks")]
+    assert marks.outside[0] == pytest.approx(model.frame.marks[~inside].mean())
+
+
+@pytest.mark.parametrize("trained", [sales, markup, grades])
+def test_the_shares_add_up_to_the_prediction(train, trained):
+    model = trained(train)
+    few = model.frame.head(50)
+    predicted, columns = expected(model.predict(few)), model.drivers.groups.drivers[:2]
+    shares = column_shares(Probe(model.db, model.bundle), model.typed(few), columns, predicted)
+    np.testing.assert_allclose(shares.sum(axis=1), predicted - predicted.mean(axis=0), atol=1e-9)
+
+
+def test_the_study_is_repeatable(train):
+    model = markup(train)
+    again = study_drivers(model.db, model.bundle, model.typed(model.frame))
+    assert again.effects == model.drivers.effects
+
+
+@pytest.mark.parametrize("rows", [1, 2, 7])
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_tiny_holdout_with_a_blank_column_is_studied(train, rows):
+    model = markup(train)
+    few = model.frame.head(rows).assign(**{SCRIPT: np.nan})
+    drivers = study_drivers(model.db, model.bundle, model.typed(few))
+    assert drivers.importance[SCRIPT] == 0
+    assert all(0 <= share <= 1 for share in drivers.importance.values())
+
+
+@settings(max_examples=20)
+@given(st.integers(10, 45), st.floats(0.01, 1e4), st.integers(0, 99))
+def test_curves_cluster_by_shape_and_not_by_height(falling, scale, seed):
+    heights = np.random.default_rng(seed).normal(size=(100, 1)) * 10
+    is_falling = np.arange(100) < falling
+    curves = scale * (heights + np.where(is_falling, -1, 1)[:, None] * np.linspace(0, 1, 5))
+    assert (cluster_shapes(curves) == is_falling).all()
+    assert not cluster_shapes(curves[~is_falling]).any()

@@ -1,0 +1,114 @@
+"""Models of tables with known effects, trained once for the tests of the drivers and the report."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from stratafit.advice.drivers import study_drivers
+from stratafit.bundle.bundle import Bundle
+from stratafit.registry.stored import load_bundle
+from stratafit.reports.report import write_report
+from stratafit.spec.home import Home
+from stratafit.spec.results import TrainResult
+from stratafit.sql.engine import connect
+
+SCRIPT, END, IMAGE = "<script>", "</script>", "<img src=x onerror=alert(1)>"
+LINK = "<a href='x'>$a$</a>"
+
+
+@dataclass
+class Explained:
+    result: TrainResult
+    bundle: Bundle
+    frame: pd.DataFrame  # rows that the model has not seen
+
+    @cached_property
+    def db(self):
+        return connect(Home().folder("tests"))
+
+    def typed(self, frame):
+        outcome, classes = frame[self.result.target], self.result.classes
+        outcome = outcome.map(classes.index) if classes else outcome
+        inputs = frame[list(self.bundle.recipe.inputs)].assign(_sf_outcome=outcome.astype(float))
+        return pa.Table.from_pandas(inputs, preserve_index=False)
+
+    def predict(self, frame):
+        return self.bundle.twin.predict(self.bundle.encode(self.db, self.typed(frame), twin=True))
+
+    @cached_property
+    def drivers(self):
+        return study_drivers(self.db, self.bundle, self.typed(self.frame))
+
+    def write(self, path, remedies=(), **changes):
+        result, holdout = self.result.model_copy(update=changes), self.typed(self.frame)
+        return write_report(path, self.db, self.bundle, result, holdout, self.drivers, remedies)
+
+
+def _explained(train, table, rows, **options):
+    result = TrainResult.model_validate(train(table(rows, 0), **options))
+    return Explained(result, load_bundle(Home(), result.name, result.version), table(rows // 2, 1))
+
+
+def sales_table(rows, seed):
+    """Price counts most. The offer works online only. The North pays more, and is noisier."""
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(random.normal(size=(rows, 42)).round(2)).add_prefix("noise")
+    frame["region"] = random.choice(["North", "South", "West"], rows)
+    frame["channel"] = random.choice(["online", "shop"], rows)
+    north = frame.region == "North"
+    frame["price"] = (random.uniform(0, 10, rows) + 3 * north).round(2)
+    frame["offer"] = random.uniform(0, 4, rows).round(2)
+    signal = 100 - 3 * frame.price + 3 * frame.offer * (frame.channel == "online")
+    return frame.assign(sales=signal + random.normal(size=rows) * (0.5 + north))
+
+
+@cache
+def sales(train):
+    levers = ["offer", "noise7"]
+    options = {"target": "sales", "segment_by": "region", "algorithm": "glassbox"}
+    return _explained(train, sales_table, 2400, levers=levers, **options)
+
+
+def markup_table(rows, seed):
+    """Every name and value is markup. Three columns act together, and one is often blank."""
+    random = np.random.default_rng(seed)
+    number, day = random.normal(size=rows), random.integers(0, 700, rows)
+    segment, level = random.choice([SCRIPT, END, LINK], rows), random.choice([IMAGE, "a & b"], rows)
+    score = 1.5 * number * np.where(level == IMAGE, 1, -0.5) + (segment == END) + day / 350 - 1.5
+    return pd.DataFrame(
+        {
+            SCRIPT: np.where(random.random(rows) < 0.1, np.nan, number),
+            END: segment,
+            IMAGE: level,
+            "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(day, "D"),
+            "<b>": np.where(score > random.logistic(size=rows), IMAGE, END),
+        }
+    )
+
+
+@cache
+def markup(train):
+    """The second version of its name, so it has met a champion."""
+    options = {"name": "markup", "target": "<b>", "positive": IMAGE, "segment_by": END}
+    options |= {"algorithm": ["glassbox", "glm"], "levers": [IMAGE]}
+    options |= {"combinations": [[SCRIPT, END, IMAGE]]}
+    train(markup_table(1800, 0), **options)
+    return _explained(train, markup_table, 2000, **options)
+
+
+def grades_table(rows, seed):
+    """The grade follows the marks per hour, which only an expression gives."""
+    random = np.random.default_rng(seed)
+    marks, hours = random.uniform(10, 50, rows), random.uniform(1, 5, rows)
+    grade = np.digitize(marks / hours + random.normal(size=rows), [8, 14])
+    columns = {"marks": marks, "hours": hours, "room": random.choice(["a", "b"], rows)}
+    return pd.DataFrame(columns | {"grade": np.array(["low", "mid", SCRIPT])[grade]})
+
+
+@cache
+def grades(train):
+    options = {"target": "grade", "algorithm": "forest", "expressions": {"pace": "marks / hours"}}
+    return _explained(train, grades_table, 800, **options)

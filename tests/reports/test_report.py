@@ -1,0 +1,140 @@
+import base64
+import gzip
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from explained_models import END, IMAGE, SCRIPT, grades, markup, sales
+from hypothesis import given
+from hypothesis import strategies as st
+from mlflow import MlflowClient
+from PIL import Image
+from sklearn.metrics import roc_auc_score
+
+from stratafit.models.additive import Additive, Axis, Term
+from stratafit.reports.quality import class_curves
+from stratafit.reports.terms import term_charts
+from stratafit.reports.wording import METRICS, number
+from stratafit.spec.results import Verdict
+
+
+def packed_data(path):
+    packed = re.search(r'id="packed-data">([^<]+)', Path(path).read_text("utf-8"))[1]
+    return json.loads(gzip.decompress(base64.b64decode(packed)), parse_constant=pytest.fail)
+
+
+@pytest.mark.parametrize("trained", [sales, markup, grades])
+def test_every_metric_has_a_meaning(train, trained):
+    assert trained(train).result.metrics.keys() <= METRICS.keys()
+
+
+@pytest.mark.parametrize(
+    ("promoted", "passed", "champion", "words"),
+    [
+        (True, True, 7, "went live, in place of version 7."),
+        (False, False, 7, "was held back. Version 7 stays live."),
+        (False, False, None, "was held back. No version is live."),
+        (False, True, 7, "passed its checks, but has not gone live."),
+    ],
+)
+def test_it_opens_with_the_verdict(train, tmp_path, promoted, passed, champion, words):
+    verdict = Verdict(promote=passed, reason="", champion=champion)
+    markup(train).write(tmp_path / "r.html", promoted=promoted, verdict=verdict)
+    assert re.search("<h1>(.*)</h1>", (tmp_path / "r.html").read_text("utf-8"))[1].endswith(words)
+
+
+def test_an_undefined_figure_shows_its_reason(train, tmp_path):
+    model = sales(train)
+    undefined = {"r2": "the outcome has one value only"}
+    model.write(
+        tmp_path / "r.html", metrics=model.result.metrics | {"r2": None}, undefined=undefined
+    )
+    assert "Undefined: the outcome has one value only" in (tmp_path / "r.html").read_text("utf-8")
+
+
+def test_a_winner_of_trees_says_how_to_get_terms(train):
+    assert "--algorithm glassbox" in Path(grades(train).result.report).read_text("utf-8")
+    assert packed_data(grades(train).result.report)["terms"] is None
+
+
+def test_the_terms_are_the_true_ones(train):
+    terms = packed_data(sales(train).result.report)["terms"]
+    price, pair = terms["single"][0], terms["joint"][0]
+    assert price["sides"][0]["column"] == "price"
+    slope = np.polyfit(price["sides"][0]["values"], price["outputs"][0]["table"], 1)[0]
+    assert slope == pytest.approx(-3, abs=0.15)
+    assert [side["column"] for side in pair["sides"]] == ["channel", "offer"]
+    by_channel = dict(zip(pair["sides"][0]["values"], pair["outputs"][0]["table"], strict=True))
+    gap = np.subtract(by_channel["online"], by_channel["shop"])
+    assert gap[-1] - gap[0] == pytest.approx(12, abs=2)
+
+
+def test_a_combination_is_drawn_over_its_three_parts(train):
+    model = markup(train)
+    recipe, rows = model.bundle.recipe, model.bundle.encode(model.db, model.typed(model.frame))
+    index, triple = next((i, f) for i, f in enumerate(recipe.features) if len(f.parts) == 3)
+    axis = Axis(index, cap=len(triple.levels))
+    codes = Term((axis,), np.arange(axis.size, dtype=float)[:, None])
+    charts = term_charts(Additive(np.zeros(1), (codes,)), recipe, model.bundle.target, rows.x)
+    sides, table = charts["joint"][0]["sides"], charts["joint"][0]["outputs"][0]["table"]
+    assert [side["column"] for side in sides] == [SCRIPT, END, IMAGE]
+    for place in np.ndindex(table.shape):
+        labels = [side["values"][at] for side, at in zip(sides, place, strict=True)]
+        assert triple.levels[int(table[place])] == " \N{MULTIPLICATION SIGN} ".join(labels)
+
+
+@pytest.mark.parametrize("trained", [sales, markup, grades])
+def test_each_waterfall_leads_from_the_average_to_the_group(train, trained):
+    groups = [
+        g for by in packed_data(trained(train).result.report)["groupings"] for g in by["groups"]
+    ]
+    assert groups
+    for group in groups:
+        reached = group["overall"] + sum(value for _, value in group["steps"])
+        assert reached == pytest.approx(group["actual"], abs=1e-6)
+
+
+@pytest.mark.parametrize("rate", [0.01, 0.5])
+def test_the_curves_agree_with_scikit_learn(rate):
+    random = np.random.default_rng(0)
+    chance = random.beta(1, 1 / rate - 1, 20_000)
+    happened = random.random(len(chance)) < chance
+    curves = class_curves(chance, happened)
+    area = -np.trapezoid(curves["roc"]["y"], curves["roc"]["x"])
+    assert area == pytest.approx(roc_auc_score(happened, chance), abs=0.003)
+    np.testing.assert_allclose(curves["calibration"]["x"], curves["calibration"]["y"], atol=0.03)
+    assert curves["precision"]["y"][0] == pytest.approx(happened.mean())
+
+
+@given(st.floats(allow_nan=False, min_value=-1e300, max_value=1e300))
+def test_a_written_number_reads_back(value):
+    text = number(value).replace(",", "").replace("\N{MINUS SIGN}", "-")
+    assert float(text) == pytest.approx(value, rel=0.006, abs=1e-320)
+
+
+@pytest.mark.parametrize(
+    ("trained", "own"),
+    [(sales, {"predicted_against_actual", "residuals"}), (markup, {"confusion", "roc"})],
+)
+def test_the_run_holds_the_images(train, home, tmp_path, trained, own):
+    client = MlflowClient(home.tracking_uri)
+    folder = Path(client.download_artifacts(trained(train).result.run_id, "charts", str(tmp_path)))
+    assert {path.stem for path in folder.iterdir()} == {"algorithms", "importance"} | own
+    for path in folder.iterdir():
+        pixels = np.asarray(Image.open(path).convert("RGB"), dtype=int)
+        assert (pixels[..., 2] > pixels[..., 0] + 50).sum() > 200, "nothing blue was drawn"
+
+
+def test_a_thousand_segments_stay_under_five_megabytes(train):
+    random, rows = np.random.default_rng(0), 40_000
+    store, price = np.arange(rows) % 1000, random.random(rows)
+    sold = random.normal(size=1000)[store] + price + random.normal(size=rows) / 2
+    frame = pd.DataFrame({"store": [f"Store {s}" for s in store], "price": price, "sold": sold})
+    report = Path(train(frame, target="sold", segment_by="store", algorithm="glm")["report"])
+    data = packed_data(report)
+    assert len(data["segments"]["table"]["rows"]) == 1000
+    assert len(data["groupings"][0]["groups"]) > 800
+    assert report.stat().st_size < 5_000_000
