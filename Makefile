@@ -27,7 +27,8 @@ lint: install
 	.ci/check-source
 
 benchmark: install
-	$(BIN)/python benchmarks/run.py
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable '.[peers]'
+	$(BIN)/python benchmarks/run.py $(PARTS)
 
 PIN := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
 pin: install

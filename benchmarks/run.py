@@ -20,8 +20,8 @@ YARDSTICK = os.environ.get("YARDSTICK", HERE / "by_hand.py")
 
 
 def glassbox(_: Path) -> None:
-    python = peer_python("ebm", "interpret-core==0.7.8")
-    _fits("glassbox", "ebm", python, [name for name in TABLES if name != "flights"])
+    """Needs the extra `peers`."""
+    _fits("glassbox", "ebm", Path(sys.executable), [name for name in TABLES if name != "flights"])
 
 
 def leaderboard(_: Path) -> None:
@@ -129,9 +129,8 @@ def _fit_lightgbm(frame: pd.DataFrame, path: Path) -> None:
         callbacks=[lightgbm.early_stopping(50, verbose=False)],
     )
     booster.save_model(path)
-    print(
-        f"LightGBM: {booster.best_iteration} trees, RMSE {booster.best_score['valid_0']['rmse']:.3f}"
-    )
+    rmse = booster.best_score["valid_0"]["rmse"]
+    print(f"LightGBM: {booster.best_iteration} trees, RMSE {rmse:.3f}")
 
 
 def gate(_: Path) -> None:

@@ -1,5 +1,6 @@
 """Scoring a table with a stored version. It needs no server."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -20,6 +21,8 @@ from ..spec.errors import ValidationError
 from ..spec.home import Home
 from ..sql.engine import Connection, connect
 
+log = logging.getLogger("stratafit")
+
 
 class Scored(BaseModel):
     name: str
@@ -38,6 +41,8 @@ def opened(
     bundle = load_bundle(home, name, version)
     with home.workspace() as folder, connect(folder) as db:
         batch = open_batch(db, source, bundle.recipe.inputs)
+        for alert in batch.alerts:
+            log.warning(alert.message)
         if not accept_data and (reason := guard_batch(db, bundle.manifest, batch.rows)):
             raise ValidationError(reason)
         yield db, bundle, batch
