@@ -1,5 +1,6 @@
 """Which rows train and which validate, and samples that keep equal keys together."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..spec.config import Task
 from ..spec.errors import ValidationError
-from .rows import Indexes, Rows
+from .rows import Indexes, Problem, Rows
 
 FOLDS = 5
 TIME_CUTS = (0.85, 0.7, 0.55, 0.4)  # the share of the rows that lie before each window
@@ -50,6 +51,20 @@ def sample_places(rows: Rows, limit: int, among: NDArray[np.bool_] | None = None
         return places
     draws = _scrambled(_keys(rows)[places])
     return places[draws <= np.partition(draws, limit - 1)[limit - 1]]
+
+
+def row_limit(problem: Problem) -> int:
+    """The most rows that are copied for one fit."""
+    return max(20_000, 15_000_000 // (len(problem.features) + 2 * problem.n_scores))
+
+
+def random_parts(rows: Rows, limit: int) -> Iterator[Rows]:
+    """All rows, in like parts of about `limit` at most. Only one part is copied at a time."""
+    count = -(-len(rows) // limit)
+    if count <= 1:
+        return iter([rows])
+    part_of = ((_scrambled(_keys(rows)) >> np.uint64(32)) % count).astype(np.uint16)
+    return (rows.take(np.flatnonzero(part_of == part)) for part in np.unique(part_of))
 
 
 def _by_time(rows: Rows, task: Task) -> list[Fold]:

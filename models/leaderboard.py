@@ -14,12 +14,12 @@ from dataclasses import dataclass
 from ..spec.config import ALGORITHMS, Config, Metric
 from .choice import choose_winner, has_higher_loss
 from .entries import Entry, Judge, blend_entry, single_entry
-from .folds import Fold, make_folds, sample
+from .folds import Fold, make_folds, row_limit, sample
 from .jobs import Spread
 from .metrics import chosen_metric
 from .preparation import PILOT_ROWS, Preparation, choose_preparation
 from .rows import Problem, Rows
-from .trials import Split, Trial, extend_trials, row_limit, start_trials
+from .trials import Split, Trial, extend_trials, start_trials
 
 SLOWEST_FIRST = ("boosting", "glassbox", "forest", "glm")
 RACE_ROWS = 20_000

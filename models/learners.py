@@ -4,7 +4,9 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
+from .additive import average
 from .boosting import fit_boosting, search_boosting
+from .folds import random_parts, row_limit
 from .forest import ForestPlan, grow_forest
 from .glassbox import fit_glassbox
 from .glm import fit_glm
@@ -41,10 +43,7 @@ def learn(
     A fit with no `validation` is one to be served, and a forest then gets twice the trees.
     """
     if algorithm in ADDITIVE_LEARNERS:
-        fit = ADDITIVE_LEARNERS[algorithm](
-            rows, problem, validation if plan is None else None, plan
-        )
-        return Learnt(Model(fit.model), fit.plan, fit.parameters, fit.degrees_of_freedom)
+        return _learn_tables(algorithm, rows, problem, validation, plan)
     if algorithm == "forest":
         start, plan = fit_start(rows, problem), plan or QUICK_FOREST
         size = plan if validation is not None else replace(plan, trees=2 * plan.trees)
@@ -63,3 +62,17 @@ def learn(
         training_scores=boosted.training_scores,
         validation_scores=boosted.validation_scores,
     )
+
+
+def _learn_tables(
+    algorithm: str, rows: Rows, problem: Problem, validation: Rows | None, plan: Any
+) -> Learnt:
+    fit = ADDITIVE_LEARNERS[algorithm]
+    if plan is None:
+        fits = [fit(rows, problem, validation)]
+    else:  # the solver needs about twice the matrix's memory, so millions of rows go in parts
+        fits = [
+            fit(part, problem, plan=plan) for part in random_parts(rows, 2 * row_limit(problem))
+        ]
+    model, first = Model(average([one.model for one in fits])), fits[0]
+    return Learnt(model, first.plan, first.parameters, first.degrees_of_freedom)

@@ -16,7 +16,7 @@ from .trend import fit_trend, time_features, trend_scores
 
 PILOT_ROWS = 30_000
 PILOT_ROUNDS = 80
-PILOT = {"num_leaves": 12, "learning_rate": 0.12, "min_data_in_leaf": 10}
+PILOT = {"num_leaves": 12, "learning_rate": 0.12, "min_data_in_leaf": 10, "feature_fraction": 0.7}
 WORTH = 0.01  # the share of the loss that a step must save
 HUBER_REACH = 2.0  # median absolute errors: the usual 1.35 standard deviations
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .folds import Fold, sample, sample_places
+from .folds import Fold, row_limit, sample, sample_places
 from .jobs import Spread, run_jobs
 from .learners import LONE_FOREST, Learnt, learn
 from .pooling import Correction, count_segments, fit_correction
@@ -93,11 +93,6 @@ def correct(learnt: Learnt, rows: Rows, problem: Problem, n_segments: int) -> Co
     known = learnt.training_scores
     scores = learnt.model.scores(chosen.x) if known is None else known[places]
     return fit_correction(chosen, scores, problem, n_segments)
-
-
-def row_limit(problem: Problem) -> int:
-    """The most rows that are copied for one fit."""
-    return max(20_000, 15_000_000 // (len(problem.features) + 2 * problem.n_scores))
 
 
 def start_trials(
