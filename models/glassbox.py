@@ -16,10 +16,10 @@ from .term_search import Menu
 # (places, shapes) along an ordered feature, in a term of one, two and three features
 GRIDS = ((256, 128), (48, 24), (16, 8))
 WIDE = 40  # with more features than this, each gets a quarter of the places
-ROUNDS = (10.0, 7.0, 4.0, 2.5, 1.5)
+ROUNDS = (7.0, 5.0, 3.0, 2.0, 1.5)  # the evidence, in nats, that a new term needs
 JUMP_ROWS = 15_000
 JUMP_SHARE = 0.5  # of a curve's freedom to move; the rest is spread evenly
-FAINT_JUMPS = 5.0
+FAINT_JUMPS = 5.0  # a total strength that earns only half of that share
 
 
 def fit_glassbox(

@@ -8,9 +8,8 @@ from .ridge import Ridge
 from .rows import Floats
 from .sides import Singles
 
-OWN_SCATTER = (
-    0.35  # how far a cell's own scatter is trusted over the model's: outliers fake effects
-)
+# Outliers fake effects, so a cell's own scatter counts this much beside the model's.
+OWN_SCATTER = 0.2
 
 
 class Residuals:

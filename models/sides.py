@@ -1,4 +1,4 @@
-"""The ways in which one feature can enter a term, each with the shapes that it is likely to take."""
+"""The ways in which one feature can enter a term, each with the shapes that it may take."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -136,7 +136,7 @@ def _add_interactions(
             ridge.include(chosen)
             ridge.settle()
             # The stronger the evidence on the training rows, the less the validation must add.
-            if not judge.accepts(margin=MARGIN - needed / SLOPE):
+            if not judge.accepts(margin=0.25 - needed / 5):
                 return
 
 
@@ -156,9 +156,6 @@ def _rescale_penalties(ridge: Ridge, judge: Judge, orders: set[int]) -> None:
     if any(len(block.sides) in orders for block in ridge.blocks):
         for factor in (1 / 3, 3):
             if helps(factor):
-                _ = helps(factor) and helps(factor)
+                if helps(factor):
+                    helps(factor)
                 return
-
-
-MARGIN = 0.75
-SLOPE = 5

@@ -1,0 +1,189 @@
+"""The glass box as scikit-learn estimators that take raw DataFrames."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.validation import (
+    _check_monotonic_cst,
+    _check_sample_weight,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
+from threadpoolctl import threadpool_limits
+
+from ..spec.config import Task
+from . import link
+from .additive import Additive, average
+from .additive_fit import FOLDS, split
+from .combinations import find_combinations
+from .frames import Encoding
+from .glassbox import fit_glassbox
+from .rows import Floats, Problem, Rows
+
+COMBINATION_LEVELS = 100
+TIMES = " \N{MULTIPLICATION SIGN} "
+
+
+class _Glassbox(BaseEstimator):
+    """A sum of terms of one, two or three columns.
+
+    Parameters
+    ----------
+    monotonic_cst : 1, -1 or 0 for each column, as a list or as a dict by column name
+    n_jobs : threads; the result does not depend on it
+    random_state : picks the validation rows
+
+    Attributes
+    ----------
+    terms_ : the columns of each term, from the largest effect to the least
+    intercept_ : the average score on the training rows
+    """
+
+    def __init__(
+        self,
+        *,
+        monotonic_cst: Mapping[str, int] | Sequence[int] | None = None,
+        n_jobs: int | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.monotonic_cst = monotonic_cst
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def contributions(self, X: ArrayLike) -> pd.DataFrame:
+        """One column for each term; with `intercept_`, a row adds up to its score.
+
+        With three or more classes the columns are (term, class).
+        """
+        frame = self._frame(X, reset=False)
+        effects = self._effects(self.encoding_.matrix(frame))
+        names = pd.Index([TIMES.join(term) for term in self.terms_])
+        if len(self.intercept_) > 1:
+            names = pd.MultiIndex.from_product([names, self.classes_])
+        values = np.hstack([np.empty((len(frame), 0)), *(effects[term] for term in self.terms_)])
+        return pd.DataFrame(values, frame.index, names)
+
+    def _fit(
+        self, X: ArrayLike, y: Floats, sample_weight: ArrayLike | None, task: Task, n_classes: int
+    ) -> Self:
+        frame = self._frame(X, reset=True)
+        check_consistent_length(frame, y)
+        weight = _check_sample_weight(sample_weight, y, dtype=float, ensure_non_negative=True)
+        frame, y, weight = frame[weight > 0], y[weight > 0], weight[weight > 0]
+        monotone = _check_monotonic_cst(self, self.monotonic_cst)
+        if task == "multiclass" and monotone.any():
+            raise ValueError("monotonic_cst needs a number or two classes to predict.")
+        names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(frame.shape[1])])
+        encoding = Encoding.learn(frame, list(names), monotone.tolist())
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        problem = Problem(encoding.features, task, n_classes, seed)
+        x = encoding.matrix(frame)
+        # Copies of a row share a key, so that none is validated on its twin.
+        key = pd.util.hash_pandas_object(pd.DataFrame(x).assign(y=y), index=False).to_numpy()
+        rows = Rows(x, y, weight, key=key if len(np.unique(key)) > len(key) / 10 else None)
+        with threadpool_limits(1):
+            found = find_combinations(rows, problem, COMBINATION_LEVELS)
+            self.encoding_ = encoding.with_combinations(found)
+            rows = replace(rows, x=self.encoding_.matrix(frame) if found else x)
+            problem = replace(problem, features=self.encoding_.features)
+            members = Parallel(self.n_jobs, prefer="threads")(
+                delayed(_member)(rows, problem, fold) for fold in range(_n_members(rows))
+            )
+        self.model_ = average(members).centred(rows.x)
+        self.intercept_ = self.model_.intercept
+        effects = self._effects(rows.x[:: len(rows) // 5_000 + 1])
+        self.terms_ = sorted(effects, key=lambda term: -np.abs(effects[term]).mean())
+        return self
+
+    def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
+        if not reset:
+            check_is_fitted(self)
+        if not isinstance(X, pd.DataFrame):
+            X = np.array(X, dtype=object) if isinstance(X, list) else X  # keeps numbers beside text
+            X = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
+        elif X.empty:
+            raise ValueError(f"X has the shape {X.shape}: it needs a row and a column.")
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        return pd.DataFrame(X)
+
+    def _scores(self, X: ArrayLike) -> Floats:
+        frame = self._frame(X, reset=False)
+        return self.model_.scores(self.encoding_.matrix(frame))
+
+    def _effects(self, x: Floats) -> dict[tuple[str, ...], Floats]:
+        effects: dict[tuple[str, ...], Floats] = {}
+        for features, effect in self.model_.effects(x):
+            term = self.encoding_.columns_of(features)
+            effects[term] = effects.get(term, 0) + effect
+        return effects
+
+
+class GlassboxRegressor(RegressorMixin, _Glassbox):
+    __doc__ = _Glassbox.__doc__
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        return self._fit(X, _outcome(y, dtype=float), sample_weight, "regression", 0)
+
+    def predict(self, X: ArrayLike) -> Floats:
+        return self._scores(X)[:, 0]
+
+
+class GlassboxClassifier(ClassifierMixin, _Glassbox):
+    __doc__ = _Glassbox.__doc__
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        labels = _outcome(y, dtype=None)
+        check_classification_targets(labels)
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise ValueError("y has only one class, so there is nothing to tell apart.")
+        return self._fit(X, codes.astype(float), sample_weight, self._task, len(self.classes_))
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """The log-odds of the second class, or with more classes one logit for each."""
+        scores = self._scores(X)
+        return scores[:, 0] if self._task == "binary" else scores
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        return link.probabilities(self._scores(X), self._task)
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    @property
+    def _task(self) -> Task:
+        return "binary" if len(self.classes_) == 2 else "multiclass"
+
+
+def _outcome(y: ArrayLike | None, dtype: type | None) -> np.ndarray:
+    if y is None:
+        raise ValueError("fit requires y to be passed, but the target y is None.")
+    return column_or_1d(check_array(y, ensure_2d=False, dtype=dtype, input_name="y"), warn=True)
+
+
+def _n_members(rows: Rows) -> int:
+    """Which terms a search finds is partly luck, the more so the fewer the rows."""
+    if not 80 < len(rows) < 100_000:  # too few to validate on, or too many for luck to matter
+        return 1
+    return FOLDS if len(rows) < 2_500 else 2
+
+
+def _member(rows: Rows, problem: Problem, fold: int) -> Additive:
+    training, validation = split(rows, problem.seed, fold)
+    plan = fit_glassbox(training, problem, validation).plan
+    return fit_glassbox(rows, problem, plan=plan).model

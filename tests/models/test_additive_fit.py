@@ -1,0 +1,120 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from glassbox_tables import pure_triple, rmse, table
+from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import Ridge as ReferenceRidge
+
+from stratafit.models import link
+from stratafit.models.additive import Axis
+from stratafit.models.additive_fit import Plan
+from stratafit.models.design import Block
+from stratafit.models.glassbox import fit_glassbox
+from stratafit.models.glm import fit_glm
+from stratafit.models.sides import separate
+from stratafit.spec.features import Feature
+
+pytestmark = pytest.mark.filterwarnings("error")
+both = pytest.mark.parametrize("fit", [fit_glassbox, fit_glm])
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def test_a_plan_is_fitted_as_scikit_learns_ridge(rng):
+    x = rng.integers(20, size=(400, 1))
+    y = rng.normal(size=20)[x[:, 0]] + rng.normal(size=400)
+    plan = Plan((Block((separate(Axis(0, cap=20), 20),), size=0.1),), noise=1.0)
+    rows, problem = table(x, y, {0: 20})
+    fitted = fit_glm(rows, problem, plan=plan)
+    one_hot = np.eye(20)[x[:, 0]]
+    reference = ReferenceRidge(alpha=10).fit(one_hot, y).predict(one_hot)
+    assert rmse(fitted.model.scores(rows.x), reference) < 0.01
+    design = np.column_stack([one_hot, np.ones(400)])
+    hat = design @ np.linalg.solve(design.T @ design + np.diag([10] * 20 + [0]), design.T)
+    assert np.trace(hat) <= fitted.degrees_of_freedom <= np.trace(hat) + 1
+
+
+@both
+def test_a_linear_outcome_is_fitted_closely(fit, rng):
+    x = rng.normal(size=(3000, 5))
+    truth = x @ [3, -2, 1, 0.5, 0]
+    rows, problem = table(x, truth + rng.normal(size=3000))
+    assert rmse(fit(rows, problem).model.scores(rows.x), truth) < 0.15
+
+
+@both
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_probabilities_match_logistic_regression_where_that_is_true(fit, n_classes, rng):
+    x = rng.normal(size=(4000, 3))
+    y = (x @ rng.normal(size=(3, n_classes)) + rng.gumbel(size=(4000, n_classes))).argmax(axis=1)
+    task = "binary" if n_classes == 2 else "multiclass"
+    rows, problem = table(x, y, task=task, n_classes=n_classes)
+    ours = link.probabilities(fit(rows, problem).model.scores(rows.x), task)
+    assert np.abs(ours - LogisticRegression().fit(x, y).predict_proba(x)).mean() < 0.025
+
+
+@both
+def test_a_combination_column_is_used_and_its_unseen_cell_has_no_effect(fit):
+    x, y = pure_triple(20_000, 20)
+    rows, problem = table(np.column_stack([x, x[:, [2, 7, 11]] @ [16, 4, 1]]), y)
+    _, base = table(x, y, dict.fromkeys(range(20), 4))
+    cells = Feature(name="cell", kind="combination", levels=["?"] * 64, parts=["c2", "c7", "c11"])
+    problem = replace(problem, features=[*base.features, cells])
+    model = fit(rows.take(slice(10_000)), problem).model
+    assert rmse(model.scores(rows.x[10_000:]), y[10_000:]) < 1.05
+    assert not dict(model.effects(np.full((1, 21), np.nan)))[(20,)].any()
+
+
+def test_a_thousand_stores_get_their_levels_and_slopes(rng):
+    store, price = rng.integers(1000, size=30_000), rng.normal(size=30_000)
+    truth = rng.normal(0, 3, 1000)[store] + rng.normal(size=1000)[store] * price
+    rows, problem = table(np.column_stack([store, price]), rng.normal(truth), {0: 1000})
+    model = fit_glassbox(rows, problem).model
+    assert rmse(model.scores(rows.x), truth) < 0.3
+    assert abs(model.scores(np.array([[1000, 0], [np.nan, 0]])) - truth.mean()).max() < 0.3
+
+
+def test_a_plan_learns_a_level_that_its_search_never_saw(rng):
+    x = rng.integers(4, size=(2000, 1))
+    rows, problem = table(x, rng.normal(3 * x[:, 0]), {0: 4})
+    plan = fit_glassbox(rows.take(x[:, 0] < 3), problem).plan
+    assert rmse(fit_glassbox(rows, problem, plan=plan).model.scores(rows.x), 3 * x[:, 0]) < 0.15
+
+
+@both
+@pytest.mark.parametrize("direction", [1, -1])
+def test_the_whole_model_is_monotone(fit, direction, rng):
+    x = rng.normal(size=(2000, 2))
+    rows, problem = table(x, direction * x[:, 0] + 2 * np.sin(3 * x[:, 0]) + x.prod(axis=1))
+    problem.features[0].monotone = direction
+    model = fit(rows, problem).model
+    for other in (-2, 0, 2):
+        curve = model.scores(np.column_stack([np.linspace(-4, 4, 200), np.full(200, other)]))
+        assert np.diff(direction * curve[:, 0]).min() >= 0
+        assert np.ptp(curve) > 1
+
+
+@both
+def test_weights_decide_between_conflicting_rows(fit, rng):
+    x, sign = rng.normal(size=(2000, 1)), rng.choice([1, -1], 2000)
+    rows, problem = table(x, sign * x[:, 0])
+    model = fit(replace(rows, weight=np.where(sign > 0, 9e6, 1e6)), problem).model
+    assert rmse(model.scores(rows.x), 0.8 * x[:, 0]) < 0.1
+
+
+@both
+@pytest.mark.parametrize("n", [1, 10, 300])
+@pytest.mark.parametrize(
+    ("task", "n_classes"), [("regression", 0), ("binary", 2), ("multiclass", 5)]
+)
+@pytest.mark.parametrize("constant", [True, False])
+def test_awkward_tables_give_finite_scores(fit, n, task, n_classes, constant, rng):
+    spike = np.where(np.arange(n) == 0, 1e30, rng.normal(size=n))
+    x = np.column_stack([spike, rng.normal(size=n) * 1e30, np.full((n, 2), np.nan), np.ones(n)])
+    y = np.zeros(n) if constant else np.arange(n) == n - 1
+    rows, problem = table(x, y, {3: 0}, task, n_classes)
+    assert np.isfinite(fit(rows, problem).model.scores(np.vstack([x, -x, np.ones(5)]))).all()

@@ -1,0 +1,86 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from glassbox_tables import pure_triple, rmse
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from stratafit.models import GlassboxClassifier, GlassboxRegressor
+
+EXPECTED_FAILURES = {
+    "check_sample_weight_equivalence_on_dense_data": "a weight is an importance, not a count"
+}
+
+
+@parametrize_with_checks(
+    [GlassboxRegressor(), GlassboxClassifier()], expected_failed_checks=lambda _: EXPECTED_FAILURES
+)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.fixture(scope="module")
+def raw():
+    rng, n = np.random.default_rng(0), 3000
+    frame = pd.DataFrame(
+        {
+            "text": rng.choice(np.array(["a", "NA", None]), n),
+            "kind": pd.Categorical(rng.choice([1, 2, 3], n)),
+            "flag": rng.random(n) < 0.5,
+            "count": pd.array(rng.choice(np.array([1, 2, None]), n), dtype="Int64"),
+            "day": pd.Timestamp("2024-01-01", tz="UTC")
+            + pd.to_timedelta(rng.integers(700, size=n), "D"),
+            "empty": np.nan,
+        }
+    )
+    effects = [frame.text.isna(), frame.kind == 2, frame.flag, frame["count"].isna()]
+    truth = np.sum([*effects, frame.day.dt.dayofweek == 5], axis=0, dtype=float)
+    return frame, truth, rng.normal(truth, 0.3)
+
+
+@pytest.mark.filterwarnings("error")
+def test_raw_columns_are_read_and_contributions_add_up(raw):
+    frame, truth, y = raw
+    model = GlassboxRegressor().fit(frame, y)
+    predicted = model.predict(frame)
+    assert rmse(predicted, truth) < 0.06
+    assert set(model.terms_[:5]) == {(name,) for name in frame.columns[:5]}
+    assert np.allclose(model.contributions(frame).sum(axis=1) + model.intercept_, predicted)
+    assert np.array_equal(model.predict(frame.astype({"kind": float})), predicted)
+    assert np.array_equal(GlassboxRegressor(n_jobs=2).fit(frame, y).predict(frame), predicted)
+    assert model.contributions(frame.assign(text="new"))["text"].abs().max() < 0.05
+
+
+def test_each_class_has_its_own_contributions(raw):
+    frame, _, y = raw
+    model = GlassboxClassifier().fit(frame, pd.cut(y, 3, labels=["low", "mid", "high"]))
+    by_class = model.contributions(frame).T.groupby(level=1).sum().T[model.classes_]
+    assert np.allclose(by_class + model.intercept_, model.decision_function(frame))
+
+
+def test_a_pure_triple_is_found_and_named():
+    x, y = pure_triple(15_000, 20)
+    frame = pd.DataFrame(x).add_prefix("c").astype(str)
+    model = GlassboxRegressor().fit(frame[:10_000], y[:10_000])
+    assert model.terms_[0] == ("c2", "c7", "c11")
+    assert rmse(model.predict(frame[10_000:]), y[10_000:]) < 1.05
+
+
+def test_monotonic_columns_are_named_or_refused(raw):
+    frame, _, y = raw
+    model = GlassboxRegressor(monotonic_cst={"flag": -1}).fit(frame, y)
+    assert (model.predict(frame.assign(flag=True)) <= model.predict(frame.assign(flag=False))).all()
+    with pytest.raises(ValueError, match="'text' is not a number"):
+        GlassboxRegressor(monotonic_cst={"text": 1}).fit(frame, y)
+
+
+def test_imports_stay_light():
+    script = """
+import sys, stratafit.models.additive
+assert not {"sklearn", "scipy", "pandas"} & set(sys.modules)
+from stratafit.models import GlassboxRegressor
+assert not {"prefect", "mlflow"} & set(sys.modules)
+"""
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
