@@ -13,7 +13,7 @@ from ..spec.errors import InputError
 from ..spec.features import BLANK, LEVEL_CAP, TIMES, Part
 from ..spec.table import Target
 from ..sql.engine import Connection, render
-from ..sql.recipe import Derived, Recipe, join_labels
+from ..sql.recipe import Derived, Recipe, free_name, join_labels
 from .matrix import problem_of
 from .training_rows import labelled_source, load_rows, training_sample
 
@@ -21,19 +21,30 @@ SEARCH_SAMPLE = 100_000
 COARSE_BUCKETS = 4
 
 
-def add_combinations(db: Connection, recipe: Recipe, config: Config, target: Target) -> Recipe:
+def add_combinations(
+    db: Connection,
+    recipe: Recipe,
+    config: Config,
+    target: Target,
+    found: list[list[Part]] | None = None,
+) -> Recipe:
+    """`found` are the results of an earlier search, which is then not repeated."""
     if not (config.combinations or config.find_combinations):
         return recipe
     rows = load_rows(db, recipe, config, training_sample(db, SEARCH_SAMPLE)).training
     limit = config.max_combination_levels
     wanted = [[_declared(name, recipe, rows) for name in names] for names in config.combinations]
-    if config.find_combinations:
-        wanted += find_combinations(rows, problem_of(recipe, target, config), limit)
+    if found is None and config.find_combinations:
+        found = find_combinations(rows, problem_of(recipe, target, config), limit)
     distinct: dict[frozenset[str], list[Part]] = {}
-    for parts in wanted:
+    for parts in wanted + (found or []):
         distinct.setdefault(frozenset(part.feature for part in parts), parts)
-    added = [_combination(db, recipe, parts, limit) for parts in distinct.values()]
-    return recipe.model_copy(update={"features": [*recipe.features, *added]})
+    features = list(recipe.features)
+    for parts in distinct.values():
+        added = _combination(db, recipe, parts, limit)
+        added.name = free_name(added.name, [target.column, *(f.name for f in features)])
+        features.append(added)
+    return recipe.model_copy(update={"features": features})
 
 
 def _declared(name: str, recipe: Recipe, rows: Rows) -> Part:
@@ -75,7 +86,7 @@ def _combination(db: Connection, recipe: Recipe, parts: list[Part], limit: int) 
 def _part_labels(feature: Derived, part: Part) -> list[str]:
     if feature.kind == "category":
         # A real level may be spelt like one of ours.
-        own = [f"'{name}'" if name in ("other", BLANK) else name for name in feature.levels]
+        own = [f"'{n}'" if n.strip("'") in ("other", BLANK) else n for n in feature.levels]
         padded = own + ["other"] * part.levels
         return [*padded[: part.levels], "other", BLANK]
     if feature.kind == "bucket":

@@ -11,7 +11,7 @@ from ..spec.errors import InputError, ValidationError
 from ..spec.table import Dataset, Target
 from ..sql.engine import Connection, render
 from ..sql.expressions import Expression
-from ..sql.recipe import Derived, HistoryFeature, Recipe
+from ..sql.recipe import Derived, HistoryFeature, Recipe, free_name
 from .training_rows import labelled_source, training_sample
 
 MAX_LEVELS = 10_000  # rarer levels of a category count as unseen
@@ -36,9 +36,13 @@ def learn_recipe(
         time=config.time,
         time_kind=kinds[config.time] if config.time else "number",
     )
-    usable = {name: kind for name, kind in kinds.items() if name not in {config.target, *excluded}}
-    usable |= {history.name: "number" for history in histories}
+    kinds |= {history.name: "number" for history in histories}
+    left_out = {config.target, *excluded, *config.ignore}
+    usable = {name: kind for name, kind in kinds.items() if name not in left_out}
     drafts = [draft for name, kind in usable.items() for draft in _drafts(name, kind, config)]
+    for draft in drafts:
+        if draft.date_part:
+            draft.name = free_name(draft.name, kinds)
     numbers = _learn_numbers(db, recipe, [d for d in drafts if d.ordered], config, dataset.target)
     for draft in drafts:
         if draft.kind == "category":
@@ -85,7 +89,7 @@ def _learn_numbers(
     sample = training_sample(db, EDGE_SAMPLE)
     query = render("features/values", numbers=drafts, source=labelled_source(recipe), sample=sample)
     outcome, *columns = (
-        column.to_numpy().astype(float) for column in db.execute(query).to_arrow_table().columns
+        column.to_numpy().astype(float) for column in db.sql(query).to_arrow_table().columns
     )
     outcomes = outcome[:, None]
     if target.task == "multiclass":

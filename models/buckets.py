@@ -35,7 +35,8 @@ def by_width(values: Floats, count: int) -> list[float]:
     low, high = np.nanmin(values), np.nanmax(values)
     slack = (high - low) / count / 50
     steps = np.linspace(low, high, count + 1)[1:-1]
-    return [_roundest(step - slack, step + slack) for step in steps] if high > low else []
+    edges = {_roundest(step - slack, step + slack) for step in steps if high > low}
+    return sorted(edge for edge in edges if low < edge <= high)
 
 
 def by_outcome(values: Floats, outcomes: Floats, count: int) -> list[float]:
@@ -44,12 +45,14 @@ def by_outcome(values: Floats, outcomes: Floats, count: int) -> list[float]:
 
     known = ~np.isnan(values)
     distinct, ranks = np.unique(values[known], return_inverse=True)
-    noise = outcomes[known].var(axis=0).mean() / len(ranks)
+    # The tree takes a tiny variance for none, and loses one that lies far from zero.
+    centred = outcomes[known] - outcomes[known].mean(axis=0)
+    scaled = centred / (centred.std() or 1)
     tree = DecisionTreeRegressor(
         max_leaf_nodes=count,
         min_samples_leaf=max(5, len(ranks) // 100),
-        min_impurity_decrease=noise * math.log(len(ranks) + 1),
-    ).fit(ranks[:, None], outcomes[known])
+        min_impurity_decrease=math.log(len(ranks) + 1) / len(ranks),
+    ).fit(ranks[:, None], scaled)
     cuts = np.sort(tree.tree_.threshold[tree.tree_.feature == 0]).astype(int)
     return [_roundest(distinct[cut], distinct[cut + 1]) for cut in cuts]
 

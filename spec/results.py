@@ -88,6 +88,17 @@ class Remedy(BaseModel):
     low: float
     high: float
     recommended: bool
+    applied: bool = False
+    note: str = ""
+    shift: float | None = None  # how far the target's outliers pushed ordinary predictions up
+
+
+class ImproveResult(BaseModel):
+    name: str
+    algorithm: str  # the learner that measured each remedy alone
+    validation_rows: int
+    remedies: list[Remedy]  # the largest gain first
+    joint: Comparison | None  # with and without all that is recommended
 
 
 class CheckResult(BaseModel):

@@ -1,6 +1,7 @@
 """The user's own SQL expressions: which columns they read, and that they work row by row."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -11,9 +12,12 @@ from ..spec.config import Config, Kind
 from ..spec.errors import InputError, find_column
 from .engine import Connection, literal, render, scalar
 
-_NUMBER_TYPES = ("INT", "DOUBLE", "FLOAT", "DECIMAL")
+_NUMBER_TYPE = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|DOUBLE|FLOAT|DECIMAL\(.*\)")
 _ACROSS_ROWS = {"WINDOW", "SUBQUERY", "STAR"}
-_CLOCKS = {"random", "uuid", "now", "today", "current_date", "current_timestamp"}
+_UNSTEADY = re.compile(
+    r"random|uuid(v\d)?|gen_random_uuid|now|today|ago|nextval|unnest|unlist"
+    r"|(get_)?(current_|local|transaction_)(local)?(date|time|timestamp)"
+)
 
 
 class Expression(BaseModel):
@@ -34,14 +38,16 @@ def columns_read(db: Connection, sql: str, known: Iterable[str], what: str) -> l
     nodes = list(_nodes(statement["select_list"]))
     names = [node["column_names"][0] for node in nodes if node.get("class") == "COLUMN_REF"]
     calls = [node.get("function_name", "") for node in nodes]
-    if _ACROSS_ROWS & {node.get("class") for node in nodes} or _CLOCKS & {*calls, *names}:
+    known = list(known)
+    # `current_date` is parsed as a name, and a column may well be called `today`.
+    calls += {name.casefold() for name in names} - {column.casefold() for column in known}
+    if _ACROSS_ROWS & {node.get("class") for node in nodes} or any(map(_UNSTEADY.fullmatch, calls)):
         raise InputError(
             f"{what} must depend on its own row alone (no window, subquery, clock or chance), so "
             "that a row always scores the same. For earlier outcomes, use a `history` feature."
         )
     lambdas = [node["lhs"] for node in nodes if node.get("class") == "LAMBDA"]
     local = {node["column_names"][0] for node in _nodes(lambdas) if "column_names" in node}
-    known = list(known)
     try:
         return list(dict.fromkeys(find_column(n, known) for n in names if n not in local))
     except InputError as error:
@@ -81,8 +87,7 @@ def derive(db: Connection, config: Config, columns: Iterable[str]) -> dict[str, 
 def _kind(sql_type: str) -> Kind:
     if sql_type.startswith(("DATE", "TIMESTAMP")):
         return "date"
-    is_number = sql_type != "INTERVAL" and any(name in sql_type for name in _NUMBER_TYPES)
-    return "number" if is_number else "category"
+    return "number" if _NUMBER_TYPE.fullmatch(sql_type) else "category"
 
 
 def _has_from(statement: dict[str, Any]) -> bool:

@@ -1,6 +1,7 @@
 """The stored feature logic: all that was learnt about the columns, and the SQL that applies it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain, count
 
 from pydantic import BaseModel
 
@@ -59,6 +60,10 @@ class Recipe(BaseModel):
     def index(self, feature: str) -> int:
         return [candidate.name for candidate in self.features].index(feature)
 
+    def name_beside(self, feature: Feature, view: str, target: str) -> str:
+        """For a coarser view of a feature, in a table of the features and the target."""
+        return free_name(f"{feature.name} ({view})", [target, *(f.name for f in self.features)])
+
     def part_size(self, part: Part) -> int:
         return (part.levels or len(part.edges)) + 2
 
@@ -80,6 +85,13 @@ class Recipe(BaseModel):
 
     def coded_sql(self, source: str) -> str:
         return render("features/matrix", recipe=self, source=source)
+
+
+def free_name(name: str, taken: Iterable[str]) -> str:
+    """A name of our making steps aside for the user's own. SQL tells no names apart by case."""
+    folded = {other.casefold() for other in taken}
+    numbered = (f"{name} {number}" for number in count(2))
+    return next(free for free in chain([name], numbered) if free.casefold() not in folded)
 
 
 def history_table(index: int) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 
 from ..bundle.combine import add_combinations
-from ..bundle.histories import learn_histories
+from ..bundle.histories import learn_histories, replaced_columns
 from ..bundle.learn import learn_recipe
 from ..expectations import feature_suite
 from ..expectations.screening import Screening
@@ -27,6 +27,7 @@ class Prepared:
 @step("Deriving features")
 def derive_features(run: Run, table: Labelled, screening: Screening) -> Prepared:
     features, histories = learn_histories(run.db, run.config, table.kinds, table.dataset.target)
+    screening.excluded = replaced_columns(run.db, run.config) | screening.excluded
     recipe = learn_recipe(
         run.db, run.config, table.dataset, table.expressions, features, screening.excluded
     )

@@ -18,7 +18,7 @@ visible as (
 select
     _sf_group,
     _sf_reader,
-    round({{ statistic }}(outcome order by outcome) {{ "* any_value(scale)" if statistic != "mean" }}, 9)::double as _sf_value
+    ({{ statistic }}(outcome order by outcome){{ " * any_value(scale)" if statistic != "mean" }})::double as _sf_value
 from visible
 where _sf_group is not null
 group by _sf_group, _sf_reader

@@ -22,7 +22,7 @@ running as (
     from outcomes
 )
 
-select _sf_group, _sf_known, round(_sf_value, 9) as _sf_value
+select _sf_group, _sf_known, _sf_value
 from running
 where is_latest
 order by _sf_group, _sf_known

@@ -67,7 +67,7 @@
         {%- set code = "_sf_x" ~ recipe.index(part.feature) -%}
         {%- set size = recipe.part_size(part) %}
         * {{ size }} + case when {{ code }} is null then {{ size - 1 }} else
-        {% if part.levels %}least({{ code }}, {{ part.levels }}){% else %}{{ bucket(code, part.edges) }}{% endif %} end)
+        {% if part.levels %}least({{ code }}, {{ part.levels }})::bigint{% else %}{{ bucket(code, part.edges) }}{% endif %} end)
     {%- endfor -%}
 {%- endmacro %}
 

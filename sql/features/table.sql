@@ -18,9 +18,9 @@ select
     {% else %}
     , {{ features.value(feature) }} as {{ feature.name | ident }}
         {% if feature.edge_labels %}
-    , {{ label(features.bucket(code, feature.edges), feature.edge_labels) }} as {{ (feature.name ~ " (bucket)") | ident }}
+    , {{ label(features.bucket(code, feature.edges), feature.edge_labels) }} as {{ recipe.name_beside(feature, "bucket", target) | ident }}
         {% elif feature.levels | length > cap + 1 %}
-    , case when {{ code }} >= {{ cap }} then 'other' else {{ features.value(feature) }} end as {{ (feature.name ~ " (capped)") | ident }}
+    , case when {{ code }} >= {{ cap }} then 'other' else {{ features.value(feature) }} end as {{ recipe.name_beside(feature, "capped", target) | ident }}
         {% endif %}
     {% endif %}
 {% endfor %}

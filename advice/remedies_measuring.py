@@ -1,0 +1,100 @@
+"""What `train` would predict under a configuration, always for the same validation rows."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..models import link
+from ..models.choice import choose_winner
+from ..models.entries import Judge, blend_entry, single_entry
+from ..models.folds import Fold, fittable, make_folds
+from ..models.leaderboard import Leaderboard, _learners
+from ..models.metrics import chosen_metric
+from ..models.preparation import choose_preparation
+from ..models.rows import Floats, Indexes, Problem, Rows
+from ..models.segments import choose_segments
+from ..models.trials import Split, Trial, extend_trials, start_trials
+from ..spec.config import ALGORITHMS, Config, Loss
+from .paired import Paired, guess_losses
+from .remedies_rows import TrialRows
+
+VALIDATION_ROWS = 6_000  # no more folds are fitted than it takes to validate on so many
+
+
+@dataclass(frozen=True)
+class Measurement:
+    rows: Rows  # the validation rows
+    problem: Problem
+    scores: Floats  # out of fold
+    leader: Trial  # the learner with the most say in them
+
+    def losses(self, loss: Loss) -> Floats:
+        y = link.outcome(self.rows)
+        return link.score_losses(self.scores, y, self.problem.task, loss == "mae")
+
+    def against(self, before: "Measurement", loss: Loss) -> Paired:
+        return Paired(loss, before.losses(loss), self.losses(loss), self.rows)
+
+
+class Bench:
+    """Holds the folds fixed, where the leaderboard fits as many as each candidate is worth."""
+
+    def __init__(self, source: TrialRows):
+        self.source = source
+        rows, problem = source.under(source.config)
+        folds = make_folds(rows, problem.task)
+        validated = np.cumsum([fold.validation.sum() for fold in folds])
+        self.folds = folds[: validated.searchsorted(VALIDATION_ROWS) + 1]
+        self.places = np.sort(np.concatenate(_places(self.folds)))
+        self._outcome = link.outcome(rows)
+        self.start = self.in_full(source.config)
+
+    def in_full(self, config: Config) -> Measurement:
+        """With all of the configuration's algorithms competing."""
+        return self._measure(config, self.folds)
+
+    def quickly(self, config: Config) -> Measurement:
+        """With the leading learner alone. It searches for its settings on another fold than in
+        `in_full`, so that a lucky search does not pass both."""
+        alone = config.model_copy(update={"algorithm": [self.start.leader.algorithm]})
+        return self._measure(alone, self.folds[1:] + self.folds[:1])
+
+    def against_guessing(self, measured: Measurement, loss: Loss) -> Paired:
+        y, guesses = self._outcome, np.zeros(len(self._outcome))
+        for fold in self.folds:
+            guesses[fold.validation] = guess_losses(
+                loss, y[fold.training], y[fold.validation], measured.problem.n_classes
+            )
+        return Paired(loss, guesses[self.places], measured.losses(loss), measured.rows)
+
+    def _measure(self, config: Config, folds: list[Fold]) -> Measurement:
+        rows, problem = self.source.under(config)
+        board = _contest(rows, problem, config, folds)
+        scores = board.winner.scores
+        if config.segment_by:
+            scores = choose_segments(board, rows, problem, config).scores
+        in_order = np.concatenate(_places(folds)).argsort()
+        _, leader = max(board.winner.members, key=lambda member: member[0])
+        return Measurement(rows.take(self.places), problem, scores[in_order], leader)
+
+
+def _contest(rows: Rows, problem: Problem, config: Config, folds: list[Fold]) -> Leaderboard:
+    metric = chosen_metric(config.metric, problem.task)
+    folds = [Fold(fold.training & fittable(rows), fold.validation) for fold in folds]
+    training, validation = rows.take(folds[0].training), rows.take(folds[0].validation)
+    preparation = choose_preparation(training, validation, problem, metric)
+    first, *others = (Split.of(rows, fold, problem, preparation, 2 * len(rows)) for fold in folds)
+    trials = [Trial(name) for name in ALGORITHMS if name in _learners(config)]
+    start_trials(trials, first, problem, map, math.inf)
+    extend_trials(trials, others, problem, map)
+    judge = Judge.of(rows, _places(folds), problem, metric, config.costs)
+    entries = [single_entry(trial, judge) for trial in trials]
+    if "blend" in config.algorithm:
+        entries.append(blend_entry(entries))
+    winner, why = choose_winner([e for e in entries if e.algorithm in config.algorithm])
+    return Leaderboard(metric, entries, winner, why, preparation, math.inf)
+
+
+def _places(folds: list[Fold]) -> list[Indexes]:
+    return [np.flatnonzero(fold.validation) for fold in folds]
