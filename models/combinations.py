@@ -26,7 +26,8 @@ from .term_search import Menu, by_importance, clear_gain, search, weighted_losse
 LEAST_ROWS, MOST_ROWS = 200, 20_000
 BUCKETS = 4
 MOST_LEVELS = 8  # of one category; the rarer ones count as one more
-SCREEN_WORK = 6e10  # rows x scores x contrasts cubed: past it, the weakest features sit out
+MOST_CONTRASTS = 200  # the work grows with their cube, so past this the weakest features sit out
+SCREEN_WORK, LEAST_SCREENED = 1e10, 8_000  # rows x contrasts cubed; rows
 MOST_SCORES = 3
 FALSE_ALARMS = 0.05  # that the screen passes on noise, over all triples
 SHORTLIST, MOST_FOUND = 6, 3
@@ -76,14 +77,17 @@ def _screen(axes: Sequence[Axis], x: Floats, residuals: Floats) -> list[Triple]:
     """The triples whose three-way contrasts follow the residuals beyond chance, the best first."""
     residuals = residuals[np.argsort(-residuals.var(axis=1))[:MOST_SCORES]].astype(np.float32)
     contrasts: dict[Axis, Singles] = {}
-    room = int(np.cbrt(SCREEN_WORK / residuals.size))
+    room = MOST_CONTRASTS / np.cbrt(len(residuals))
     for axis in axes:
         shapes, _ = sides.principal_shapes(np.eye(axis.size), sides.shares(axis, x))
         if 0 < shapes.shape[1] <= room:
             contrasts[axis] = shapes.T.astype(np.float32).take(axis.places(x), axis=1)
             room -= shapes.shape[1]
     kept, found = list(contrasts), []
-    for first, statistic, freedom in _chi_squares(list(contrasts.values()), residuals):
+    width = sum(map(len, contrasts.values())) + 1
+    stride = max(1, len(x) // max(LEAST_SCREENED, int(SCREEN_WORK / width**3)))
+    screened = [each[:, ::stride] for each in contrasts.values()]
+    for first, statistic, freedom in _chi_squares(screened, residuals[:, ::stride]):
         chance = chdtrc(np.maximum(freedom, 1), statistic) * math.comb(len(kept), 3)
         for second, third in np.argwhere(np.triu(chance < FALSE_ALARMS, 1)):
             excess = statistic[second, third] - 2 * freedom[second, third]

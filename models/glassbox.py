@@ -45,7 +45,8 @@ def _menu(rows: Rows, problem: Problem) -> Menu:
         if axis.cap > LEVEL_CAP:  # every level still fits beside a slope or a short side
             by_order[1].append(tables[0])
     most_cut = np.argsort([-strength.sum() for strength in strengths], kind="stable")[:12]
-    return Menu(*by_order, ROUNDS, also_crossed=frozenset(axes[i].feature for i in most_cut))
+    crossed = frozenset(axes[i].feature for i in most_cut)
+    return Menu(*by_order, ROUNDS, also_crossed=crossed, trusted_rows=2_000)
 
 
 def _levels(axis: Axis, x: Floats) -> list[Side]:

@@ -17,7 +17,6 @@ from .sides import Side, separate
 
 FEW_ROWS = 4_000  # below this, even effects without evidence of their own help together
 MOST_WEAK_SINGLES = 64
-TRUSTED_ROWS = 10_000  # from here on, the evidence sets the penalties well enough alone
 LEAST_VALIDATION = 10
 
 
@@ -31,6 +30,7 @@ class Menu:
     rounds: Sequence[float] = (5.0,)
     most_crossed: int = 16  # features: those with the largest effects of their own
     also_crossed: frozenset[int] = frozenset()
+    trusted_rows: int = 0  # with fewer, the validation rows correct the evidence's penalties
 
 
 class Judge:
@@ -76,7 +76,7 @@ def search(rows: Rows, validation: Rows, problem: Problem, menu: Menu) -> Ridge:
             for sides in (menu.for_pairs, menu.for_triples)
         )
         _add_interactions(ridge, Proposer(singles, for_pairs, for_triples), menu.rounds, judge)
-        if len(rows) < TRUSTED_ROWS:
+        if len(rows) < menu.trusted_rows:
             _rescale_penalties(ridge, judge, orders={2, 3})
             _rescale_penalties(ridge, judge, orders={1})
     return ridge
