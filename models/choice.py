@@ -10,7 +10,7 @@ from .groups import Groups
 from .metrics import figures_by_group
 
 LOSS_METRICS = ("r2", "rmse", "mse", "mae", "log_loss")  # these rank as the rows' losses do
-NOISE = 1.5  # standard errors
+LOSS_NOISE, METRIC_NOISE = 1.0, 1.5  # standard errors
 NEGLIGIBLE = 0.003  # a share of the loss, or points of another metric
 CLEAR = 2.5  # standard errors
 PARTS = 20  # a metric's noise is seen across this many parts of the rows
@@ -20,7 +20,7 @@ def choose_winner(entries: Sequence[Entry]) -> tuple[Entry, str]:
     """`entries` run from the most explainable to the least. Also gives the reason, in words."""
     metric = entries[0].judge.metric
     best = min(entries, key=lambda entry: entry.loss)
-    tied = [entry for entry in entries if not has_higher_loss(entry, best, NOISE, NEGLIGIBLE)]
+    tied = [entry for entry in entries if not has_higher_loss(entry, best, LOSS_NOISE, NEGLIGIBLE)]
     if len(entries) == 1:
         return best, "It was the only candidate left."
     if metric in LOSS_METRICS:
@@ -30,7 +30,7 @@ def choose_winner(entries: Sequence[Entry]) -> tuple[Entry, str]:
     # F1 and its like are noisy: a model with worse probabilities needs a clear lead on them.
     eligible = [e for e in entries if any(e is t for t in tied) or _leads(e, best, CLEAR)]
     top = max(eligible, key=_merit)
-    winner = next(entry for entry in eligible if not _leads(top, entry, NOISE))
+    winner = next(entry for entry in eligible if not _leads(top, entry, METRIC_NOISE))
     if winner is not top:
         return winner, _tie(metric, top)
     if (rival := max(entries, key=_merit)) is not top:
