@@ -14,7 +14,7 @@ from .rows import Floats
 
 NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 DATES = {"datetime64", "datetime", "date"}
-DATE_PARTS = ("month", "dayofweek", "hour")
+DATE_PARTS = ("month", "day_of_week", "hour")
 MOST_LEVELS = 10_000
 
 

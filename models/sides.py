@@ -12,7 +12,7 @@ from . import buckets
 from .additive import Axis, Slope
 from .rows import Floats
 
-Singles = NDArray[np.float32]
+Singles = NDArray[np.floating]  # single precision, which halves the memory that a pass reads
 
 FEW_PLACES = 32  # beyond this, a dense basis costs more than it gives
 TAIL = 0.001  # a slope stops a little beyond this quantile, so that no outlier steers it

@@ -36,7 +36,7 @@ def raw():
         }
     )
     effects = [frame.text.isna(), frame.kind == 2, frame.flag, frame["count"].isna()]
-    truth = np.sum([*effects, frame.day.dt.dayofweek == 5], axis=0, dtype=float)
+    truth = np.sum([*effects, frame.day.dt.day_of_week == 5], axis=0, dtype=float)
     return frame, truth, rng.normal(truth, 0.3)
 
 
