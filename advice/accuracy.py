@@ -49,7 +49,7 @@ def measure_accuracy(db: Connection, bundle: Bundle, tested: list[Segment]) -> A
     """On the view `typed`, unless none of its rows has an outcome yet."""
     if not (labelled := scalar(db, "select count(_sf_outcome) from typed")):
         return None
-    typed = db.execute(
+    typed = db.sql(
         "from typed where _sf_outcome is not null "
         f"and md5_number_lower(_sf_row::varchar) % {labelled} < {MOST_ROWS} order by _sf_row"
     ).to_arrow_table()

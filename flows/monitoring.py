@@ -55,7 +55,7 @@ def inspect_batch(db: Connection, bundle: Bundle, batch: Batch) -> Monitored:
         name=bundle.manifest.config.name,
         version=bundle.version,
         rows=batch.rows,
-        alerts=drift.alerts + (accuracy.alerts() if accuracy else []),
+        alerts=[*drift.alerts, *(accuracy.alerts() if accuracy else []), *batch.alerts],
         columns=drift.columns,
         segments=drift.segments,
         accuracy=accuracy,

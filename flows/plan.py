@@ -40,8 +40,8 @@ def job_of(config: Config, flow: str) -> Job:
     """The section [schedule.score] or [schedule.monitor], with what it cannot do without."""
     job: Job = getattr(config.schedule, flow) or Job()
     needed = ["data", "output"] if flow == "score" else ["data"]
-    if flow == "score" and job.output:
-        check_destination(job.output, None)
+    if job.output:
+        check_destination(job.output, None, job.output_table)
         needed += ["output_table"] * is_url(job.output)
     for key in needed:
         if not getattr(job, key):

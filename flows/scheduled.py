@@ -4,6 +4,7 @@ import inspect
 import sys
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -12,7 +13,7 @@ from prefect.deployments import run_deployment
 
 from ..bundle.scoring import beside_input, score_typed
 from ..reading.locations import is_url
-from ..reading.output import check_destination, write_rows
+from ..reading.output import write_rows
 from ..spec.config import Config, Job
 from ..spec.config_file import load_config
 from ..spec.home import Home
@@ -66,37 +67,40 @@ def retrain(
     config: Any = None, accept_data: bool = False, force: bool = False, **options: Any
 ) -> Summary:
     """Trains a version, and promotes it if it passes the gate. A parameter wins over the file."""
-    with notifying_failure("retrain", runtime.deployment.name):
-        settings = load_config(config, **options)
-    return retraining.retrain.fn(settings.model_dump(), accept_data=accept_data, force=force)
+    settings = _settings("retrain", config, **options).model_dump()
+    return retraining.retrain.fn(settings, accept_data=accept_data, force=force)
 
 
 @_deployable
 def score(config: str, accept_data: bool = False) -> Summary:
     """Scores the data of [schedule.score] with the champion."""
-    with notifying_failure("score", runtime.deployment.name):
-        settings = load_config(config)
-        name, job = settings.name, job_of(settings, "score")
-        with Home().lock(f"score-{name}"):
-            event, summary = call_as_task("score", lambda: _score(name, job, accept_data), True)
-    notify(f"score.{event}", name, summary)
-    return summary
+    return _run_job("score", config, partial(_score, accept_data=accept_data))
 
 
 @_deployable
 def monitor(config: str) -> Summary:
     """Measures drift and accuracy on the data of [schedule.monitor]."""
-    with notifying_failure("monitor", runtime.deployment.name):
-        settings = load_config(config)
-        name, job = settings.name, job_of(settings, "monitor")
-        event, summary = call_as_task("monitor", lambda: _monitor(name, job), retry=True)
-    notify(f"monitor.{event}", name, summary)
+    return _run_job("monitor", config, _monitor)
+
+
+def _settings(flow: str, config: Any, **options: Any) -> Config:
+    """A broken file gives no model's name, but its deployment does."""
+    with notifying_failure(flow, runtime.deployment.name or "unknown"):
+        return load_config(config, **options)
+
+
+def _run_job(flow: str, config: str, work: Callable[[str, Job], tuple[str, Summary]]) -> Summary:
+    """`work` gives the event's name and the summary."""
+    settings = _settings(flow, config)
+    name = settings.name
+    with notifying_failure(flow, name), Home().lock(f"{flow}-{name}"):
+        event, summary = call_as_task(flow, lambda: work(name, job_of(settings, flow)), retry=True)
+    notify(f"{flow}.{event}", name, summary)
     return summary
 
 
 def _score(name: str, job: Job, accept_data: bool) -> tuple[str, Summary]:
     output, table = job.output or "", job.output_table
-    check_destination(output, job, table)
     with opened(name, None, job, accept_data) as (db, bundle, batch):
         summary = {"version": bundle.version, "rows": batch.rows, "output": table or output}
         receipt = receipts.receipt_for(db, bundle, job)
@@ -128,8 +132,9 @@ def _monitor(name: str, job: Job) -> tuple[str, Summary]:
     summary["alerts"] = len(found.alerts)
     if found.accuracy:
         summary[found.accuracy.loss] = found.accuracy.overall.error
-    if found.alerts and job.retrain_on_drift:
+    has_drifted = any(alert.kind in ("drift", "quality") for alert in found.alerts)
+    if has_drifted and job.retrain_on_drift:
         started: Any = run_deployment(f"retrain/{name}", timeout=0, as_subflow=False)
         summary["retrain"] = str(started.id)
     receipts.sign(receipt)
-    return "drift" if found.alerts else "done", summary
+    return "drift" if has_drifted else "done", summary

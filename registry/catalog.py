@@ -3,7 +3,7 @@
 import json
 import logging
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from ..spec.errors import InputError, UnavailableError, nearest
 from ..spec.home import Home, replacing
+from .store import follow_move, is_missing, reaching, tracking_client
 
 CHAMPION, CHALLENGER = "champion", "challenger"
 MOVE_TAG = "history."
@@ -83,6 +84,7 @@ def read_catalog(home: Home, name: str) -> Catalog:
         return _from_server(home, name)
     if not home.mlflow_db.exists():
         return Catalog(name=name)
+    follow_move(home)
     versions = "select version, creation_time, run_id from model_versions where name = ?"
     tags: dict[int, dict[str, str]] = {}
     for number, key, value in _query(
@@ -125,13 +127,18 @@ def existing_catalog(home: Home, name: str) -> Catalog:
 
 def _query(home: Home, query: str, *values: str) -> list[tuple]:
     # Importing MLflow takes longer than scoring a small file does, so its tables are read as is.
-    with closing(sqlite3.connect(home.mlflow_db, timeout=30)) as db:
-        return db.execute(query, values).fetchall()
+    def read(locking: str) -> list[tuple]:
+        with closing(sqlite3.connect(home.mlflow_db, timeout=30)) as db:
+            db.execute(f"pragma locking_mode = {locking}")
+            return db.execute(query, values).fetchall()
+
+    try:
+        return read("normal")
+    except sqlite3.OperationalError:  # a full disk has no room for the file that readers share
+        return read("exclusive")
 
 
 def _from_server(home: Home, name: str) -> Catalog:
-    from .store import is_missing, reaching, tracking_client
-
     with reaching(home):
         client = tracking_client(home)
         try:
@@ -143,7 +150,7 @@ def _from_server(home: Home, name: str) -> Catalog:
         found = client.search_model_versions(f"name = '{name}'")
     versions = [(int(v.version), v.creation_timestamp, v.run_id, v.tags) for v in found]
     catalog = _catalog(name, versions, model.aliases, model.tags)
-    with replacing(_remembered(home, name)) as file:
+    with suppress(OSError), replacing(_remembered(home, name)) as file:  # the disk may be full
         file.write_text(catalog.model_dump_json(), "utf-8")
     return catalog
 

@@ -1,6 +1,8 @@
 """The way to MLflow: the embedded store in the home, or the server that the environment names."""
 
 import logging
+import os
+import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -8,12 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..spec.environment import set_defaults
-from ..spec.errors import UnavailableError
+from ..spec.errors import InputError, UnavailableError
 from ..spec.home import Home, replacing
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
+_LEAST_FREE_BYTES = 200_000
 # MLflow stores absolute paths, in these columns.
 _PATH_COLUMNS = (
     ("experiments", "artifact_location"),
@@ -32,11 +35,28 @@ def tracking_client(home: Home) -> "MlflowClient":
 
     logging.getLogger("mlflow").setLevel(logging.ERROR)
     if home.is_embedded:
+        _require_room(home)
         _create_store(home)
         follow_move(home)
     # Parts of MLflow read the global address, whatever client they were called through.
+    is_set = "MLFLOW_TRACKING_URI" in os.environ
     mlflow.set_tracking_uri(home.tracking_uri)
+    if not is_set:  # MLflow exports it, and any other home would take it for a user's server
+        os.environ.pop("MLFLOW_TRACKING_URI", None)
     return mlflow.MlflowClient()
+
+
+def _require_room(home: Home) -> None:
+    """Without it, MLflow tries for minutes to open its store."""
+    if shutil.disk_usage(home.folder()).free < _LEAST_FREE_BYTES:
+        raise _no_room(home)
+
+
+def _no_room(home: Home) -> UnavailableError:
+    return UnavailableError(
+        f"The disk of {home.root} is full or failing. The champion still scores; "
+        "`stratafit prune` frees space."
+    )
 
 
 def _create_store(home: Home) -> None:
@@ -88,7 +108,11 @@ def reaching(home: Home) -> Iterator[None]:
     try:
         yield
     except (MlflowException, requests.ConnectionError) as error:
+        if home.is_embedded and "disk I/O error" in str(error):
+            raise _no_room(home) from None
+        place = home.tracking_uri.rpartition("@")[2]
+        if getattr(error, "error_code", None) in ("UNAUTHENTICATED", "PERMISSION_DENIED"):
+            raise InputError(f"The MLflow server at {place} refuses our credentials.") from None
         if not isinstance(error.__context__ or error, OSError) or home.is_embedded:
             raise
-        place = home.tracking_uri.rpartition("@")[2]
         raise UnavailableError(f"The MLflow server at {place} does not answer.") from None

@@ -6,7 +6,7 @@ from ..bundle.bundle import Bundle
 from ..spec.errors import InputError
 from ..spec.home import Home, replacing
 from .catalog import Version, existing_catalog
-from .store import follow_move, reaching, tracking_client
+from .store import reaching, tracking_client
 
 BUNDLE_PATH = "data/bundle"  # inside the MLflow model
 
@@ -29,7 +29,6 @@ def model_folder(home: Home, name: str, version: Version) -> Path:
         raise InputError(f"Version {version.number} of {name!r} was not trained by Stratafit.")
     model_id = version.tags["model_id"]
     if home.is_embedded:
-        follow_move(home)
         return home.root / "artifacts" / name / "models" / model_id / "artifacts"
     folder = home.folder("cache", "models", name) / model_id
     if not folder.exists():

@@ -4,6 +4,7 @@ import logging
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import copy_context
 from functools import partial
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
@@ -52,7 +53,7 @@ def _map_on(runner: "DaskTaskRunner", function: Callable[..., Any], batches: Ite
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         # In a partial, which Prefect does not search for futures.
-        futures = [_submit(runner, partial(function, batch)) for batch in batches]
+        futures = [copy_context().run(_submit, runner, partial(function, one)) for one in batches]
     try:
         return [_result(runner, future) for future in futures]
     except ImportError as error:
@@ -66,11 +67,14 @@ def _map_on(runner: "DaskTaskRunner", function: Callable[..., Any], batches: Ite
 def _submit(runner: "DaskTaskRunner", work: Callable[[], Any]) -> Any:
     from prefect import Task
     from prefect.cache_policies import NO_CACHE
+    from prefect.context import TaskRunContext
     from prefect.settings import PREFECT_API_URL
 
     # A task reports to the Prefect server, and other machines cannot reach the embedded one.
     if _is_local(PREFECT_API_URL.value()) and not _is_local(runner.address):
         return runner.client.submit(fit_batch, work, pure=False)
+    # Or Prefect would send the calling step along, with its database connection.
+    TaskRunContext.__var__.set(None)  # type: ignore[arg-type]
     task = Task(fit_batch, cache_policy=NO_CACHE, persist_result=False)
     return runner.client.submit(task, work, pure=False)
 
