@@ -21,7 +21,7 @@ from .remedies_proposing import Proposal
 RISK = 0.025  # that any useless remedy passes its trial; the trials share it
 CONFIRMING_RISK = 0.05
 SMALLEST_GAIN = 0.01
-MOST_CONFIRMED = 4
+MOST_CONFIRMED = 3
 
 log = logging.getLogger("stratafit")
 

@@ -1,7 +1,7 @@
 """What `train` would predict under a configuration, always for the same validation rows."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from .paired import Paired, guess_losses
 from .remedies_rows import TrialRows
 
 VALIDATION_ROWS = 6_000  # no more folds are fitted than it takes to validate on so many
+FEWEST_PERIODS = 10
 
 
 @dataclass(frozen=True)
@@ -55,10 +56,12 @@ class Bench:
         return self._measure(config, self.folds)
 
     def quickly(self, config: Config) -> Measurement:
-        """With the leading learner alone. It searches for its settings on another fold than in
-        `in_full`, so that a lucky search does not pass both."""
+        """With the leading learner alone."""
         alone = config.model_copy(update={"algorithm": [self.start.leader.algorithm]})
-        return self._measure(alone, self.folds[1:] + self.folds[:1])
+        # Searching on another fold keeps a lucky search from passing both measurements. But
+        # settings that were found on an older window would not suit the newer ones.
+        first = 0 if config.time else 1
+        return self._measure(alone, self.folds[first:] + self.folds[:first])
 
     def against_guessing(self, measured: Measurement, loss: Loss) -> Paired:
         y, guesses = self._outcome, np.zeros(len(self._outcome))
@@ -76,7 +79,7 @@ class Bench:
             scores = choose_segments(board, rows, problem, config).scores
         in_order = np.concatenate(_places(folds)).argsort()
         _, leader = max(board.winner.members, key=lambda member: member[0])
-        return Measurement(rows.take(self.places), problem, scores[in_order], leader)
+        return Measurement(_by_period(rows.take(self.places)), problem, scores[in_order], leader)
 
 
 def _contest(rows: Rows, problem: Problem, config: Config, folds: list[Fold]) -> Leaderboard:
@@ -94,6 +97,14 @@ def _contest(rows: Rows, problem: Problem, config: Config, folds: list[Fold]) ->
         entries.append(blend_entry(entries))
     winner, why = choose_winner([e for e in entries if e.algorithm in config.algorithm])
     return Leaderboard(metric, entries, winner, why, preparation, math.inf)
+
+
+def _by_period(rows: Rows) -> Rows:
+    """Rows of one moment share their luck, so an interval must count them as one."""
+    if rows.time is None:
+        return rows
+    periods, period = np.unique(rows.time, return_inverse=True)
+    return replace(rows, key=period.astype(np.uint64)) if len(periods) >= FEWEST_PERIODS else rows
 
 
 def _places(folds: list[Fold]) -> list[Indexes]:

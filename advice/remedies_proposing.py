@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations, islice
+from itertools import chain, combinations, islice, product, zip_longest
 from typing import Any
 
 import numpy as np
@@ -13,11 +13,14 @@ from ..sql.engine import ident
 from .remedies_errors import Errors
 from .remedies_measuring import Bench
 
+TRIALS, WIDE_TRIALS = 12, 8
+WIDE = 20  # features
+MOST_OF_A_KIND = 3
 DRIVERS = 20  # the features that are searched for combinations and for differing effects
 DOMINANT_VALUES, DOMINANT_SHARE = 20, 0.9
 USELESS = 0.001  # a column is idle if shuffling it raises the loss by a smaller share
 GROUPING_COLUMNS = 6
-RECENT_OUTCOMES = 5
+SPANS = {"recent mean": {"last": 5}, "last": {"last": 1}, "running mean": {}}
 
 
 @dataclass(frozen=True)
@@ -42,17 +45,19 @@ class Proposal:
 
 def propose(bench: Bench, clues: Clues) -> list[Proposal]:
     proposer = _Proposer(bench, clues)
-    most = (
-        (proposer.outliers(), 1),
-        (proposer.missing(), 2),
-        (proposer.segments(), 3),
-        (proposer.duplicates(), 2),
-        (proposer.useless(), 2),
-        (proposer.buckets(), 2),
-        (proposer.combinations(), 2),
-        (proposer.histories(), 3),
+    kinds = (
+        proposer.outliers(),
+        proposer.missing(),
+        proposer.segments(),
+        proposer.histories(),
+        proposer.combinations(),
+        proposer.duplicates(),
+        proposer.useless(),
+        proposer.buckets(),
     )
-    return [proposal for proposals, count in most for proposal in islice(proposals, count)]
+    in_turn = chain.from_iterable(zip_longest(*(islice(kind, MOST_OF_A_KIND) for kind in kinds)))
+    distinct = {repr(proposal.settings): proposal for proposal in in_turn if proposal}
+    return list(distinct.values())[: TRIALS if bench.source.width <= WIDE else WIDE_TRIALS]
 
 
 class _Proposer:
@@ -126,6 +131,10 @@ class _Proposer:
         idle = [n for n in reversed(self.index) if reliance[n] < bar and n not in self.needed]
         if 1 < len(idle) < len(self.index):
             yield self._drop(idle, "which the model gains nothing from")
+        spare = [name for name in self.drivers if name not in self.needed]
+        if self.config.time and len(spare) > 1:
+            misleading = max(spare, key=lambda name: self.errors.along(self.index[name]))
+            yield self._drop([misleading], "whose effect may not hold over time")
         if idle and len(self.index) > 1:
             yield self._drop(idle[:1], "which the model gains least from")
 
@@ -166,16 +175,22 @@ class _Proposer:
         def evidence(by: list[str]) -> float:
             return self.errors.over_time(self.bench.source.groups(by)[self.bench.places])
 
-        singles = sorted(([name] for name in self.clues.labels), key=evidence, reverse=True)
+        codes = [name for name in self.drivers if self._may_be_a_code(name)]
+        names = dict.fromkeys([*self.clues.labels, *codes])
+        singles = sorted(([name] for name in names), key=evidence, reverse=True)
         pairs = [a + b for a, b in combinations(singles[:GROUPING_COLUMNS], 2)]
         ranked = sorted(singles[:2] + pairs, key=evidence, reverse=True)
         taken = {name.casefold() for name in (*self.bench.source.kinds, *self.config.history)}
-        for by in ranked[:2]:
-            for span, last in (("recent", {"last": RECENT_OUTCOMES}), ("earlier", {})):
-                name = f"{span} {self.config.target} by {' and '.join(by)}"
-                if name.casefold() not in taken:
-                    text = f"Add the mean of {span} outcomes for each {_list(by)}"
-                    yield Proposal("history", by, text, {"history": {name: {"by": by, **last}}})
+        for by, (span, last) in product(ranked[:2], SPANS.items()):
+            name = f"{span} {self.config.target} by {' and '.join(by)}"
+            if name.casefold() not in taken:
+                text = f"Add the {span} outcome for each {_list(by)}"
+                yield Proposal("history", by, text, {"history": {name: {"by": by, **last}}})
+
+    def _may_be_a_code(self, name: str) -> bool:
+        values = np.unique(np.nan_to_num(self.errors.rows.x[:, self.index[name]]))
+        repeats = len(values) <= len(self.errors.rows) / 4
+        return self.bench.source.kinds[name] == "number" and repeats and not (values % 1).any()
 
     def _has_dominant_values(self, index: int) -> bool:
         values = self.errors.rows.x[:, index]

@@ -43,9 +43,9 @@ class TrialRows:
         )
         self.kinds = column_kinds(self.dataset, self.expressions)
         problem = problem_of(self.recipe, self.dataset.target, self.config)
-        width = max(len(problem.features), 10) * math.sqrt(problem.n_scores)
+        self.width = max(len(problem.features), 10) * math.sqrt(problem.n_scores)
         fifth = scalar(self.db, "select count(*) from labelled") / 5
-        limit = np.clip(fifth, FEWEST_CELLS / width, MOST_CELLS / width)
+        limit = np.clip(fifth, FEWEST_CELLS / self.width, MOST_CELLS / self.width)
         self.sample = training_sample(self.db, max(int(limit), FEWEST_ROWS))
 
     def under(self, config: Config) -> tuple[Rows, Problem]:
@@ -70,7 +70,7 @@ class TrialRows:
         """For each row, a number that it shares with the rows that are equal in `columns`."""
         key = f"hash({', '.join(map(ident, columns))})"
         query = f"select {key} from _sf_training where {self.sample} order by _sf_row"
-        return np.asarray(self.db.execute(query).to_arrow_table().column(0))
+        return np.asarray(self.db.sql(query).to_arrow_table().column(0))
 
     def _newly_missing(self, config: Config) -> dict[str, list[float]]:
         added = {

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import tomllib
 from collections.abc import Callable, Mapping, MutableMapping
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from tomlkit.items import InlineTable
 
 from .config import Config
 from .config_file import validated
+from .errors import InputError
 from .home import replacing
 
 Settings = Mapping[str, Any]
@@ -29,10 +31,15 @@ def amend_file(path: Path, changes: list[Settings]) -> None:
     path = path.resolve()
     original = path.read_bytes().decode("utf-8-sig")
     text = original.replace("\r\n", "\n")
+    expected = tomllib.loads(text)
     for settings in changes:
         document = tomlkit.parse(_with_places(text, settings))
         _merge(document, settings)
+        _merge(expected, settings)
         text = tomlkit.dumps(document)
+    if tomllib.loads(text) != expected:
+        wanted = "; ".join(_inline(settings).as_string() for settings in changes)
+        raise InputError(f"The layout of {path} is too unusual to edit. Add by hand: {wanted}")
     with replacing(path) as draft:
         draft.write_text(text, "utf-8", newline="\r\n" if "\r\n" in original else "\n")
         shutil.copymode(path, draft)
@@ -55,12 +62,12 @@ def _merge(into: MutableMapping[str, Any], settings: Settings) -> None:
 
 def _merge_named(into: MutableMapping[str, Any], key: str, name: str, section: Settings) -> None:
     if key not in into:
-        into[key] = tomlkit.table(is_super_table=True)
-    named = into[key]
-    name = _spelling(named, name, lambda name: name.strip().casefold())
-    if name not in named:
-        named[name] = tomlkit.inline_table() if isinstance(named, InlineTable) else tomlkit.table()
-    _merge(into[key][name], section)
+        into[key] = {}
+    name = _spelling(into[key], name, lambda name: name.strip().casefold())
+    if name in into[key]:
+        _merge(into[key][name], section)
+    else:
+        into[key][name] = _inline(section)
 
 
 def _with_places(text: str, settings: Settings) -> str:
@@ -89,5 +96,5 @@ def _as_setting(key: str) -> str:
 
 def _inline(values: Settings) -> InlineTable:
     table = tomlkit.inline_table()
-    table.update(values)
+    _merge(table, values)
     return table

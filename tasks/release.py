@@ -9,10 +9,11 @@ from ..advice.verdict import Evidence, decide
 from ..bundle.warehouse import write_snapshot, write_warehouse
 from ..registry import aliases, packaging, runs
 from ..registry.catalog import read_catalog
-from ..registry.store import reaching
+from ..registry.store import reaching, tracking_client
 from ..registry.stored import load_bundle
 from ..spec.results import TrainResult, Verdict
 from ..spec.table import Dataset
+from .improving import remedies_in_use
 from .step import Run, step
 from .training import Challenger, Matrix
 
@@ -88,6 +89,8 @@ def register(run: Run, run_id: str, challenger: Challenger, verdict: Verdict) ->
 @step("Logging to MLflow")
 def log_runs(run: Run, run_id: str, version: int, challenger: Challenger) -> None:
     runs.log_evaluation(run.home, run_id, version, challenger.evaluation)
+    if remedies := remedies_in_use(run):
+        runs.log(tracking_client(run.home), run_id, tags={"remedies": remedies})
     if table := runs.segment_table(challenger.evaluation):
         run.artifact("segments.json").write_text(table, "utf-8")
 

@@ -3,19 +3,17 @@
 import shutil
 from pathlib import Path
 
-from pydantic import TypeAdapter
-
 from ..reports.images import write_images
 from ..reports.report import write_report
-from ..spec.results import Remedy, TrainResult
+from ..spec.results import TrainResult
+from .improving import kept_remedies
 from .step import Run, step
 from .training import Challenger
 
 
 @step("Writing the report")
 def report(run: Run, challenger: Challenger, result: TrainResult) -> None:
-    found = run.home.remedies(run.config.name)
-    remedies = TypeAdapter(list[Remedy]).validate_json(found.read_bytes()) if found.exists() else []
+    remedies = kept_remedies(run)
     path = Path(result.report)
     charts = write_report(
         path, run.db, challenger.bundle, result, challenger.holdout, challenger.drivers, remedies

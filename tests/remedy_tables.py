@@ -31,7 +31,7 @@ def outliers(seed=0, rows=3000):
     return frame.assign(y=frame.y * np.where(wrong, 10, 1)), {}
 
 
-def segments(seed=0, rows=1500):
+def segments(seed=0, rows=1000):
     """Every driver has its own slope in each product family."""
     rng = np.random.default_rng(seed)
     frame, family = _numbers(rng, rows, 6), rng.integers(5, size=rows)
@@ -41,16 +41,16 @@ def segments(seed=0, rows=1500):
     frame["sku"] = [
         f"sku {f}-{n}" for f, n in zip(family, rng.integers(30, size=rows), strict=True)
     ]
-    return frame.assign(family=np.array(list("ABCDE"))[family]), {}
+    return frame.assign(family=np.array(list("ABCDE"))[family]), {"algorithm": "glassbox"}
 
 
-def useless(seed=0, rows=800):
-    """Categories of many levels and no meaning, for the trees to go astray in."""
+def useless(seed=0, rows=1000):
+    """A gauge that told much about the outcome, but is rewired the other way round now and then."""
     frame, _ = sound(seed, rows)
-    rng = np.random.default_rng(seed + 1)
-    for name in ("clerk", "till", "shelf", "van", "batch", "pallet"):
-        frame[name] = [f"{name} {number}" for number in rng.integers(12, size=rows)]
-    return frame, {"algorithm": "boosting"}
+    day, error = np.arange(rows) // 5, np.random.default_rng(seed + 1).normal(size=rows)
+    gauge = (frame.y - 20) * (-1) ** np.digitize(day, [64, 88, 112, 136]) + error
+    frame = frame[["x0", "x1", "y"]].assign(gauge=gauge, day=day)
+    return frame, {"time": "day", "algorithm": "forest"}
 
 
 def steps(seed=0, rows=1000):
@@ -61,13 +61,14 @@ def steps(seed=0, rows=1000):
     return frame.assign(y=signal + rng.normal(size=rows)), {"columns": badly, "algorithm": "glm"}
 
 
-def crossed(seed=0, rows=2000):
+def crossed(seed=0, rows=1000):
     rng = np.random.default_rng(seed)
-    frame = _numbers(rng, rows, 2)
+    frame = _numbers(rng, rows, 5)
+    others = frame.sum(axis=1) / 2
     for name in ("channel", "region", "size", "colour"):
         frame[name] = rng.choice(list("ab"), rows)
     matched = (frame.channel == frame.region) ^ (frame["size"] == "a")
-    won = rng.random(rows) < 1 / (1 + np.exp(1 - frame.x0 - 3 * matched))
+    won = rng.random(rows) < 1 / (1 + np.exp(1 - others - 3 * matched))
     settings = {"algorithm": "glm", "find_combinations": False}
     return frame.assign(y=np.where(won, "yes", "no")), settings
 
@@ -80,7 +81,10 @@ def wandering(seed=0, stores=25, weeks=60):
     frame["region"] = rng.choice(list("NESW"), len(frame))
     frame["week"] = np.tile(pd.date_range("2024-01-01", periods=weeks, freq="7D"), stores)
     level = rng.normal(size=(stores, weeks)).cumsum(axis=1).ravel()
-    return frame.assign(y=level + frame.x0 + rng.normal(size=len(frame))), {"time": "week"}
+    return frame.assign(y=level + frame.x0 + rng.normal(size=len(frame))), {
+        "time": "week",
+        "algorithm": "glm",
+    }
 
 
 def disguised(seed=0, rows=1000, column="x0"):

@@ -1,10 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from feature_tables import featured
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from feature_tables import featured
 from stratafit.spec.errors import InputError
 from stratafit.spec.features import TIMES
 

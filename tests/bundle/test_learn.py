@@ -1,8 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-
 from feature_tables import featured
+
 from stratafit.spec.errors import InputError
 
 
