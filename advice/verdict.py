@@ -8,6 +8,8 @@ from ..bundle.bundle import Record
 from ..spec.results import Comparison, Evaluation, Verdict
 from .paired import LOSS_NAMES, Paired, as_figure, describe
 
+LEAST_SKILL = 0.001  # of the baseline's loss: two guesses differ by less
+SURE = 1.7  # widens a 95% interval to 99.9%
 MOST_WORSE = 0.05  # on newer data, even within noise
 SEGMENT_WORSE = 0.10
 SEGMENT_RISK = 0.005  # of refusing an honest challenger over any one of its segments
@@ -67,14 +69,18 @@ def decide(evidence: Evidence) -> Verdict:
 
 
 def has_skill(skill: Comparison, evaluation: Evaluation) -> bool:
-    """Beyond noise on the holdout; or, as a small holdout proves little, also in the folds."""
-    if skill.high < 0:
+    """Sure on the holdout alone; or likely on it, or sure in the folds, with the other agreeing."""
+    if skill.change > -LEAST_SKILL:
+        return False
+    if skill.change + SURE * (skill.high - skill.change) < 0:
         return True
     lines = {line.algorithm: line.folds for line in evaluation.leaderboard}
     pairs = zip(lines["baseline"], lines[evaluation.algorithm], strict=False)
     losses = [(guess.metrics.get(skill.loss), own.metrics.get(skill.loss)) for guess, own in pairs]
     gains = np.array([1 - own / guess for guess, own in losses if guess and own is not None])
-    if skill.change >= 0 or len(gains) < 3:
+    if skill.high < 0 and len(gains):
+        return bool(gains.mean() > -skill.change / 4)
+    if len(gains) < 3:
         return False
     return bool(gains.mean() > max(0.02, 3 * gains.std(ddof=1) / np.sqrt(len(gains))))
 

@@ -63,6 +63,7 @@ def test_copies_of_a_row_do_not_narrow_the_interval():
         (evidence(errors=0.98 * ERRORS, same_data=True), True, "better than version 1"),
         (evidence(errors=1.01 * ERRORS), False, "worse than version 1"),
         (evidence(guess=OTHER * ERRORS.std() / OTHER.std()), False, "no better than the baseline"),
+        (evidence(guess=1.0005 * ERRORS), False, "no better than the baseline"),
         (evidence(guess=1.2 * ERRORS), False, "skill has collapsed"),
         (replace(evidence(guess=1.2 * ERRORS), accept_data=True), True, "as good as"),
         (evidence(errors=ERRORS * np.where(ROWS.segment == 7, 2, 0.9)), False, "'store 7'"),

@@ -26,7 +26,8 @@ def first(train):
 def test_the_result_has_the_documented_keys_and_an_honest_figure(first):
     json.dumps(first, allow_nan=False)
     assert (first["version"], first["promoted"], first["task"]) == (1, True, "regression")
-    assert (first["rows_read"], first["rows_used"], first["alerts"]) == (1500, 1500, [])
+    assert (first["rows_read"], first["rows_used"]) == (1500, 1500)
+    assert [alert["kind"] for alert in first["alerts"]] == ["letter_case"]  # A_B and a_b
     assert first["columns"]["day"] == "date"
     assert 1.8 < first["metrics"]["rmse"] < 2.4
     assert {
@@ -39,7 +40,7 @@ def test_the_result_has_the_documented_keys_and_an_honest_figure(first):
 
 def test_the_tables_can_be_queried_and_bear_out_the_metrics(first):
     with duckdb.connect(first["warehouse"], read_only=True) as db:
-        assert db.sql("select count(*) from raw").fetchone() == (1500,)
+        assert db.sql("select count(*) from raw").fetchall() == [(1500,)]
         assert {"price (bucket)", "day (weekday)"} <= set(db.sql("from features").columns)
         holdout = db.sql("from predictions join features using (_sf_row)").df()
     assert set(holdout["_sf_split"]) == {"holdout"}
