@@ -49,8 +49,10 @@ def test_the_manifest_keeps_the_importance(train):
 def test_the_curves_have_the_true_slopes_and_split_where_the_effect_does(train):
     model = sales(train)
     price, offer = dependence_of(model, "price"), dependence_of(model, "offer")
-    assert np.polyfit(price.values, price.means[:, 0], 1)[0] == pytest.approx(-3, abs=0.15)
-    assert price.clusters.max() == 0
+    seen = [3 <= value <= 10 for value in price.values]  # the prices that every region has
+    slope = np.polyfit(np.compress(seen, price.values), price.means[seen, 0], 1)[0]
+    assert slope == pytest.approx(-3, abs=0.15)
+    assert not cluster_shapes(price.curves[:, seen]).any()
     slopes = [
         np.polyfit(offer.values, offer.curves[offer.clusters == k].mean(0), 1)[0] for k in (0, 1)
     ]

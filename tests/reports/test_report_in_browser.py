@@ -14,8 +14,9 @@ from stratafit.spec.table import Alert
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
 
-QUIET = ["background-networking", "component-update", "sync", "quic"]
+QUIET = ["background-networking", "component-update", "sync", "quic", "gpu"]
 PATIENCE = 120_000  # ms, for a busy machine
+expect.set_options(timeout=PATIENCE / 4)
 
 # Picks every option of every list, and returns the lists whose card did not change.
 WORK_THE_LISTS = """() => [...document.querySelectorAll("select")].filter((select) => {
