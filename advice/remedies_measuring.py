@@ -9,7 +9,7 @@ from ..models import link
 from ..models.choice import choose_winner
 from ..models.entries import Judge, blend_entry, single_entry
 from ..models.folds import Fold, fittable, make_folds
-from ..models.leaderboard import Leaderboard, _learners
+from ..models.leaderboard import Leaderboard, learners_of
 from ..models.metrics import chosen_metric
 from ..models.preparation import choose_preparation
 from ..models.rows import Floats, Indexes, Problem, Rows
@@ -88,7 +88,7 @@ def _contest(rows: Rows, problem: Problem, config: Config, folds: list[Fold]) ->
     training, validation = rows.take(folds[0].training), rows.take(folds[0].validation)
     preparation = choose_preparation(training, validation, problem, metric)
     first, *others = (Split.of(rows, fold, problem, preparation, 2 * len(rows)) for fold in folds)
-    trials = [Trial(name) for name in ALGORITHMS if name in _learners(config)]
+    trials = [Trial(name) for name in ALGORITHMS if name in learners_of(config)]
     start_trials(trials, first, problem, map, math.inf)
     extend_trials(trials, others, problem, map)
     judge = Judge.of(rows, _places(folds), problem, metric, config.costs)

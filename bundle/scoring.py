@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
+from ..models.jobs import ahead
 from ..models.predictor import Predictions
+from ..spec.environment import cores
 from ..spec.features import TIMES
 from ..spec.table import Target
 from ..sql.engine import Connection, render
@@ -36,8 +38,9 @@ def score_typed(db: Connection, bundle: Bundle, explain: bool = False) -> Iterat
     query = f"select {columns}, {warning} as _sf_warning from ({bundle.matrix_sql(db, 'typed')})"
     if bundle.histories:
         query += " order by _sf_row"
-    for matrix in query_batches(db, query, batch_rows(bundle, explain)):
-        yield _added_columns(bundle, matrix, explain)
+    bundle.served  # noqa: B018 (loaded once, before the threads need it)
+    matrices = query_batches(db, query, batch_rows(bundle, explain))
+    return ahead(lambda matrix: _added_columns(bundle, matrix, explain), matrices, cores())
 
 
 def beside_input(

@@ -1,8 +1,9 @@
 """Runs independent fits side by side: in threads, or in batches on the caller's workers."""
 
 import operator
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
@@ -19,6 +20,17 @@ def run_jobs(
     count = min(BATCHES, len(jobs))
     done = list(spread(run_batch, [jobs[first::count] for first in range(count)]))
     return [done[index % count][index // count] for index in range(len(jobs))]
+
+
+def ahead(function: Callable[[Any], Result], items: Iterable[Any], n_jobs: int) -> Iterator[Result]:
+    """`map` in threads, never more than `n_jobs` items ahead, so that a stream stays bounded."""
+    with ThreadPoolExecutor(n_jobs) as pool:
+        pending: deque[Future[Result]] = deque()
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > n_jobs:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
 
 
 def run_batch(jobs: Sequence[Callable[[], Result]], n_jobs: int = 1) -> list[Result]:

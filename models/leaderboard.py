@@ -61,7 +61,7 @@ def run_leaderboard(
     )
 
 
-def _learners(config: Config) -> list[str]:
+def learners_of(config: Config) -> list[str]:
     """Those asked for, and those that a blend needs to have two members."""
     asked = {name for name in config.algorithm if name != "blend"}
     if "blend" in config.algorithm and len(asked) < 2:
@@ -75,7 +75,7 @@ class _Contest:
         self.metric = chosen_metric(config.metric, problem.task)
         # The rest of the budget is for the segments and the refits.
         self.deadline = time.monotonic() + 0.6 * (config.time_budget or math.inf)
-        self.running = [Trial(name) for name in _learners(config)]
+        self.running = [Trial(name) for name in learners_of(config)]
         self.dropped: list[Entry] = []
         self.preparation = Preparation()
 
