@@ -5,6 +5,7 @@ from pathlib import Path
 from ..spec.config import Config
 from ..spec.results import ImproveResult
 from ..tasks import data, features, improving
+from ..tasks.kept_remedies import keep_remedies
 from ..tasks.step import open_run
 
 
@@ -19,5 +20,5 @@ def improve(config: Config, apply_to: Path | None = None) -> ImproveResult:
         result = improving.try_remedies(run, prepared, bench)
         if apply_to and result.joint:
             improving.apply_remedies(run, result, apply_to)
-        improving.keep_remedies(run, result)
+        keep_remedies(run, result.remedies)
     return result

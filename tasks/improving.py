@@ -2,20 +2,15 @@
 
 from pathlib import Path
 
-from pydantic import TypeAdapter
-
 from ..advice import remedies
 from ..advice.remedies_measuring import Bench
 from ..advice.remedies_proposing import Clues, propose
 from ..advice.remedies_rows import TrialRows
-from ..spec.config_edit import amend_file, amended
+from ..spec.config_edit import amend_file
 from ..spec.features import LEVEL_CAP
-from ..spec.home import replacing
-from ..spec.results import ImproveResult, Remedy
+from ..spec.results import ImproveResult
 from .features import Prepared
 from .step import Run, step
-
-_REMEDIES = TypeAdapter(list[Remedy])
 
 
 @step("Measuring the model as it is")
@@ -46,26 +41,6 @@ def apply_remedies(run: Run, result: ImproveResult, file: Path) -> None:
     amend_file(file, [remedy.settings for remedy in winners])
     for remedy in winners:
         remedy.applied = True
-
-
-def keep_remedies(run: Run, result: ImproveResult) -> None:
-    with replacing(run.home.remedies(run.config.name)) as draft:
-        draft.write_bytes(_REMEDIES.dump_json(result.remedies))
-
-
-def kept_remedies(run: Run) -> list[Remedy]:
-    path = run.home.remedies(run.config.name)
-    return _REMEDIES.validate_json(path.read_bytes()) if path.exists() else []
-
-
-def remedies_in_use(run: Run) -> list[str]:
-    """Those that `improve` last applied, and that the configuration still holds."""
-    return [
-        remedy.description
-        for remedy in kept_remedies(run)
-        if remedy.applied
-        and amended(run.config, remedy.settings).recipe_digest() == run.config.recipe_digest()
-    ]
 
 
 def _clues(run: Run, prepared: Prepared) -> Clues:

@@ -13,7 +13,7 @@ from ..registry.store import reaching, tracking_client
 from ..registry.stored import load_bundle
 from ..spec.results import TrainResult, Verdict
 from ..spec.table import Dataset
-from .improving import remedies_in_use
+from .kept_remedies import remedies_in_use
 from .step import Run, step
 from .training import Challenger, Matrix
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from ..reports.images import write_images
 from ..reports.report import write_report
 from ..spec.results import TrainResult
-from .improving import kept_remedies
+from .kept_remedies import kept_remedies
 from .step import Run, step
 from .training import Challenger
 

@@ -45,7 +45,7 @@ def segments(seed=0, rows=1000):
 
 
 def useless(seed=0, rows=1000):
-    """A gauge that told much about the outcome, but is rewired the other way round now and then."""
+    """A gauge that tells much about the outcome, but whose sign flips now and then."""
     frame, _ = sound(seed, rows)
     day, error = np.arange(rows) // 5, np.random.default_rng(seed + 1).normal(size=rows)
     gauge = (frame.y - 20) * (-1) ** np.digitize(day, [64, 88, 112, 136]) + error
