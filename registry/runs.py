@@ -121,7 +121,9 @@ def _experiment(client: MlflowClient, home: Home, name: str) -> str:
         if found.lifecycle_stage != "active":
             client.restore_experiment(found.experiment_id)
         return str(found.experiment_id)
-    location = home.folder("artifacts", name).as_uri() if home.is_embedded else None
+    # Without a server to keep them, MLflow would put artifacts under the working directory.
+    is_database = home.tracking_uri.startswith(("sqlite", "postgresql", "mysql", "mssql"))
+    location = home.folder("artifacts", name).as_uri() if is_database else None
     # The tag makes the UI open on its view of runs and models, not on that of traces.
     return client.create_experiment(
         name, location, {"mlflow.experimentKind": "custom_model_development"}

@@ -30,7 +30,10 @@ class Home:
 
     @property
     def tracking_uri(self) -> str:
-        return os.environ.get("MLFLOW_TRACKING_URI") or self.embedded_uri
+        uri = os.environ.get("MLFLOW_TRACKING_URI") or self.embedded_uri
+        # The embedded store may be named by a relative path, or through a link.
+        is_ours = Path(uri.removeprefix("sqlite:///")).resolve() == self.mlflow_db
+        return self.embedded_uri if is_ours else uri
 
     @property
     def is_embedded(self) -> bool:
