@@ -26,6 +26,7 @@ NEAR, BEYOND = 0.05, 0.02  # shares of a lever's range
 BLANK = -1e31  # below every number
 
 Mask = NDArray[np.bool_]
+Scale = Callable[[pa.ChunkedArray], Floats]  # from a column to numbers
 Box = tuple[Floats, Floats]  # open bounds, for each column
 
 
@@ -66,7 +67,7 @@ class _Reach:
     """Where one setting was given."""
 
     segments: Mask
-    scales: dict[str, Callable[[pa.ChunkedArray], Floats]]  # from a column to numbers
+    scales: dict[str, Scale]
     gaps: list[Box]
 
     def holds(self, table: pa.Table, rows: Rows) -> Mask:
@@ -81,7 +82,8 @@ class _Reach:
 def _learn_reach(context: pa.Table, given: Mask, segments: Mask) -> _Reach:
     if given.sum() < ENOUGH:
         return _Reach(np.zeros_like(segments), {}, [])
-    scales, gaps = {}, []
+    scales: dict[str, Scale] = {}
+    gaps = []
     for place, name in enumerate(context.column_names):
         if not pa.types.is_string(context[name].type):
             scales[name] = _numbers
@@ -120,7 +122,7 @@ def _numbers(column: pa.ChunkedArray | pa.Array) -> Floats:
     return np.nan_to_num(values, nan=BLANK).astype(np.float32)
 
 
-def _level_shares(column: pa.ChunkedArray, given: Mask) -> Callable[[pa.ChunkedArray], Floats]:
+def _level_shares(column: pa.ChunkedArray, given: Mask) -> Scale:
     """A level stands for how often it was given the setting; one too rare to tell, the average."""
     levels = pc.unique(column)
 
@@ -168,7 +170,8 @@ def _widened(gap: Box, given: Floats) -> Box:
 
 def _inside(x: Floats, box: Box) -> Mask:
     sides = _bounded(box)
-    return np.logical_and(x[:, sides] > box[0][sides], x[:, sides] < box[1][sides]).all(axis=1)
+    within = (x[:, sides] > box[0][sides]) & (x[:, sides] < box[1][sides])
+    return np.asarray(within.all(axis=1))
 
 
 def _bounded(box: Box) -> Indexes:
@@ -181,4 +184,6 @@ def _everywhere(columns: int) -> Box:
 
 def _segment_places(rows: Rows) -> Indexes:
     """A blank or unseen segment is 0, and so is every row of a model without segments."""
-    return np.zeros(len(rows), np.intp) if rows.segment is None else rows.segment + 1
+    return (
+        np.zeros(len(rows), np.intp) if rows.segment is None else rows.segment.astype(np.intp) + 1
+    )

@@ -1,5 +1,6 @@
 """A prediction taken apart in the user's own column names, and its largest parts in words."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ from ..sql.recipe import Derived, Recipe
 from .bundle import Bundle
 
 REASONS = 3
+_POWERS = 10.0 ** np.arange(16)
 
 
 @dataclass(frozen=True)
@@ -49,21 +51,27 @@ def term_columns(recipe: Recipe, term: tuple[int, ...]) -> tuple[str, ...]:
 
 def reasons(bundle: Bundle, rows: Rows, parts: Contributions) -> list[pa.Array]:
     """Each row's three largest contributions. They start with a word, so none is a formula."""
-    sizes, every_row, found = np.abs(parts.values, order="C"), np.arange(len(rows)), []
-    for _ in range(min(REASONS, len(parts.terms))):
-        largest = sizes.argmax(axis=1)
-        amounts = parts.values[every_row, largest]
-        shown = _rounded(np.abs(amounts), 3)
-        sizes[every_row, largest] = -1
-        text = pc.binary_join_element_wise(
-            _directions(bundle, parts.predictions, amounts),
-            shown,
-            ": ",
-            _circumstances(bundle.recipe, rows, parts.terms, largest),
-            "",
-        )
-        found.append(pc.if_else(pc.equal(shown, "0"), "", text))
+    found = []
+    if parts.terms and len(rows):
+        largest = _largest(parts.values)
+        states = _states(bundle.recipe, rows, parts.terms, largest)
+        for chosen, state in zip(largest, states, strict=True):
+            amounts = parts.values[np.arange(len(rows)), chosen]
+            sizes = _sizes(amounts)
+            way = _directions(bundle, parts.predictions, amounts)
+            text = pc.binary_join_element_wise(way, sizes, ": ", state, "")
+            found.append(pc.if_else(pc.equal(sizes, "0"), "", text))
     return found + [pa.repeat("", len(rows))] * (REASONS - len(found))
+
+
+def _largest(values: Floats) -> Indexes:
+    """(reasons, rows): the terms, from the largest down."""
+    sizes = np.abs(values, dtype=np.float32, order="C")
+    largest = np.empty((min(REASONS, values.shape[1]), len(values)), np.intp)
+    for chosen in largest:
+        sizes.argmax(axis=1, out=chosen)
+        sizes[np.arange(len(values)), chosen] = -1
+    return largest
 
 
 def _directions(bundle: Bundle, predictions: Predictions, amounts: Floats) -> pa.Array:
@@ -76,28 +84,37 @@ def _directions(bundle: Bundle, predictions: Predictions, amounts: Floats) -> pa
     return pa.array(words).take(2 * explained + rising)
 
 
-def _circumstances(
+def _states(
     recipe: Recipe, rows: Rows, terms: list[tuple[str, ...]], chosen: Indexes
-) -> pa.Array:
-    """ "price is 12.5 and region is North", for the term that each row chose."""
-    order = np.argsort(chosen.astype(np.uint16), kind="stable")
-    groups = np.split(order, np.bincount(chosen, minlength=len(terms)).cumsum()[:-1])
-    texts = [
-        pc.binary_join_element_wise(*(_state(recipe, name, rows, group) for name in term), " and ")
-        for term, group in zip(terms, groups, strict=True)
-        if len(group)
-    ]
-    back = np.empty_like(order)
-    back[order] = np.arange(len(order))
-    return pa.concat_arrays(texts or [pa.array([], pa.string())]).take(back)
+) -> Iterator[pa.Array]:
+    """For each reason, what holds in the columns of its term: price is 12.5 and region is North."""
+    columns = sorted({name for term in terms for name in term})
+    parts = np.full((max(map(len, terms)), len(terms)), len(columns), np.uint16)
+    for place, term in enumerate(terms):
+        parts[: len(term), place] = [columns.index(name) for name in term]
+    wanted = parts[:, chosen].ravel()
+    groups = np.split(
+        wanted.argsort(kind="stable"), np.bincount(wanted, minlength=len(columns)).cumsum()
+    )
+    # Making text is the slow part, so each different phrase is made once, and then looked up.
+    phrases, picks = [pa.nulls(1, pa.string())], np.zeros(len(wanted), np.int32)
+    for column, group in zip(columns, groups, strict=False):
+        own, places = _phrases(recipe, column, rows, group % len(rows))
+        picks[group] = sum(map(len, phrases)) + places
+        phrases.append(own)
+    every = pa.concat_arrays(phrases)
+    for reason in picks.reshape(len(parts), *chosen.shape).swapaxes(0, 1):
+        yield pc.binary_join_element_wise(*map(every.take, reason), " and ", null_handling="skip")
 
 
-def _state(recipe: Recipe, column: str, rows: Rows, chosen: Indexes) -> pa.Array:
+def _phrases(recipe: Recipe, column: str, rows: Rows, chosen: Indexes) -> tuple[pa.Array, Indexes]:
+    """The different phrases for a column in the chosen rows, and which one each row has."""
     if column not in (feature.name for feature in recipe.features):
-        return pa.repeat(f"the trend in {column}", len(chosen))
+        return pa.array([f"the trend in {column}"]), np.zeros(len(chosen), np.intp)
     index = recipe.index(column)
-    value = _words(recipe.features[index], rows.x[:, index][chosen]).fill_null("blank")
-    return pc.binary_join_element_wise(f"{column} is ", value, "")
+    values = pa.array(rows.x[:, index][chosen]).dictionary_encode()
+    words = _words(recipe.features[index], values.dictionary.to_numpy()).fill_null("blank")
+    return pc.binary_join_element_wise(f"{column} is ", words, ""), values.indices.to_numpy()
 
 
 def _words(feature: Derived, values: Floats) -> pa.Array:
@@ -108,11 +125,17 @@ def _words(feature: Derived, values: Floats) -> pa.Array:
     if feature.source_kind == "date":
         days = np.floor(np.nan_to_num(values)).astype(np.int32)
         return pa.array(days, pa.date32(), mask=blank).cast(pa.string())
-    return _rounded(values, 6)
+    return pa.array(_rounded(values, 6), mask=blank).cast(pa.string())
 
 
-def _rounded(values: Floats, digits: int) -> pa.Array:
+def _sizes(amounts: Floats) -> pa.Array:
+    sizes = pa.array(_rounded(np.abs(amounts), 3)).dictionary_encode()
+    return sizes.dictionary.cast(pa.string()).take(sizes.indices)
+
+
+def _rounded(values: Floats, digits: int) -> Floats:
     """To `digits` significant digits, but never into the whole part."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        scale = 10 ** np.clip(digits - 1 - np.floor(np.log10(np.abs(values))), 0, 15)
-    return pa.array(np.round(values * scale) / scale, mask=np.isnan(values)).cast(pa.string())
+    with np.errstate(divide="ignore"):
+        places = np.fmin(digits - 1 - np.floor(np.log10(np.abs(values))), len(_POWERS) - 1)
+    scale = _POWERS[places.clip(0).astype(np.intp)]
+    return np.round(values * scale) / scale

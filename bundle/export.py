@@ -1,16 +1,15 @@
 """A version as one SQL query. Its tables become flat lists, so 1,000 segments need no more SQL."""
 
 import json
+import math
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..models.additive import Additive, Axis, Slope, Term, add
+from ..models.additive import Additive, Axis, Term, add
 from ..reading.casts import typed_sql
 from ..spec.errors import InputError
 from ..sql.engine import render
@@ -18,6 +17,11 @@ from ..sql.recipe import SERVED_READER, history_table
 from .bundle import Bundle
 
 _TYPES = {"_sf_group": "varchar", "_sf_reader": "bigint"}  # of a history; the rest are numbers
+_WHOLE = [
+    "first_axis", "first_slope", "first_term", "axis_feature", "axis_size", "axis_edges",
+    "slope_feature", "term_start", "term_slope", "side_axis", "side_stride",
+]  # fmt: skip
+_REAL = ["edges", "slope_centre", "slope_low", "slope_high"]
 
 
 def export_sql(bundle: Bundle) -> str:
@@ -30,9 +34,9 @@ def export_sql(bundle: Bundle) -> str:
         )
     width = len(recipe.features) + 2  # as in `with_context`
     routed = [model.additive for model in (predictor.model, *predictor.own.values())]
-    stages = {"routed": _flattened(routed, width)}
+    stages = {"routed": _Lists(routed, width)}
     if shared := [t for t in (predictor.trend, predictor.correction) if t is not None]:
-        stages["shared"] = _flattened([add(shared)], width)
+        stages["shared"] = _Lists([add(shared)], width)
     return render(
         "export/score",
         name=name,
@@ -70,61 +74,67 @@ def _inlined(history: pa.Table) -> list[tuple[str, str, str]]:
     ]
 
 
-def _flattened(models: Sequence[Additive], width: int) -> dict[str, Any]:
-    """The lists that `export/tables.sql` reads. Positions count from 1, as SQL's do."""
-    lists: dict[str, list[Any]] = defaultdict(list)
-    tables, filled = [], 0
-    for model in models:
+class _Lists:
+    """Models laid end to end, as `export/tables.sql` reads them. Positions count from 1."""
+
+    def __init__(self, models: Sequence[Additive], width: int) -> None:
+        self.whole: dict[str, list[int | None]] = {name: [] for name in _WHOLE}
+        self.real: dict[str, list[float]] = {name: [] for name in _REAL}
+        self.real |= {f"entries_{score}": [] for score in range(len(models[0].intercept))}
+        self.sides = max((len(term.axes) for model in models for term in model.terms), default=0)
+        self._width, self._longest = width, 1
+        self._mark_start()
+        for model in models:
+            self._add(model)
+            self._mark_start()
+
+    @property
+    def steps(self) -> list[int]:
+        """Powers of two that can add up to any place."""
+        return [2**power for power in reversed(range(self._longest.bit_length()))]
+
+    @property
+    def columns(self) -> list[tuple[str, str, str]]:
+        kinds: dict[str, dict[str, Any]] = {"integer": self.whole, "double": self.real}
+        return [(name, kind, _json(own[name])) for kind, own in kinds.items() for name in own]
+
+    def _mark_start(self) -> None:
+        for kind, each in (
+            ("axis", "axis_size"),
+            ("slope", "slope_feature"),
+            ("term", "term_start"),
+        ):
+            self.whole[f"first_{kind}"].append(len(self.whole[each]) + 1)
+
+    def _add(self, model: Additive) -> None:
         terms = [Term((), model.intercept), *(term for term in model.terms if term.table.any())]
         axes = list(dict.fromkeys(axis for term in terms for axis in term.axes))
         slopes = list(dict.fromkeys(term.slope for term in terms if term.slope))
-        _mark_starts(lists)
         for axis in axes:
-            _list_axis(lists, axis, width)
+            self._add_axis(axis)
         for slope in slopes:
-            _list_slope(lists, slope, width)
+            self.whole["slope_feature"].append(int(slope.feature) % self._width + 1)
+            for name in ("centre", "low", "high"):
+                self.real[f"slope_{name}"].append(float(getattr(slope, name)))
         for term in terms:
-            lists["term_start"].append(filled + 1)
-            lists["term_slope"].append(slopes.index(term.slope) + 1 if term.slope else None)
-            lists["term_sides"].append(_sides(term, axes))
-            tables.append(term.table.reshape(-1, len(model.intercept)))
-            filled += len(tables[-1])
-    _mark_starts(lists)
-    sides = lists.pop("term_sides")
-    padded = np.array([[*own, *[(0, 0)] * (max(map(len, sides)) - len(own))] for own in sides], int)
-    return {
-        "lists": defaultdict(lambda: "[]", {name: _json(values) for name, values in lists.items()}),
-        "sides": [
-            (_json(padded[:, side, 0].tolist()), _json(padded[:, side, 1].tolist()))
-            for side in range(padded.shape[1])
-        ],
-        "steps": [2**i for i in range((max(lists["axis_size"], default=2) - 1).bit_length())][::-1],
-        "entries": [_json(score.tolist()) for score in np.concatenate(tables).T],
-    }
+            self.whole["term_slope"].append(slopes.index(term.slope) + 1 if term.slope else None)
+            self._add_table(term, axes)
 
+    def _add_axis(self, axis: Axis) -> None:
+        self.whole["axis_feature"].append(int(axis.feature) % self._width + 1)
+        self.whole["axis_size"].append(int(axis.size))
+        self.whole["axis_edges"].append(None if axis.edges is None else len(self.real["edges"]))
+        self.real["edges"] += map(float, axis.edges or ())
+        self._longest = max(self._longest, len(axis.edges or ()))
 
-def _mark_starts(lists: dict[str, list[Any]]) -> None:
-    for kind, counted in (("axis", "axis_size"), ("slope", "slope_low"), ("term", "term_start")):
-        lists[f"first_{kind}"].append(len(lists[counted]) + 1)
-
-
-def _list_axis(lists: dict[str, list[Any]], axis: Axis, width: int) -> None:
-    lists["axis_feature"].append(int(axis.feature) % width + 1)
-    lists["axis_size"].append(int(axis.size))
-    lists["axis_edges"].append(None if axis.edges is None else len(lists["edges"]))
-    lists["edges"] += axis.edges or ()
-
-
-def _list_slope(lists: dict[str, list[Any]], slope: Slope, width: int) -> None:
-    lists["slope_feature"].append(int(slope.feature) % width + 1)
-    for name in ("centre", "low", "high"):
-        lists[f"slope_{name}"].append(float(getattr(slope, name)))
-
-
-def _sides(term: Term, axes: list[Axis]) -> list[tuple[int, int]]:
-    """Each side's axis, and how far apart its places lie in the flattened table."""
-    sizes = [axis.size for axis in term.axes]
-    return [(axes.index(a) + 1, int(np.prod(sizes[i + 1 :]))) for i, a in enumerate(term.axes)]
+    def _add_table(self, term: Term, axes: list[Axis]) -> None:
+        self.whole["term_start"].append(len(self.real["entries_0"]) + 1)
+        for side in range(self.sides):
+            axis = axes.index(term.axes[side]) + 1 if side < len(term.axes) else None
+            self.whole["side_axis"].append(axis)
+            self.whole["side_stride"].append(math.prod(term.table.shape[side + 1 : -1]))
+        for score in range(term.table.shape[-1]):
+            self.real[f"entries_{score}"] += term.table[..., score].ravel().tolist()
 
 
 def _json(values: list[Any]) -> str:

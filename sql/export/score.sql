@@ -5,9 +5,7 @@
 with _sf_found as (
     select
         struct_pack(*columns(lambda name: lower(name) not in list_transform({{ added | literal }}, lambda ours: lower(ours)))) as _sf_input
-    {% if histories %}
         , row_number() over () as _sf_row
-    {% endif %}
     {% for header in headers %}
         , columns({{ header | literal }}) as _sf_cell{{ loop.index0 }}
     {% endfor %}
@@ -16,7 +14,7 @@ with _sf_found as (
 
 _sf_typed as (
     select
-        _sf_input{{ ", _sf_row" if histories }}
+        _sf_input, _sf_row
     {% for column, value in typed.items() %}
         , {{ value }} as {{ column | ident }}
     {% endfor %}
@@ -38,7 +36,7 @@ _sf_matrix as (
 
 _sf_routed as (
     select
-        _sf_input{{ ", _sf_row" if histories }},
+        _sf_input, _sf_row,
         [
         {%- for feature in recipe.features %}_sf_x{{ loop.index0 }}, {% endfor -%}
         {{ "_sf_time" if recipe.time else "null" }}, {{ "nullif(_sf_segment, -1)" if recipe.segment_by else "null" -}}
@@ -51,21 +49,32 @@ _sf_routed as (
     from _sf_matrix
 ),
 
+{# A row of its own, because DuckDB would build a constant list again for every 2,048 values. #}
+_sf_model as materialized (
+    select
+    {% for name, stage in stages.items() %}
+        {{ ", " if not loop.first }}
+        {%- for list, type, values in stage.columns %}
+        {{ values | literal }}::{{ type }}[] as {{ name }}_{{ list }}{{ "," if not loop.last }}
+        {% endfor %}
+    {% endfor %}
+),
+
 _sf_placed as (
     select
         *
     {% for name, stage in stages.items() %}
-        , {{ tables.places(stage, models[name]) }} as _sf_{{ name }}_places
-        , {{ tables.slopes(stage, models[name]) }} as _sf_{{ name }}_slopes
+        , {{ tables.places(name, models[name], stage.steps) }} as {{ name }}_places
+        , {{ tables.slopes(name, models[name]) }} as {{ name }}_slopes
     {% endfor %}
-    from _sf_routed
+    from _sf_routed, _sf_model
 ),
 
 _sf_located as (
     select
         *
     {% for name, stage in stages.items() %}
-        , {{ tables.cells(stage, models[name], "_sf_" ~ name ~ "_places", "_sf_" ~ name ~ "_slopes") }} as _sf_{{ name }}_cells
+        , {{ tables.cells(name, models[name], stage.sides) }} as {{ name }}_cells
     {% endfor %}
     from _sf_placed
 ),
@@ -75,8 +84,8 @@ _sf_scored as (
         *,
         [
     {% for index in range(scores) %}
-        {% for name, stage in stages.items() %}
-        {{ "+ " if not loop.first }}{{ tables.score(stage, "_sf_" ~ name ~ "_cells", index) }}
+        {% for name in stages %}
+        {{ "+ " if not loop.first }}{{ tables.score(name, index) }}
         {% endfor %}
         {{ "," if not loop.last else "]" }}
     {% endfor %}
@@ -117,6 +126,4 @@ from _sf_scored
     {% endfor %}
 from _sf_totalled
 {% endif %}
-{% if histories %}
 order by _sf_row
-{% endif %}

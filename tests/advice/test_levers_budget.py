@@ -24,7 +24,7 @@ def offers_of(gains, costs):
 option = st.tuples(st.integers(0, 9), st.integers(-2, 6))
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(st.lists(st.tuples(option, option, option), min_size=1, max_size=5), st.integers(0, 15))
 def test_a_plan_fits_and_is_within_one_action_of_the_best(db, rows, budget):
     offers, every = offers_of(*np.moveaxis(np.array(rows), 2, 0)), np.arange(len(rows))

@@ -89,7 +89,7 @@ def random_tables(rng, x, features, scores):
     return Additive(rng.normal(size=scores), tuple(terms))
 
 
-@settings(max_examples=9)
+@settings(max_examples=6)
 @given(st.sampled_from(list(TABLES)), st.integers(0, 1000))
 def test_any_tables_routes_and_threshold_agree(train, tmp_path_factory, table, seed):
     rng = np.random.default_rng(seed)

@@ -16,7 +16,8 @@ from decision_tables import (
 )
 
 from stratafit.advice import levers, levers_recommend
-from stratafit.flows.deciding import recommend, simulate
+from stratafit.cli.deciding import _show_simulation
+from stratafit.flows.deciding import Simulation, recommend, simulate
 from stratafit.flows.scoring import score
 from stratafit.spec.config import Job, Source
 from stratafit.spec.errors import InputError
@@ -177,13 +178,15 @@ def test_derived_features_and_routing_follow_the_lever(simulated, scored, settin
     assert not found.warnings
 
 
-def test_simulate_gives_each_class(train, cli, scored, tmp_path):
+def test_simulate_gives_each_class(train, cli, scored, tmp_path, capsys):
     frame, name = plans(200, seed=1), trained(train, "plans")
     flags = [name, saved(frame, tmp_path / "rows.csv"), "--set", "trial=true", "--set", "zone=7"]
     after = scored("plans", frame.assign(trial=True, zone="007")).filter(like="probability_")
     means = after.rename(columns=lambda column: column.removeprefix("probability_")).mean()
-    assert cli("simulate", *flags, "--json").json["after"] == pytest.approx(means.to_dict())
-    assert "all rows: Pro's" in cli("simulate", *flags).stdout
+    printed = cli("simulate", *flags, "--json")
+    assert printed.json["after"] == pytest.approx(means.to_dict())
+    _show_simulation(Simulation(**printed.json))
+    assert "all rows: Pro's" in capsys.readouterr().out
 
 
 def test_simulate_flags_rows_without_evidence(simulated):
