@@ -17,7 +17,7 @@ Charts = dict[str, Any]
 MAIN, PALE, WARM, MUTED = "#2d5fb8", "#b9c9e6", "#d9772b", "#a3acbb"
 MOST_BARS = 10
 MOST_LABELLED = 10  # classes
-STYLE = {
+STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a name with two dollar signs stays text
     "axes.spines.top": False,
     "axes.spines.right": False,

@@ -41,7 +41,7 @@ function draw(id, traces, { x = {}, y = {}, height = 290, ...layout } = {}) {
       barcornerradius: 3,
       ...layout,
     },
-    { displayModeBar: false, responsive: true },
+    { displayModeBar: false, responsive: true, typesetMath: false },
   );
 }
 

@@ -53,9 +53,9 @@ def page(browser):
 
 @pytest.fixture
 def opened(page):
-    """Opens a report. The test fails on any error, dialog or request but for the file itself."""
+    """Opens a report. The test fails on any console line, dialog or request but for the file itself."""
     faults = []
-    page.on("console", lambda line: line.type in ("error", "warning") and faults.append(line.text))
+    page.on("console", lambda line: faults.append(line.text))
     page.on("pageerror", lambda error: faults.append(error))
     page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
     page.on("request", lambda sent: sent.is_navigation_request() or faults.append(sent.url))
