@@ -77,8 +77,8 @@ def _summary(dependence: Dependence, target: Target) -> str:
         return f"Changing {dependence.column} leaves {what} at {low} on average."
     at_low, at_high = (_value_text(dependence.values[i]) for i in (means.argmin(), means.argmax()))
     return (
-        f"Of the values shown, {what} is lowest ({low}) when {dependence.column} is {at_low}, and highest "
-        f"({high}) when it is {at_high}."
+        f"Of the values shown, {what} is lowest ({low}) when {dependence.column} is {at_low}, "
+        f"and highest ({high}) when it is {at_high}."
     )
 
 

@@ -53,7 +53,7 @@ def page(browser):
 
 @pytest.fixture
 def opened(page):
-    """Opens a report. The test fails on any console line, dialog or request but for the file itself."""
+    """Opens a report. The test fails on any console line, dialog or further request."""
     faults = []
     page.on("console", lambda line: faults.append(line.text))
     page.on("pageerror", lambda error: faults.append(error))
