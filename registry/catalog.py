@@ -84,7 +84,8 @@ def read_catalog(home: Home, name: str) -> Catalog:
         return _from_server(home, name)
     if not home.mlflow_db.exists():
         return Catalog(name=name)
-    follow_move(home)
+    with suppress(OSError, sqlite3.OperationalError):  # reading must work on a full disk
+        follow_move(home)
     versions = "select version, creation_time, run_id from model_versions where name = ?"
     tags: dict[int, dict[str, str]] = {}
     for number, key, value in _query(

@@ -31,6 +31,7 @@ def tracking_client(home: Home) -> "MlflowClient":
     set_defaults(
         {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2", "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1"}
     )
+    set_defaults({"MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true"})  # it may hold a password
     import mlflow
 
     logging.getLogger("mlflow").setLevel(logging.ERROR)
@@ -104,10 +105,11 @@ def reaching(home: Home) -> Iterator[None]:
     """Turns a server that does not answer into one clear line, without its address's password."""
     import requests
     from mlflow.exceptions import MlflowException
+    from sqlalchemy.exc import DBAPIError
 
     try:
         yield
-    except (MlflowException, requests.ConnectionError) as error:
+    except (MlflowException, requests.ConnectionError, DBAPIError, sqlite3.Error) as error:
         if home.is_embedded and "disk I/O error" in str(error):
             raise _no_room(home) from None
         place = home.tracking_uri.rpartition("@")[2]

@@ -37,6 +37,7 @@ def _retrain(environment, data, home, killed_after, largest_file):
     if killed_after:
         _die_after(killed_after)
     if largest_file:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # pytest's capture is a file too
         resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
     with temporary_settings({PREFECT_API_URL: environment["PREFECT_API_URL"]}):
         try:

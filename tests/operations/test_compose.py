@@ -115,6 +115,7 @@ def test_the_services_retrain_score_into_a_table_and_outlast_mlflow(postgres, tm
         told += [stack.log(name).read_text() for name in ("prefect", "mlflow", "scheduler")]
         told += [file.read_bytes() for file in (tmp_path / "artifacts").rglob("*.*")]
         assert postgres.password[:4] not in str(told)
+        assert "View run" not in stack.log("scheduler").read_text()
 
         mlflow = [servers["mlflow"], *servers["mlflow"].children(recursive=True)]
         for process in mlflow:
