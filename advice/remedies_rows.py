@@ -63,7 +63,9 @@ class TrialRows:
         recipe = add_combinations(db, recipe, config, target, self._combinations_for(recipe))
         rows = load_rows(db, recipe, config, self.sample).training
         if no_outcome:  # such rows keep their place, and count for nothing
-            rows = replace(rows, weight=link.unit_weights(rows) * ~np.isin(rows.y, no_outcome))
+            rows = replace(
+                rows, weight=link.unit_weights(rows) * ~np.isin(link.outcome(rows), no_outcome)
+            )
         return rows, problem_of(recipe, target, config)
 
     def groups(self, columns: list[str]) -> np.ndarray:

@@ -16,7 +16,8 @@ SMALL_GROUP = 100  # rows
 def learn_histories(
     db: Connection, config: Config, kinds: dict[str, Kind], target: Target
 ) -> tuple[list[HistoryFeature], list[pa.Table]]:
-    features, tables = [], []
+    features: list[HistoryFeature] = []
+    tables: list[pa.Table] = []
     for name, history in config.history.items():
         if history.last and not config.time:
             raise InputError(f"The history feature {name!r} uses `last`, which needs `time`.")

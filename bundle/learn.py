@@ -143,7 +143,7 @@ def _levels(db: Connection, columns: dict[str, Kind], limit: int) -> list[str]:
 def _list_inputs(recipe: Recipe, dataset: Dataset, expressions: dict[str, Expression]) -> None:
     needed = {feature.column for feature in recipe.features} | {recipe.time, *recipe.segment_by}
     needed |= {column for history in recipe.histories for column in history.by}
-    sources = {c for name in needed & expressions.keys() for c in expressions[name].columns}
+    sources = {c for name, e in expressions.items() if name in needed for c in e.columns}
     # An expression may build on another, which then reads only some of the same sources.
     recipe.expressions = {k: e for k, e in expressions.items() if set(e.columns) <= sources}
     recipe.inputs = {k: v for k, v in dataset.formats.items() if k in needed | sources}

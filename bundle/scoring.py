@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +20,7 @@ CELLS_PER_BATCH = 4_000_000
 
 
 def predicted_columns(target: Target, predictions: Predictions) -> dict[str, pa.Array]:
-    columns = {"prediction": predictions.values}
+    columns: dict[str, Any] = {"prediction": predictions.values}
     if predictions.probabilities is None:
         columns["prediction_low"], columns["prediction_high"] = predictions.low, predictions.high
     else:

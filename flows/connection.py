@@ -32,7 +32,7 @@ class SelfHostedFlow(Flow):
         if PREFECT_API_URL.value() or FlowRunContext.get():
             return super().__call__(*args, return_state=return_state, **kwargs)
         with connected(Home()):
-            state = super().__call__(*args, return_state=True, **kwargs)
+            state: Any = super().__call__(*args, return_state=True, **kwargs)
             wait_until_recorded(state.state_details.flow_run_id)
             return state if return_state else state.result()
 

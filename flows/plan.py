@@ -22,7 +22,8 @@ class Planned:
 
 
 def plan(files: Iterable[Path]) -> list[Planned]:
-    planned, served = [], {}
+    planned = []
+    served: dict[str, Path] = {}
     for file in dict.fromkeys(file.absolute() for file in files):
         config = load_config(file)
         if served.setdefault(config.name, file) != file:

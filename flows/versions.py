@@ -8,7 +8,7 @@ from ..bundle.bundle import Bundle
 from ..bundle.histories import register_histories
 from ..bundle.training_rows import load_rows
 from ..registry.stored import load_bundle
-from ..spec.config import Config
+from ..spec.config import Config, Source
 from ..spec.errors import InputError
 from ..spec.home import Home
 from ..spec.results import Comparison
@@ -30,7 +30,7 @@ def repeating(bundle: Bundle) -> Config:
     snapshot = Home().snapshot(bundle.manifest.dataset.fingerprint)
     if not snapshot.exists():
         raise InputError(f"The data of version {bundle.version} is no longer in {snapshot}.")
-    source = {"data": str(snapshot), "sheet": None, "table": None, "query": None, "sources": {}}
+    source = Source(data=str(snapshot)).model_dump(exclude={"columns"})
     return bundle.manifest.config.model_copy(update=source)
 
 

@@ -54,7 +54,7 @@ def by_outcome(values: Floats, outcomes: Floats, count: int) -> list[float]:
         min_impurity_decrease=math.log(len(ranks) + 1) / len(ranks),
     ).fit(ranks[:, None], scaled)
     cuts = np.sort(tree.tree_.threshold[tree.tree_.feature == 0]).astype(int)
-    return [_roundest(distinct[cut], distinct[cut + 1]) for cut in cuts]
+    return [_roundest(*distinct[cut : cut + 2]) for cut in cuts]
 
 
 def _roundest(above: float, up_to: float) -> float:

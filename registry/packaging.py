@@ -75,7 +75,7 @@ def _signature(bundle: Bundle, predictions: Predictions) -> "ModelSignature":
         for name, values in predicted_columns(bundle.target, predictions).items()
     ]
     return ModelSignature(
-        Schema(inputs),
+        Schema([*inputs]),
         Schema([*outputs, ColSpec("long", "model_version"), ColSpec("string", "warning")]),
         ParamSchema([ParamSpec("explain", "boolean", False)]),
     )

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -228,7 +228,7 @@ class Config(Source):
         return config
 
     def _check_roles(self) -> None:
-        inputs = {
+        inputs: dict[str, Sequence[str | None]] = {
             "segment_by": self.segment_by,
             "time": [self.time],
             "levers": self.levers,
@@ -244,7 +244,8 @@ class Config(Source):
 
     def recipe_digest(self) -> str:
         """Equal for two configurations that would build the same model from the same data."""
-        apart = {*Source.model_fields, "sources", "name", "dask_address", "gate", "schedule"}
+        place = Source.model_fields.keys() - {"columns"}
+        apart = {*place, "name", "dask_address", "gate", "schedule"}
         recipe = self.model_dump(mode="json", exclude_defaults=True, exclude=apart)
         return hashlib.sha256(json.dumps(recipe, sort_keys=True).encode()).hexdigest()[:16]
 

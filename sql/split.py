@@ -36,7 +36,7 @@ def choose_split(db: Connection, config: Config, dataset: Dataset, stored: Split
 
 
 def _repeats_are_natural(db: Connection, columns: list[str], rows: int) -> bool:
-    found = records(db, render("split/repeats", columns=columns))[0]
+    found = records(db, render("holdout/repeats", columns=columns))[0]
     if found["distinct_rows"] > 0.8 * rows:
         return False
     counts = ", ".join(f"count(distinct {ident(column)})" for column in columns)
@@ -57,7 +57,7 @@ def label_rows(
         if type_of(db, condition, "derived", f"The filter {condition!r}") != "BOOLEAN":
             raise InputError(f"The filter {condition!r} must be true or false for each row.")
     query = render(
-        "split/labelled",
+        "holdout/labelled",
         split=split,
         target=config.target,
         time=time,
@@ -103,7 +103,7 @@ def _days(kinds: dict[str, Kind], column: str | None) -> str | None:
 
 
 def _time_cut(db: Connection, time: str) -> float | None:
-    found = db.execute(render("split/time_cut", time=time)).fetchall()
+    found = db.execute(render("holdout/time_cut", time=time)).fetchall()
     return found[0][0] if found else None
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 
 def sales(rows=1500, seed=0):
-    """`units` has a noise of 2. Growing `rows` adds rows and leaves the earlier ones as they were."""
+    """`units` has a noise of 2. More `rows` leave the earlier ones as they were."""
     random, size = np.random.default_rng(seed), max(rows, 6000)
     frame = pd.DataFrame(
         {
