@@ -34,7 +34,7 @@ def by_count(values: Floats, count: int) -> list[float]:
 def by_width(values: Floats, count: int) -> list[float]:
     low, high = np.nanmin(values), np.nanmax(values)
     slack = (high - low) / count / 50
-    steps = np.linspace(low, high, count + 1)[1:-1]
+    steps = np.linspace(low, high, count + 1)[1:-1].tolist()
     edges = {_roundest(step - slack, step + slack) for step in steps if high > low}
     return sorted(edge for edge in edges if low < edge <= high)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import chain, count
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from ..spec.config import Kind
 from ..spec.features import Feature, Part
@@ -25,10 +25,10 @@ class Derived(Feature):
     source_kind: Kind = "number"
     date_part: str | None = None
     range: tuple[float, float] | None = None  # of the labelled rows
-    cuts: list[float] = []  # the edges of the user's own buckets
-    edge_labels: list[str] = []
-    axes: list[Part] = []
-    cells: list[int] = []  # of a combination, in the order of its levels
+    cuts: list[float] = Field(default_factory=list)  # the edges of the user's own buckets
+    edge_labels: list[str] = Field(default_factory=list)
+    axes: list[Part] = Field(default_factory=list)
+    cells: list[int] = Field(default_factory=list)  # of a combination, in the order of its levels
 
 
 class HistoryFeature(BaseModel):

@@ -21,7 +21,7 @@ HEAD = '# mine\ndata = "t.csv"\ntarget = "y"  # the outcome\n'
 BODIES = [
     "",
     'segment-by = "plant"  # why\nignore = [\n  "a",  # leaks\n]\ncombinations = [["e", "f"]]',
-    "[columns.Age]  # years\nbuckets = { edges = [1, 2] }\nmissing = -1\n[gate]\nmax-age-days = 3\n",
+    "[columns.Age]  # old\nbuckets = { edges = [1, 2] }\nmissing = -1\n[gate]\nmax-age-days = 3\n",
     '[columns.age.buckets]\nedges = [1]\n\n[history.h]\nby = "a"\n\n[columns.z]\ntype = "id"\n',
     "columns = { age = { buckets = { count = 3 } } }  # inline\nhistory = {}\n",
     'columns.age.buckets.edges = [1]\ncolumns.age.type = "number"\nseed = 3\n',
