@@ -36,6 +36,10 @@ def try_each(bench: Bench, proposals: list[Proposal]) -> list[Remedy]:
         changed = amended(config, proposal.settings).model_copy(update={"metric": config.metric})
         if after := _if_allowed(bench.quickly, changed, bench):
             tried.append(_remedy(proposal, before, after, config, RISK / len(proposals)))
+    if any(remedy.recommended and remedy.columns == [config.target] for remedy in tried):
+        for remedy in tried:
+            if not remedy.recommended and remedy.columns != [config.target]:
+                remedy.note = "Wrong outcomes may hide its effect."
     return sorted(tried, key=lambda remedy: -remedy.gain)
 
 

@@ -31,7 +31,7 @@ def outliers(seed=0, rows=3000):
     return frame.assign(y=frame.y * np.where(wrong, 10, 1)), {}
 
 
-def segments(seed=0, rows=1000):
+def segments(seed=0, rows=1500):
     """Every driver has its own slope in each product family."""
     rng = np.random.default_rng(seed)
     frame, family = _numbers(rng, rows, 6), rng.integers(5, size=rows)

@@ -55,7 +55,9 @@ def test_nothing_is_recommended_for_noise_or_for_a_sound_model(improved, table):
 
 def test_outliers_are_judged_by_mae_and_their_push_is_shown(improved):
     frame, _ = tables.outliers()
-    (remedy,) = winners(improved(frame, {"algorithm": "glm"}))
+    result = improved(frame, {"algorithm": "glm"})
+    (remedy,) = winners(result)
+    assert not any("Harmless" in other.note for other in result.remedies)
     assert (remedy.kind, remedy.loss, remedy.settings["metric"]) == ("outliers", "mae", "mae")
     assert remedy.shift == pytest.approx(
         frame.y.mean() - tables.sound(rows=3000)[0].y.mean(), rel=0.25
