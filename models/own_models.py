@@ -12,16 +12,18 @@ from typing import Any
 import numpy as np
 
 from . import link
+from .boosting import search_boosting
 from .calibration import Calibration, calibrate
 from .entries import Entry, Judge
 from .groups import Groups
 from .jobs import Spread, run_jobs
-from .rows import Floats, Indexes
+from .rows import Floats, Indexes, Rows
 from .trials import FoldFit, Split, Trial, fit_fold
 
 MIN_ROWS = 100  # to fit on, in each fold
 MIN_VALIDATION_ROWS = 20
 SEARCHED_FEATURES = 100  # with more, a search is too slow, and the global plan is refitted
+LEFT_TO_LEARN = 0.03  # of the squared error
 FIRST_WAVE = 5
 EVIDENCE = 2.0  # standard errors by which an own model must win
 
@@ -68,9 +70,8 @@ def _job(trial: Trial, judge: Judge, rival: Floats, segment: int) -> partial[Own
         fold=judge.fold[places],
         problem=replace(judge.problem, n_jobs=1),
     )
-    plan = trial.plan if len(judge.problem.features) > SEARCHED_FEATURES else None
     splits = [parts[index] for index in usable]
-    return partial(_try, trial.algorithm, plan, splits, alone, places, rival[places])
+    return partial(_try, trial.algorithm, trial.plan, splits, alone, places, rival[places])
 
 
 def _within(split: Split, segment: int) -> Split:
@@ -87,7 +88,8 @@ def _try(
     algorithm: str, plan: Any, splits: list[Split], judge: Judge, places: Indexes, rival: Floats
 ) -> OwnTrial:
     problem = judge.problem
-    first = fit_fold(algorithm, splits[0], problem, plan)
+    searched = _needs_search(algorithm, splits[0].validation, rival, judge)
+    first = fit_fold(algorithm, splits[0], problem, None if searched else plan)
     scores, calibration = first.scores, Calibration(1, np.zeros(problem.n_scores))
     if _gain(scores, rival, judge)[0] <= 0:
         return OwnTrial(algorithm, first, calibration, places[: len(scores)], scores, False)
@@ -98,6 +100,24 @@ def _try(
     gain, error = _gain(scores, rival, judge)
     wins = gain > max(EVIDENCE * error, 0.005 * judge.loss(rival))
     return OwnTrial(algorithm, first, calibration, places, scores, wins)
+
+
+def _needs_search(algorithm: str, first_fold: Rows, rival: Floats, judge: Judge) -> bool:
+    """The glass box's search is slow, and its global terms suit a segment unless a few trees can
+    predict the errors that are left there."""
+    problem, count = judge.problem, len(first_fold)
+    if len(problem.features) > SEARCHED_FEATURES:
+        return False
+    if algorithm != "glassbox":
+        return True
+    errors = link.targets(link.outcome(judge.rows), problem) - link.means(rival, problem.task)
+    error = errors[:count, errors.var(axis=0).argmax()]
+    left, held = replace(first_fold, y=error), np.arange(count) % 3 == 0
+    numbers = replace(problem, task="regression", n_classes=0)
+    found = search_boosting(left.take(~held), numbers, left.take(held)).validation_scores
+    assert found is not None
+    remaining = np.mean((error[held] - found[:, 0]) ** 2)
+    return bool(remaining < (1 - LEFT_TO_LEARN) * np.mean(error[held] ** 2))
 
 
 def _gain(scores: Floats, rival: Floats, judge: Judge) -> tuple[float, float]:
