@@ -77,6 +77,7 @@ class Incumbent:
             manifest.record,
             None,
             same_data or (same_rows and not same_recipe),
+            same_recipe,
         )
         if not self.can_read():
             return champion

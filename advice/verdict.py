@@ -1,5 +1,6 @@
 """Whether a challenger goes live. This only decides; the registry acts."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,7 @@ from .paired import LOSS_NAMES, Paired, as_figure, describe
 LEAST_SKILL = 0.001  # of the baseline's loss: two guesses differ by less
 SURE = 1.7  # widens a 95% interval to 99.9%
 MOST_WORSE = 0.05  # on newer data, even within noise
+FIT_LUCK = 0.25  # over the root of the rows compared: 1% for 625 rows
 SEGMENT_WORSE = 0.10
 SEGMENT_RISK = 0.005  # of refusing an honest challenger over any one of its segments
 SEGMENT_ROWS = 10
@@ -23,6 +25,7 @@ class Champion:
     record: Record
     paired: Paired | None  # None where it cannot read this data, or predicts something else
     same_data: bool
+    same_recipe: bool = False
     refitted: bool = False
 
 
@@ -104,7 +107,9 @@ def _bad_refit(evidence: Evidence, skill: Comparison) -> str | None:
 
 
 def _worse(champion: Champion, duel: Comparison) -> str | None:
-    if duel.low > 0 or duel.change > MOST_WORSE:
+    # One recipe fitted twice gives two models. The interval knows the rows' noise, not that luck.
+    luck = FIT_LUCK / math.sqrt(duel.rows) if champion.same_recipe else 0
+    if duel.low > luck or duel.change > MOST_WORSE:
         return f"It is worse than version {champion.version} ({describe(duel)})."
     if champion.same_data and duel.high >= 0:
         return (

@@ -12,7 +12,13 @@ from ..spec.errors import UnavailableError
 from ..spec.home import Home
 from ..spec.results import TrainResult
 
-_LIBRARIES = ("great_expectations", "lightgbm", "sklearn.ensemble", "mlflow.pyfunc")
+_LIBRARIES = (
+    "great_expectations",
+    "lightgbm",
+    "sklearn.ensemble",
+    "mlflow.pyfunc",
+    "matplotlib.figure",
+)
 RECORDING_SECONDS = 10
 
 

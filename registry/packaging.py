@@ -1,6 +1,7 @@
 """Registering a bundle as one MLflow model that takes raw rows."""
 
-from importlib.metadata import version as installed_version
+import json
+from importlib.metadata import distribution
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
@@ -40,7 +41,7 @@ def register(
         mlflow_model=Model(logged.artifact_location, run_id, model_id=logged.model_id),
         signature=_signature(bundle, predictions),
         input_example=example.select(list(bundle.recipe.inputs)).slice(0, 5).to_pandas(),
-        pip_requirements=[f"stratafit=={installed_version('stratafit')}"],
+        pip_requirements=[_our_requirement()],
     )
     client.log_model_artifacts(logged.model_id, str(package))
     client.finalize_logged_model(logged.model_id, "READY")
@@ -60,6 +61,15 @@ def register(
     (package / pyfunc.VERSION_FILE).write_text(str(number))
     client.log_model_artifact(logged.model_id, str(package / pyfunc.VERSION_FILE))
     return int(number)
+
+
+def _our_requirement() -> str:
+    """Where this copy was installed from: on a public index, the bare name may be another's."""
+    ours = distribution("stratafit")
+    origin = json.loads(ours.read_text("direct_url.json") or "{}")
+    if checkout := origin.get("vcs_info"):
+        return f"stratafit @ {checkout['vcs']}+{origin['url']}@{checkout['commit_id']}"
+    return f"stratafit @ {origin['url']}" if origin else f"stratafit=={ours.version}"
 
 
 def _signature(bundle: Bundle, predictions: Predictions) -> "ModelSignature":

@@ -82,6 +82,12 @@ def test_verdicts(case, promote, words):
     assert words in verdict.reason
 
 
+@pytest.mark.parametrize(("factor", "promote"), [(1.004, True), (1.01, False)])
+def test_an_unchanged_recipe_is_allowed_the_luck_of_a_fit(factor, promote):
+    champion = Champion(1, RECORD, paired(ERRORS, factor * ERRORS), False, same_recipe=True)
+    assert decide(replace(evidence(), champion=champion)).promote is promote
+
+
 def test_over_five_percent_worse_is_refused_even_within_noise():
     noisy = OTHER[:60] * 1.07 * np.sqrt((ERRORS[:60] ** 2).mean() / (OTHER[:60] ** 2).mean())
     duel = paired(ERRORS[:60], noisy, ROWS.take(slice(60)))
