@@ -41,7 +41,7 @@ def segments(seed=0, rows=1500):
     frame["sku"] = [
         f"sku {f}-{n}" for f, n in zip(family, rng.integers(30, size=rows), strict=True)
     ]
-    return frame.assign(family=np.array(list("ABCDE"))[family]), {"algorithm": "glassbox"}
+    return frame.assign(family=np.array(list("ABCDE"))[family]), {"algorithm": "forest"}
 
 
 def useless(seed=0, rows=1000):
