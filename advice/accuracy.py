@@ -109,7 +109,7 @@ def _seen_rows(db: Connection, bundle: Bundle) -> Indexes | None:
         return None
     db.register("_sf_seen", bundle.seen)
     labelled = render(
-        "split/labelled",
+        "holdout/labelled",
         split=split.model_copy(update={"id": None, "time": None}),
         time=None,
         outcome_time=None,

@@ -23,7 +23,7 @@ _CONNECT_SECONDS = 10
 
 
 def database_part(db: Connection, table: str, source: Source) -> Part:
-    with _transaction(source.data, must_exist=True) as connection:
+    with transaction(source.data, must_exist=True) as connection:
         streaming = connection.execution_options(stream_results=True, no_parameters=True)
         if source.query:
             result = streaming.exec_driver_sql(source.query.strip().rstrip(";"))
@@ -47,7 +47,7 @@ def append_rows(batches: pa.RecordBatchReader, url: str, name: str) -> None:
     schema, _, bare = name.rpartition(".")
     columns = [sa.Column(n, _sql_type(t)) for n, t in zip(names, batches.schema.types, strict=True)]
     table = sa.Table(bare, sa.MetaData(), *columns, schema=schema or None)
-    with _transaction(url) as connection:
+    with transaction(url) as connection:
         table.create(connection, checkfirst=True)
         for batch in batches:
             arrays = [
@@ -107,7 +107,7 @@ def _sql_type(arrow: pa.DataType) -> Any:
 
 
 @contextmanager
-def _transaction(location: str, must_exist: bool = False) -> Iterator[sa.Connection]:
+def transaction(location: str, must_exist: bool = False) -> Iterator[sa.Connection]:
     url, engine = _engine(location)
     if must_exist and url.get_backend_name() == "sqlite" and not Path(url.database or "").is_file():
         raise InputError(f"There is no database file at {location}.")

@@ -7,7 +7,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from ..bundle.bundle import Bundle
-from ..reading.database import _transaction
+from ..reading.database import transaction
 from ..reading.locations import is_url, path_of
 from ..spec.config import Job
 from ..spec.home import Home, replacing
@@ -46,6 +46,6 @@ def is_delivered(receipt: Path, output: str, table: str | None) -> bool:
     scored_at = sa.column("scored_at", sa.DateTime(timezone=True))
     rows = sa.table(name, scored_at, schema=schema or None)
     query = rows.select().where(scored_at == datetime.fromisoformat(receipt.read_text())).limit(1)
-    with _transaction(output) as connection:
+    with transaction(output) as connection:
         exists = sa.inspect(connection).has_table(name, schema or None)
         return exists and connection.execute(query).first() is not None

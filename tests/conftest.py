@@ -46,6 +46,11 @@ def prefect_api(home):
 
         with temporary_settings({PREFECT_API_URL: os.environ["PREFECT_API_URL"]}):
             yield os.environ["PREFECT_API_URL"]
+            from prefect.events.worker import EventsWorker
+            from prefect.logging.handlers import APILogWorker
+
+            for worker in (EventsWorker, APILogWorker):
+                worker.drain_all(timeout=10)
 
 
 @pytest.fixture(scope="session")
