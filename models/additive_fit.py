@@ -7,6 +7,7 @@ import numpy as np
 
 from .additive import Additive, Located, Term
 from .design import Block
+from .growth import Ranges, follow_growth, ranges
 from .likelihood import Likelihood
 from .ridge import Ridge
 from .rows import Floats, Problem, Rows
@@ -24,6 +25,7 @@ class Plan:
 
     blocks: tuple[Block, ...]
     noise: float
+    seen: Ranges = ()  # by the search
 
 
 @dataclass(frozen=True)
@@ -53,12 +55,13 @@ def fit_additive(
         most = int(np.clip(SEARCH_WORK // max(rows.x.shape[1] * problem.n_scores, 1), *SEARCH_ROWS))
         training, validation = sample(training, most), sample(validation, most // 2)
         found = search(training, validation, problem, make_menu(training, problem))
-        plan = Plan(tuple(found.blocks), found.noise)
+        plan = Plan(tuple(found.blocks), found.noise, ranges(training.x))
         ridge.restore(found.fitted)
     else:
         ridge.include(plan.blocks)
     ridge.noise = plan.noise
     ridge.converge()
+    follow_growth(ridge, plan.seen)
     model = ridge.model()
     terms = tuple(_monotone(term, problem, rows.x) for term in model.terms)
     orders = [len(term.features) for term in terms]

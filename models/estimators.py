@@ -91,14 +91,11 @@ class _Glassbox(BaseEstimator):
         encoding = Encoding.learn(frame, list(names), monotone.tolist())
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         problem = Problem(encoding.features, task, n_classes, seed)
-        x = encoding.matrix(frame)
-        # Copies of a row share a key, so that none is validated on its twin.
-        key = pd.util.hash_pandas_object(pd.DataFrame(x).assign(y=y), index=False).to_numpy()
-        rows = Rows(x, y, weight, key=key if len(np.unique(key)) > len(key) / 10 else None)
+        rows = _without_copies(Rows(encoding.matrix(frame), y, weight))
         with threadpool_limits(1):
             found = find_combinations(rows, problem, COMBINATION_LEVELS)
             self.encoding_ = encoding.with_combinations(found)
-            rows = replace(rows, x=self.encoding_.matrix(frame) if found else x)
+            rows = replace(rows, x=self.encoding_.combined(rows.x))
             problem = replace(problem, features=self.encoding_.features)
             members = Parallel(self.n_jobs, prefer="threads")(
                 delayed(_member)(rows, problem, fold) for fold in range(_n_members(rows))
@@ -174,6 +171,22 @@ def _outcome(y: ArrayLike | None, dtype: type | None) -> np.ndarray:
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None.")
     return column_or_1d(check_array(y, ensure_2d=False, dtype=dtype, input_name="y"), warn=True)
+
+
+def _without_copies(rows: Rows) -> Rows:
+    """Copies of a row become one row with their weight, or share a key where they may be chance.
+
+    Either way no row is validated on its twin.
+    """
+    features = pd.util.hash_pandas_object(pd.DataFrame(rows.x), index=False)
+    key = pd.util.hash_pandas_object(pd.DataFrame({"x": features, "y": rows.y}), index=False)
+    distinct, first, owner = np.unique(key, return_index=True, return_inverse=True)
+    if len(distinct) <= len(rows) / 10:  # so few kinds of row that each is bound to recur
+        return rows
+    rows = replace(rows, key=key.to_numpy())
+    if features.nunique() < len(distinct):  # like rows differ in outcome, so a repeat is news
+        return rows
+    return replace(rows.take(first), weight=np.bincount(owner, rows.weight).astype(float))
 
 
 def _n_members(rows: Rows) -> int:

@@ -76,12 +76,12 @@ class Encoding:
         return features
 
     def matrix(self, frame: pd.DataFrame) -> Floats:
-        x = np.empty((len(frame), len(self.sources) + len(self.combinations)), order="F")
-        for i, source in enumerate(self.sources):
-            x[:, i] = source.values(frame)
-        for i, axes in enumerate(self.combinations, len(self.sources)):
-            x[:, i] = Located(x).cells(axes)
-        return x
+        return self.combined(np.array([source.values(frame) for source in self.sources]).T)
+
+    def combined(self, x: Floats) -> Floats:
+        """The sources' columns `x`, then one for each combination."""
+        cells = [Located(x).cells(axes) for axes in self.combinations]
+        return np.vstack([x.T, *cells]).T if cells else x
 
     def columns_of(self, features: Sequence[int]) -> tuple[str, ...]:
         """The frame's columns behind these features, in the frame's order."""

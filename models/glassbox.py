@@ -42,11 +42,12 @@ def _menu(rows: Rows, problem: Problem) -> Menu:
         tables = _levels(axis, rows.x) if axis.edges is None else _curves(axis, rows.x, strength)
         for offered, table in zip(by_order, tables, strict=True):
             offered += [table, *line]
+        by_order[0].extend(side for each in line for side in sides.outlying(each, rows.x))
         if axis.cap > LEVEL_CAP:  # every level still fits beside a slope or a short side
             by_order[1].append(tables[0])
     most_cut = np.argsort([-strength.sum() for strength in strengths], kind="stable")[:12]
     crossed = frozenset(axes[i].feature for i in most_cut)
-    return Menu(*by_order, ROUNDS, also_crossed=crossed, trusted_rows=2_000)
+    return Menu(*by_order, ROUNDS, also_crossed=crossed, careful=True)
 
 
 def _levels(axis: Axis, x: Floats) -> list[Side]:

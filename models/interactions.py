@@ -1,9 +1,10 @@
 """Proposing terms of two and three features for what a fit leaves unexplained."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import combinations
+from dataclasses import replace
+from itertools import accumulate, combinations
 
-from .additive import Slope
+from .additive import Axis, Slope
 from .design import Block
 from .residuals import Residuals
 from .ridge import Ridge
@@ -15,6 +16,9 @@ TERMS_A_ROUND = 20
 PARENTS = 10  # so many fitted pairs, and as many promising ones, are tried with a third feature
 CARRIED_OVER = 200  # candidates that are weighed again in the next round
 TRIPLE_HANDICAP = 1.5  # nats: there are more triples than pairs to be lucky
+WEAK_FEATURES = 12
+WEAK_SIZE = 0.08  # of all weak pairs together, as a share of the variance of the scores so far
+WEAK_DECAY = 0.75
 
 Weighed = list[tuple[float, Block]]
 
@@ -74,6 +78,21 @@ class Proposer:
                 if triple.sides not in self._tried:
                     self._tried.add(triple.sides)
                     yield triple
+
+
+def weak_pairs(ridge: Ridge, sides: Sequence[Side], ranking: Sequence[int]) -> list[Block]:
+    """All pairs of the leading features, under one strong penalty.
+
+    Where features are correlated, an interaction is spread over many pairs, none of which has
+    evidence of its own.
+    """
+    tables = {side.feature: side for side in reversed(sides) if isinstance(side.along, Axis)}
+    leading = [tables[feature] for feature in ranking if feature in tables][:WEAK_FEATURES]
+    pairs = list(allowed((a, b) for rank, b in enumerate(leading) for a in leading[:rank]))
+    room = MOST_ENTRIES / 2 / ridge.likelihood.problem.n_scores
+    count = sum(entries <= room for entries in accumulate(pair.n_cells for pair in pairs))
+    size = WEAK_SIZE * float(ridge.scores.var(axis=0).mean())
+    return [replace(pair, size=size / count, decay=WEAK_DECAY) for pair in pairs[:count] if size]
 
 
 def allowed(groups: Iterable[tuple[Side, ...]]) -> Iterator[Block]:

@@ -8,8 +8,9 @@ from .ridge import Ridge
 from .rows import Floats
 from .sides import Singles
 
+FEW_ROWS = 4_000  # below this, the evidence for one term alone is a poor guide
 # Outliers fake effects, so a cell's own scatter counts this much beside the model's.
-OWN_SCATTER = 0.2
+OWN_SCATTER, OWN_SCATTER_OF_FEW = 0.2, 0.5
 
 
 class Residuals:
@@ -26,7 +27,8 @@ class Residuals:
         scatter = self.pull**2
         # A fit leaves less scatter on its own rows than it expects, down to none.
         level = max(scatter.sum() / (self._curvature.sum() or 1), 0.25)
-        self._scatter = OWN_SCATTER * scatter + (1 - OWN_SCATTER) * level * self._curvature
+        own = OWN_SCATTER_OF_FEW if len(expected) < FEW_ROWS else OWN_SCATTER
+        self._scatter = own * scatter + (1 - own) * level * self._curvature
 
     def weigh(self, block: Block) -> tuple[float, Block]:
         """The evidence for the block, and the block with the penalty that suits it."""

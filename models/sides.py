@@ -91,13 +91,24 @@ def straight(axis: Axis, x: Floats) -> list[Side]:
         return []
     low, lower, upper, high = np.quantile(known, [TAIL, 0.05, 0.95, 1 - TAIL], method="nearest")
     reach = upper - lower
-    low = max(known.min(), low - reach / 2, lower - 3 * reach)
-    high = min(known.max(), high + reach / 2, upper + 3 * reach)
+    usual = known[known >= max(low - reach / 2, lower - 3 * reach)]
+    low, high = usual.min(), usual[usual <= min(high + reach / 2, upper + 3 * reach)].max()
     held = np.clip(known, low, high)
     if not 1e-12 < high - low < 1e12:  # its square must fit single precision
         return []
     slope = Slope(feature, float(held.mean()), float(low), float(high))
     return [Side(slope, np.full((1, 1), 1 / held.std(), np.float32), np.ones(1, np.float32))]
+
+
+def outlying(line: Side, x: Floats) -> list[Side]:
+    """An effect for the values beyond each end of a line, which are often codes or typing slips."""
+    slope = line.along
+    assert isinstance(slope, Slope)
+    values = x[:, slope.feature]
+    if not ((values < slope.low) | (values > slope.high)).any():
+        return []
+    axis = Axis(slope.feature, edges=(slope.low, float(np.nextafter(slope.high, np.inf))))
+    return [Side(axis, np.eye(axis.size, dtype=np.float32)[:, [0, 2]], np.ones(2, np.float32))]
 
 
 def shares(axis: Axis, x: Floats) -> Floats:

@@ -8,16 +8,16 @@ import numpy as np
 from . import link
 from .additive import Axis, Located
 from .design import Block
-from .interactions import Proposer
+from .interactions import Proposer, weak_pairs
 from .likelihood import Likelihood
-from .residuals import Residuals
+from .residuals import FEW_ROWS, Residuals
 from .ridge import Ridge
 from .rows import Floats, Problem, Rows
 from .sides import Side, separate
 
-FEW_ROWS = 4_000  # below this, even effects without evidence of their own help together
 MOST_WEAK_SINGLES = 64
 LEAST_VALIDATION = 10
+MOST_RESCALINGS = 3
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Menu:
     rounds: Sequence[float] = (5.0,)
     most_crossed: int = 16  # features: those with the largest effects of their own
     also_crossed: frozenset[int] = frozenset()
-    trusted_rows: int = 0  # with fewer, the validation rows correct the evidence's penalties
+    careful: bool = False  # on few rows, also try all pairs at once, and other penalties
 
 
 class Judge:
@@ -68,17 +68,22 @@ def search(rows: Rows, validation: Rows, problem: Problem, menu: Menu) -> Ridge:
     singles = [side for side in menu.singles if len(side.smoothness)]
     _fit_singles(ridge, singles)
     _fit_combinations(ridge, problem)
-    if len(validation) >= LEAST_VALIDATION:
-        judge = Judge(ridge, validation)
-        crossed = _crossed(ridge, menu)
-        for_pairs, for_triples = (
-            [side for side in sides if side.feature in crossed and len(side.smoothness)]
-            for sides in (menu.for_pairs, menu.for_triples)
-        )
-        _add_interactions(ridge, Proposer(singles, for_pairs, for_triples), menu.rounds, judge)
-        if len(rows) < menu.trusted_rows:
-            _rescale_penalties(ridge, judge, orders={2, 3})
-            _rescale_penalties(ridge, judge, orders={1})
+    if len(validation) < LEAST_VALIDATION:
+        return ridge
+    crossed = _crossed(ridge, menu)
+    for_pairs, for_triples = (
+        [side for side in sides if side.feature in crossed and len(side.smoothness)]
+        for sides in (menu.for_pairs, menu.for_triples)
+    )
+    careful = menu.careful and len(rows) < FEW_ROWS
+    if careful:
+        ridge.converge()  # or the pairs would get the credit for one more step
+    judge = Judge(ridge, validation)
+    if careful:
+        _add_weak_pairs(ridge, for_pairs, judge)
+    _add_interactions(ridge, Proposer(singles, for_pairs, for_triples), menu.rounds, judge)
+    if careful:
+        _correct_penalties(ridge, judge)
     return ridge
 
 
@@ -125,10 +130,17 @@ def _crossed(ridge: Ridge, menu: Menu) -> set[int]:
     return {index for index in wanted if not problem.features[index].monotone}
 
 
+def _add_weak_pairs(ridge: Ridge, sides: Sequence[Side], judge: Judge) -> None:
+    if pairs := weak_pairs(ridge, sides, by_importance(ridge)):
+        ridge.include(pairs)
+        ridge.converge()
+        judge.accepts(margin=1)
+
+
 def _add_interactions(
     ridge: Ridge, proposer: Proposer, rounds: Sequence[float], judge: Judge
 ) -> None:
-    chosen = None
+    chosen, trust = None, min(len(ridge.scores) / FEW_ROWS, 1)
     for needed in rounds:
         if chosen != []:
             proposer.look_at(ridge)
@@ -136,14 +148,25 @@ def _add_interactions(
             ridge.include(chosen)
             ridge.settle()
             # The stronger the evidence on the training rows, the less the validation must add.
-            if not judge.accepts(margin=0.25 - needed / 5):
+            if not judge.accepts(margin=0.25 - trust * needed / 5):
                 return
 
 
-def _rescale_penalties(ridge: Ridge, judge: Judge, orders: set[int]) -> None:
-    """Loosen or tighten the penalties on terms of these many features, while that helps."""
+def _correct_penalties(ridge: Ridge, judge: Judge) -> None:
+    """Let the validation rows overrule the evidence, which few rows make unreliable."""
+    if not _rescale(ridge, judge, {2, 3}, factor=1 / 3, margin=1.25):
+        _rescale(ridge, judge, {2, 3}, factor=3, margin=1.25)
+    # The evidence understates a single feature's effect only where classes are nearly separable.
+    classes = ridge.likelihood.problem.task != "regression"
+    if not _rescale(ridge, judge, {1}, factor=1 / 3, margin=0) and classes:
+        _rescale(ridge, judge, {1}, factor=3, margin=0.5)
 
-    def helps(factor: float) -> bool:
+
+def _rescale(ridge: Ridge, judge: Judge, orders: set[int], factor: float, margin: float) -> bool:
+    """Scale the size of the terms of these many features while that helps. Says whether it did."""
+    if not any(len(block.sides) in orders for block in ridge.blocks):
+        return False
+    for done in range(MOST_RESCALINGS):
         ridge.restore(
             {
                 replace(block, size=block.size * factor) if len(block.sides) in orders else block: c
@@ -151,11 +174,6 @@ def _rescale_penalties(ridge: Ridge, judge: Judge, orders: set[int]) -> None:
             }
         )
         ridge.converge()
-        return judge.accepts(margin=0.5)
-
-    if any(len(block.sides) in orders for block in ridge.blocks):
-        for factor in (1 / 3, 3):
-            if helps(factor):
-                if helps(factor):
-                    helps(factor)
-                return
+        if not judge.accepts(margin):
+            return done > 0
+    return True

@@ -87,6 +87,39 @@ def test_a_plan_learns_a_level_that_its_search_never_saw(rng):
 
 @both
 @pytest.mark.parametrize("direction", [1, -1])
+def test_a_plan_learns_a_shift_on_dates_that_its_search_never_saw(fit, direction, rng):
+    day, other = np.arange(4000) // 5, rng.normal(size=4000)
+    truth = other + 4 * (day >= 720)
+    rows, problem = table(np.column_stack([direction * day, other]), rng.normal(truth))
+    plan = fit(rows.take(day < 540), problem, rows.take((day >= 540) & (day < 640))).plan
+    model = fit(rows, problem, plan=plan).model
+    assert rmse(model.scores(rows.x), truth) < 0.25
+    assert model.scores(np.array([[direction * 900.0, 0]])).item() == pytest.approx(4, abs=0.5)
+
+
+def test_many_faint_pairs_are_learnt_together(rng):
+    x = rng.normal(size=(2500, 10))
+    faint = np.einsum(
+        "ni,ij,nj->n", np.tanh(x), np.triu(rng.choice([-1, 1], (10, 10)), 1), np.tanh(x)
+    )
+    faint *= 0.6 / faint.std()
+    truth = x.sum(axis=1) + faint
+    rows, problem = table(x, rng.normal(truth, 0.7))
+    fitted = fit_glassbox(rows.take(slice(800)), problem)
+    assert rmse(fitted.model.scores(rows.x[800:]), truth[800:]) < 0.5
+
+
+def test_a_code_for_unknown_is_not_read_as_a_low_value(rng):
+    x = rng.normal(size=(10_000, 1))
+    y = rng.normal(3 * x[:, 0])
+    x[:8] = -999
+    model = fit_glassbox(*table(x, y)).model
+    assert abs(model.scores(x[:1]).item()) < 3
+    assert model.scores(np.array([[-3.0]])).item() == pytest.approx(-9, abs=1)
+
+
+@both
+@pytest.mark.parametrize("direction", [1, -1])
 def test_the_whole_model_is_monotone(fit, direction, rng):
     x = rng.normal(size=(2000, 2))
     rows, problem = table(x, direction * x[:, 0] + 2 * np.sin(3 * x[:, 0]) + x.prod(axis=1))

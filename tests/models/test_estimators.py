@@ -9,14 +9,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from stratafit.models import GlassboxClassifier, GlassboxRegressor
 
-EXPECTED_FAILURES = {
-    "check_sample_weight_equivalence_on_dense_data": "a weight is an importance, not a count"
-}
 
-
-@parametrize_with_checks(
-    [GlassboxRegressor(), GlassboxClassifier()], expected_failed_checks=lambda _: EXPECTED_FAILURES
-)
+@parametrize_with_checks([GlassboxRegressor(), GlassboxClassifier()])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
@@ -74,6 +68,21 @@ def test_monotonic_columns_are_named_or_refused(raw):
     assert (model.predict(frame.assign(flag=True)) <= model.predict(frame.assign(flag=False))).all()
     with pytest.raises(ValueError, match="'text' is not a number"):
         GlassboxRegressor(monotonic_cst={"text": 1}).fit(frame, y)
+
+
+def test_copies_of_rows_teach_nothing_more():
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(60, 2)), rng.normal(size=60)
+    copied = GlassboxRegressor().fit(np.tile(x, (5, 1)), np.tile(y, 5))
+    assert np.allclose(copied.predict(x), GlassboxRegressor().fit(x, y).predict(x))
+
+
+def test_rows_that_recur_by_chance_all_count():
+    rng = np.random.default_rng(0)
+    x = rng.integers(2, size=(4000, 1))
+    y = rng.random(4000) < 0.4 + 0.2 * x[:, 0]
+    chances = GlassboxClassifier().fit(x, y).predict_proba([[0], [1]])[:, 1]
+    assert np.allclose(chances, [0.4, 0.6], atol=0.03)
 
 
 def test_imports_stay_light():
