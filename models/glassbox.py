@@ -15,7 +15,7 @@ from .term_search import Menu
 
 # (places, shapes) along an ordered feature, in a term of one, two and three features
 GRIDS = ((256, 128), (48, 24), (16, 8))
-WIDE = 40  # with more features than this, each gets a quarter of the places
+WIDE, VERY_WIDE = 40, 150  # features: beyond these, each gets fewer places
 ROUNDS = (7.0, 5.0, 3.0, 2.0, 1.5)  # the evidence, in nats, that a new term needs
 JUMP_ROWS = 15_000
 JUMP_SHARE = 0.5  # of a curve's freedom to move; the rest is spread evenly
@@ -29,7 +29,8 @@ def fit_glassbox(
 
 
 def _menu(rows: Rows, problem: Problem) -> Menu:
-    places = GRIDS[0][0] // (4 if len(problem.features) > WIDE else 1)
+    width = len(problem.features)
+    places = GRIDS[0][0] // (8 if width > VERY_WIDE else 4 if width > WIDE else 1)
     axes = [
         sides.axis_of(index, feature, rows.x, places)
         for index, feature in enumerate(problem.features)

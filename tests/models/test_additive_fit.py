@@ -97,6 +97,13 @@ def test_a_plan_learns_a_shift_on_dates_that_its_search_never_saw(fit, direction
     assert model.scores(np.array([[direction * 900.0, 0]])).item() == pytest.approx(4, abs=0.5)
 
 
+def test_a_wide_table_keeps_the_few_columns_that_matter(rng):
+    x = rng.normal(size=(4000, 160))
+    truth = x[:, 150:].sum(axis=1) + x[:, 150] * x[:, 151]
+    fitted = fit_glassbox(*table(x, rng.normal(truth)))
+    assert rmse(fitted.model.scores(x), truth) < 0.25
+
+
 def test_many_faint_pairs_are_learnt_together(rng):
     x = rng.normal(size=(2500, 10))
     faint = np.einsum(
