@@ -5,17 +5,19 @@ import logging
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import duckdb
 
 from ..bundle.bundle import Bundle
 from ..spec.config import Config
 from ..spec.errors import UnavailableError
 from ..spec.home import Home
 from ..spec.table import Alert
-from ..sql.engine import Connection, connect
+from ..sql.engine import MEMORY_LIMIT, Connection, connect
 
 RETRY_DELAYS = [1.0, 5.0]
 UNATTENDED_DELAYS = [2.0, 10.0, 30.0]  # nobody is waiting, and a database may be restarting
@@ -41,6 +43,12 @@ class Run:
     @property
     def artifacts(self) -> Path:
         return self.folder / "artifacts"
+
+    def spill_tables(self) -> None:
+        """Large tables go to disk until they are next read, and the models get their memory."""
+        with suppress(duckdb.OutOfMemoryException):  # what cannot be moved stays
+            self.db.execute("set memory_limit = '300MB'")
+        self.db.execute(f"set memory_limit = '{MEMORY_LIMIT}'")
 
     def artifact(self, name: str) -> Path:
         """Where to write a file that is logged with the MLflow run."""

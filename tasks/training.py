@@ -41,7 +41,9 @@ class Challenger:
 @step("Building the model matrix")
 def load_matrix(run: Run, prepared: Prepared) -> Matrix:
     problem = problem_of(prepared.recipe, prepared.table.dataset.target, run.config)
-    return Matrix(load_rows(run.db, prepared.recipe, run.config), problem)
+    rows = load_rows(run.db, prepared.recipe, run.config)
+    run.spill_tables()
+    return Matrix(rows, problem)
 
 
 @step("Training and comparing the algorithms", retry=True)
