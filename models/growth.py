@@ -38,7 +38,9 @@ def _new_stretches(ridge: Ridge, seen: Ranges) -> Iterator[Axis]:
         if not ridge.likelihood.problem.features[index].ordered:
             continue
         values = ridge.located.x[:, index]
+        if np.isnan(low) and (edges := buckets.by_count(values, 4 * PLACES)):  # all of it is new
+            yield Axis(index, edges=tuple(edges))
         for end, beyond in ((low, values < low), (np.nextafter(high, np.inf), values > high)):
             if beyond.sum() >= max(LEAST_ROWS, LEAST_SHARE * len(values)):
-                edges = {float(end), *buckets.by_count(values[beyond], PLACES)}
-                yield Axis(index, edges=tuple(sorted(edges)))
+                cuts = {float(end), *buckets.by_count(values[beyond], PLACES)}
+                yield Axis(index, edges=tuple(sorted(cuts)))

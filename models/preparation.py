@@ -1,7 +1,7 @@
 """What is done to a number before a learner sees it: trend taken off, outliers pulled in."""
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -11,13 +11,14 @@ from .additive import Additive
 from .boosting import BoostingPlan, fit_boosting
 from .folds import sample
 from .model import Model
-from .rows import Floats, Problem, Rows
+from .rows import Problem, Rows
 from .trend import fit_trend, time_features, trend_scores
 
 PILOT_ROWS = 30_000
 PILOT_ROUNDS = 80
 PILOT = {"num_leaves": 12, "learning_rate": 0.12, "min_data_in_leaf": 10, "feature_fraction": 0.7}
 WORTH = 0.01  # the share of the loss that a step must save
+NEWEST, SHIFTED = 0.08, 0.2  # the share of rows that show a shift, and of the loss it must cost
 HUBER_REACH = 2.0  # median absolute errors: the usual 1.35 standard deviations
 
 
@@ -78,12 +79,7 @@ def choose_preparation(rows: Rows, validation: Rows, problem: Problem, metric: s
     if metric == "mae":
         steps.append({"robust": True})
 
-    @cache
-    def loss(preparation: Preparation) -> float:
-        scores = _quick_scores(preparation, rows, validation, problem)
-        losses = link.score_losses(scores, link.outcome(validation), "regression", metric == "mae")
-        return float(np.average(losses, weights=link.unit_weights(validation)))
-
+    loss = cache(partial(_quick_loss, rows=rows, new=validation, problem=problem, metric=metric))
     best = Preparation()
     for step in steps:
         if loss(trial := replace(best, **step)) < (1 - WORTH) * loss(best):
@@ -91,8 +87,25 @@ def choose_preparation(rows: Rows, validation: Rows, problem: Problem, metric: s
     return best
 
 
-def _quick_scores(preparation: Preparation, rows: Rows, new: Rows, problem: Problem) -> Floats:
+def revised(preparation: Preparation, rows: Rows, problem: Problem, metric: str) -> Preparation:
+    """For a refit on newer rows: only the time can tell of a level that has shifted since."""
+    if not preparation.hidden or rows.time is None:
+        return preparation
+    newest = rows.time > np.nanquantile(rows.time, 1 - NEWEST)
+    if not newest.any():
+        return preparation
+    older, new = sample(rows, PILOT_ROWS, ~newest), sample(rows, PILOT_ROWS, newest)
+    shown = replace(preparation, hidden=())
+    before, after = (_quick_loss(one, older, new, problem, metric) for one in (preparation, shown))
+    return shown if after < (1 - SHIFTED) * before else preparation
+
+
+def _quick_loss(
+    preparation: Preparation, rows: Rows, new: Rows, problem: Problem, metric: str
+) -> float:
     prepared = preparation.fit(rows, problem)
     plan = BoostingPlan(PILOT, PILOT_ROUNDS, len(rows))
     model = fit_boosting(prepared.for_training(rows), problem, plan).model
-    return model.scores(new.x) + trend_scores(prepared.trend, new)
+    scores = model.scores(new.x) + trend_scores(prepared.trend, new)
+    losses = link.score_losses(scores, link.outcome(new), "regression", metric == "mae")
+    return float(np.average(losses, weights=link.unit_weights(new)))

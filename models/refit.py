@@ -17,6 +17,7 @@ from .model import weighted_sum
 from .own_models import OwnTrial
 from .pooling import Correction, count_segments
 from .predictor import Predictor
+from .preparation import revised
 from .rows import Floats, Problem, Rows
 from .trials import correct, sharing_cores
 
@@ -74,7 +75,12 @@ def refit(
     selection: Selection, everything: Rows, problem: Problem, spread: Spread = map
 ) -> Predictor:
     """The served model. A segment that the twin has not seen is served by the global model."""
-    return _fit(selection.blueprint, everything, problem, spread, {}).predictor
+    board = selection.blueprint.leaderboard
+    board = replace(
+        board, preparation=revised(board.preparation, everything, problem, board.metric)
+    )
+    blueprint = replace(selection.blueprint, leaderboard=board)
+    return _fit(blueprint, everything, problem, spread, {}).predictor
 
 
 def fit_twin(blueprint: Blueprint, training: Rows, problem: Problem, spread: Spread) -> Fitted:

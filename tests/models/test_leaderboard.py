@@ -71,6 +71,15 @@ def test_a_trend_continues_into_the_future(algorithm):
     assert train(encode(frame, y, time=week), algorithm=algorithm).rmse() < 3
 
 
+@pytest.mark.parametrize("algorithm", ["glassbox", "boosting"])
+def test_the_served_model_follows_a_level_that_shifted_in_the_holdout(algorithm):
+    frame, rng = table(3000)
+    week = np.arange(3000) // 10 * 1.0
+    truth = frame.a + 0.03 * week + 5 * (week >= 240)
+    run = train(encode(frame.assign(week=week), rng.normal(truth), time=week), algorithm=algorithm)
+    assert abs((run.served().predict(run.rows).values - truth)[-150:].mean()) < 0.5
+
+
 def test_no_trend_is_kept_after_a_step_that_is_long_past():
     frame, rng = table(1500)
     week = np.arange(1500) // 10 * 1.0
