@@ -19,14 +19,15 @@ def error_jump(record: Record, rows: Rows, predictions: Predictions) -> str | No
     if len(rows) < LEAST_ROWS or rows.y is None:
         return None
     losses = losses_on(record.loss, rows, predictions)
-    now, then = (as_figure(record.loss, mean) for mean in (losses.mean(), record.mean))
+    average = np.average(losses, weights=rows.weight)
+    now, then = (as_figure(record.loss, mean) for mean in (average, record.mean))
     noise = np.sqrt(losses.var() / len(losses) + record.deviation**2 / record.rows)
     # Beside a near-perfect record, any slip would count as a jump.
     least = 0.03 * as_figure(record.loss, record.baseline)
     if now - then < least:
         return None
     jump = JUMP if rows.time is None else JUMP_IN_TIME
-    sure = losses.mean() - record.mean > SURE * noise
+    sure = average - record.mean > SURE * noise
     # A few wild rows inflate the noise and so hide themselves, but not when they are this many.
     wild = np.count_nonzero(losses > record.mean + 10 * record.deviation)
     sure = sure or wild >= max(5, 0.05 * len(losses))

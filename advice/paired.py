@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
+from ..bundle.bundle import Record
 from ..models.metrics import row_losses
 from ..models.predictor import Predictions
 from ..models.rows import Floats, Rows
@@ -78,6 +79,19 @@ class Paired:
             low=max(low, -1),
             high=high,
         )
+
+
+def record_of(baseline: Paired) -> Record:
+    """`baseline` pairs always guessing with a twin, on its holdout."""
+    weights = baseline.rows.weight
+    mean = np.average(baseline.after, weights=weights)
+    return Record(
+        loss=baseline.loss,
+        rows=len(baseline.after),
+        mean=mean,
+        deviation=math.sqrt(np.average((baseline.after - mean) ** 2, weights=weights)),
+        baseline=np.average(baseline.before, weights=weights),
+    )
 
 
 def describe(comparison: Comparison) -> str:

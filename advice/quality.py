@@ -1,8 +1,7 @@
-"""A twin's standing on its holdout: its record, and what is suspicious about it."""
+"""A twin's standing on its holdout: its gain over guessing, and what is suspicious about it."""
 
 import numpy as np
 
-from ..bundle.bundle import Record
 from ..bundle.training_rows import TrainingRows
 from ..models.predictor import Predictor
 from ..spec.config import Loss
@@ -20,16 +19,6 @@ def against_guessing(loss: Loss, twin: Predictor, rows: TrainingRows, n_classes:
     guess = guess_losses(loss, rows.training.y, rows.holdout.y, n_classes)
     return Paired(
         loss, guess, losses_on(loss, rows.holdout, twin.predict(rows.holdout)), rows.holdout
-    )
-
-
-def record_of(baseline: Paired) -> Record:
-    return Record(
-        loss=baseline.loss,
-        rows=len(baseline.after),
-        mean=baseline.after.mean(),
-        deviation=baseline.after.std(),
-        baseline=baseline.before.mean(),
     )
 
 

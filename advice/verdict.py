@@ -7,7 +7,7 @@ import numpy as np
 
 from ..bundle.bundle import Record
 from ..spec.results import Comparison, Evaluation, Verdict
-from .paired import LOSS_NAMES, Paired, as_figure, describe
+from .paired import LOSS_NAMES, Paired, as_figure, describe, record_of
 
 LEAST_SKILL = 0.001  # of the baseline's loss: two guesses differ by less
 SURE = 1.7  # widens a 95% interval to 99.9%
@@ -56,6 +56,8 @@ def decide(evidence: Evidence) -> Verdict:
         objection = objection or _worse(champion, duel) or _worse_segment(paired, evidence)
     if champion and not evidence.accept_data:
         objection = objection or _collapsed(champion, skill)
+        if champion.refitted:
+            objection = objection or _below_record(champion, evidence.baseline)
         if not duel:
             objection = objection or (
                 f"It cannot be compared with version {champion.version}, which does not fit this "
@@ -151,10 +153,38 @@ def _collapsed(champion: Champion, skill: Comparison) -> str | None:
     )
 
 
+def _below_record(champion: Champion, baseline: Paired) -> str | None:
+    """A refitted recipe suffers from a spoilt column as the challenger does; the record did not."""
+    then, now = champion.record, record_of(baseline)
+    if then.loss != now.loss or not (then.mean and now.baseline):
+        return None
+    noise = math.hypot(*(record.deviation / math.sqrt(record.rows) for record in (then, now)))
+    # Rows that are harder for the baseline too are no sign of a fault.
+    expected = then.mean * max(now.baseline / then.baseline, 1)
+    if now.mean - expected < 2 * noise or as_figure(now.loss, now.mean / expected) < 1 + MOST_WORSE:
+        return None
+    return (
+        f"It shares too few rows with version {champion.version}, and is worse than its record "
+        f"({_against_record(then, as_figure(now.loss, now.mean))}). "
+        "Pass --accept-data if that is meant."
+    )
+
+
+def _against_record(record: Record, figure: float) -> str:
+    recorded = as_figure(record.loss, record.mean)
+    return f"{LOSS_NAMES[record.loss]} {figure:.4g} against {recorded:.4g} on other rows"
+
+
 def _approval(champion: Champion | None, skill: Comparison, duel: Comparison | None) -> str:
-    if not (champion and duel):
-        opening = "The changed data was accepted" if champion else "There was no champion"
-        return f"{opening}, and it beats the baseline ({describe(skill)})."
+    if not champion:
+        return f"There was no champion, and it beats the baseline ({describe(skill)})."
+    if not duel or (champion.refitted and champion.same_recipe):
+        same_loss = champion.record.loss == skill.loss
+        record = f" ({_against_record(champion.record, skill.challenger)})" * same_loss
+        return (
+            f"It beats the baseline ({describe(skill)}). The data has changed too much for a "
+            f"comparison with version {champion.version} on the same rows{record}."
+        )
     standing = "better than" if duel.high < 0 else "trained on newer data, and as good as"
     refitted = ", whose recipe was refitted on the same rows" * champion.refitted
     return f"It is {standing} version {champion.version}{refitted} ({describe(duel)})."

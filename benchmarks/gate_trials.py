@@ -62,6 +62,7 @@ FAULTS: dict[str, Callable[[pd.DataFrame], Change]] = {
     "target in cents": lambda f: (f.assign(outcome=f.outcome * 100), {}),
     "driver blank": lambda f: (f.assign(price=np.nan), {}),
     "driver blank in a segment": lambda f: (f.assign(price=f.price.mask(f.region == "east")), {}),
+    "driver overwritten with 0": lambda f: (f.assign(price=0.0), {}),
     "truncated file": lambda f: (f[: len(f) // 2], {}),
     "recipe without the driver": lambda f: (f, {"ignore": "price"}),
     "poisoned newest batch": lambda f: _shuffled(f, -GROWTH),

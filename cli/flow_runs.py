@@ -5,7 +5,7 @@ import logging
 
 from ..flows.embedded import prefect_server
 from ..spec.config import Config
-from ..spec.environment import set_defaults, without_collecting
+from ..spec.environment import without_collecting
 from ..spec.home import Home
 from ..spec.results import TrainResult
 
@@ -20,7 +20,6 @@ _LIBRARIES = (
 
 def run_retrain(config: Config, accept_data: bool = False, force: bool = False) -> TrainResult:
     home = Home()
-    set_defaults({"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL"})
     logging.getLogger("stratafit").info("Starting")
     with prefect_server(home) as wait_until_up:
         with without_collecting():

@@ -29,9 +29,7 @@ def serve(
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     keep_prefect_in_home()
-    set_defaults(
-        {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL", "PREFECT_RUNNER_POLL_FREQUENCY": "2"}
-    )
+    set_defaults({"PREFECT_RUNNER_POLL_FREQUENCY": "2"})
     planned = plan([*config, *(more or [])])
     say("Starting", "dim", stderr=True)
     from ..flows import serving

@@ -18,6 +18,7 @@ _KEYS = {
     "outcomes": ("The target values that count; other rows are still open.", '["Won", "Lost"]'),
     "segment_by": ("Try a model for each value.", '["region"]'),
     "time": ("Orders the rows: the newest are the holdout.", '"date"'),
+    "horizon": ("How long after `time` an outcome is known (days, for dates).", "7"),
     "id": ("Rows that share it stay on one side of the split.", '"customer"'),
     "ignore": ("Left out. List whatever is not known before the outcome.", '["closed_on"]'),
     "keep": ("Used although suspect.", '["score"]'),
@@ -33,6 +34,13 @@ _SECTIONS = """
 
 # [columns.age]
 # buckets = { edges = [18, 35, 65] }
+
+# [history.recent_average]  # of earlier outcomes; `last` needs `time`
+# by = ["store"]
+# last = 4
+
+# [gate]
+# require_approval = true
 
 # [schedule]
 # cron = "0 3 * * *"

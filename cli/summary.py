@@ -1,10 +1,11 @@
 """What `check` and `train` tell a person."""
 
-from ..spec.results import CheckResult, TrainResult
+from ..spec.results import Candidate, CheckResult, Segment, TrainResult
 from .terminal import figure, say, table
 
 SHOWN_SEGMENTS = 12
 SHOWN_STRENGTHS = 8
+LEAST_OF_CLASS = 5
 _FIGURES = {
     "regression": ("r2", "rmse", "mae"),
     "binary": ("f1", "auc", "log_loss"),
@@ -63,8 +64,18 @@ def _show_quality(result: TrainResult) -> None:
         won = line.algorithm == result.algorithm
         holdout = result.metrics if won else line.holdout.metrics if line.holdout else {}
         label = line.algorithm + " (winner)" * won
+        if line.algorithm == "blend" and (same := _same_as(line, result)):
+            label += f" (= {same})"
         rows.append([label, line.metrics.get(result.metric), *map(holdout.get, _names(result))])
-    table(["algorithm", f"{result.metric} in the folds", *_names(result)], rows)
+    table(
+        ["algorithm", f"{result.metric} in the folds", *(f"holdout {n}" for n in _names(result))],
+        rows,
+    )
+
+
+def _same_as(blend: Candidate, result: TrainResult) -> str | None:
+    others = (line for line in result.leaderboard if line is not blend)
+    return next((line.algorithm for line in others if line.metrics == blend.metrics), None)
 
 
 def _show_segments(result: TrainResult) -> None:
@@ -73,11 +84,22 @@ def _show_segments(result: TrainResult) -> None:
     say(f"\nSegments by {', '.join(result.segment_by)}", "bold")
     largest = sorted(result.segments, key=lambda segment: -segment.rows)[:SHOWN_SEGMENTS]
     table(
-        ["segment", "rows", "model", *_names(result)],
-        [[s.value, s.rows, s.model, *map(s.metrics.get, _names(result))] for s in largest],
+        ["segment", "rows", "model", "holdout rows", *_names(result)],
+        [[s.value, s.rows, s.model, *_segment_figures(s, _names(result))] for s in largest],
     )
     if hidden := len(result.segments) - len(largest):
         say(f"The report has the other {hidden:,}.", "dim")
+
+
+def _segment_figures(segment: Segment, names: list[str]) -> list[float | None]:
+    """F1 and AUC say nothing about a class that the holdout has hardly any rows of."""
+    is_thin = (
+        bool(segment.confusion) and sorted(map(sum, segment.confusion or []))[-2] < LEAST_OF_CLASS
+    )
+    figures = [
+        None if is_thin and name != "log_loss" else segment.metrics.get(name) for name in names
+    ]
+    return [int(segment.metrics.get("observations") or 0), *figures]
 
 
 def _show_alerts(result: CheckResult) -> None:

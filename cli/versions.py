@@ -38,7 +38,7 @@ def promote(
     version: Annotated[str | None, typer.Argument(help="A version's number or alias.")] = None,
     algorithm: Annotated[
         str | None,
-        typer.Option(help="Make a version of this candidate from VERSION (default: the newest)."),
+        typer.Option(help="Make a version of this candidate from VERSION (default: the champion)."),
     ] = None,
     reason: Reason = "Promoted by hand.",
     as_json: AsJson = False,
@@ -64,20 +64,14 @@ def rollback(name: Name, reason: Reason = "Rolled back by hand.", as_json: AsJso
 
 
 def _train_candidate(name: str, version: str | None, algorithm: str) -> str:
-    from ..flows.versions import repeating
-    from ..registry.catalog import existing_catalog
-    from ..registry.stored import load_bundle
-    from ..spec.config_file import load_config
-    from ..spec.home import Home
+    from ..flows.versions import candidate_config
     from .flow_runs import run_retrain
 
-    bundle = load_bundle(
-        Home(), name, version or existing_catalog(Home(), name).versions[-1].number
-    )
-    config = load_config(repeating(bundle).model_dump(), algorithm=algorithm)
-    config.gate.require_approval = True  # the person's decision follows, with their reason
+    config = candidate_config(name, version, algorithm)
     show_progress()
-    return str(run_retrain(config, accept_data=True, force=True).version)
+    result = run_retrain(config, accept_data=True, force=True)
+    say(f"Version {result.version}: {result.verdict.reason}", stderr=True)
+    return str(result.version)
 
 
 def _show_status(status: "Status") -> None:

@@ -1,4 +1,4 @@
-"""Jumps in blanks and changes of unit, told from noise in each scope of `profile/contract.sql`."""
+"""Jumps in blanks, changes of unit and overwritten columns, told from noise in each scope."""
 
 import math
 from collections.abc import Iterator
@@ -9,20 +9,22 @@ from .validation import Measurement, Rule
 
 Scope = dict[str, Any]
 
+REMEDY = "Check the data, or pass --accept-data if the change is real."
 MIN_ROWS = 5  # fewer blanks or numbers than this show nothing
 # In orders of magnitude. A season can move the new rows or a segment further than the whole table.
 TABLE_SHIFT, PART_SHIFT = 0.85, 1.5
 NOISE_MARGIN = 0.4  # a shift must be this much more than chance gives
+OVERWRITTEN_ROWS, OVERWRITTEN_SHARE = 30, 0.95
 FALSE_STOPS = 0.001  # the chance of one, shared among all the scopes
 
 
 def breach(statistic: str, low: float | None = None, high: float | None = None) -> Rule:
-    remedy = "Check the data, or pass --accept-data if the change is real."
-    return Rule(statistic, "drift", remedy, low, high, stops=True)
+    return Rule(statistic, "drift", REMEDY, low, high, stops=True)
 
 
 BLANKS = breach("blank_jump_over_allowed", high=1)
 UNIT = breach("magnitude_shift_over_allowed", high=1)
+OVERWRITTEN = breach("one_value_share_over_allowed", high=1)
 
 
 def blank_jumps(scopes: list[Scope]) -> list[Measurement]:
@@ -31,6 +33,20 @@ def blank_jumps(scopes: list[Scope]) -> list[Measurement]:
 
 def unit_changes(scopes: list[Scope], moving: list[str]) -> list[Measurement]:
     return _worst(_unit_change(scope, scope["name"] in moving) for scope in scopes)
+
+
+def overwritten(scopes: list[Scope]) -> list[Measurement]:
+    """A blank may be written as 0 or as UNKNOWN."""
+    return _worst(_overwritten(scope) for scope in scopes if scope["old_share"] <= 0.6)
+
+
+def _overwritten(scope: Scope) -> Measurement:
+    holds = "values that the champion has never seen" if scope["bin"] == -2 else "about one value"
+    evidence = (
+        f"{scope['name']!r} seems overwritten: it holds {holds} in {scope['share']:.0%} of "
+        f"{_rows(scope)}, against {scope['old_share']:.0%} before"
+    )
+    return Measurement(OVERWRITTEN, [scope["name"]], scope["share"] / OVERWRITTEN_SHARE, evidence)
 
 
 def _worst(measurements: Iterator[Measurement | None]) -> list[Measurement]:

@@ -10,7 +10,8 @@ from ..spec.config import Config, Kind
 from ..spec.table import Dataset, Target
 from ..sql.engine import Connection, literal, records, render
 from ..sql.recipe import Recipe
-from .breaches import MIN_ROWS, PART_SHIFT, blank_jumps, breach, unit_changes
+from . import breaches
+from .breaches import breach
 from .drift import histograms_sql
 from .reference import HISTOGRAMS, SEGMENT_COLUMNS, Contract, Driver, stored_table
 from .sample import draw_sample
@@ -44,10 +45,9 @@ def learn_contract(
     _learn_numbers(db, contract, recipe, kinds)
     inputs = {name: share for name, share in importance.items() if name in recipe.inputs}
     contract.drivers = _main_drivers(inputs, screening, contract)
-    sampled = f"(from labelled where (_sf_print >> 20) % {screening.rows} < {HISTOGRAM_ROWS})"
     for file, query in (
         (SEGMENT_COLUMNS, _segment_columns(kinds, recipe.segment_by, dataset.target, "false")),
-        (HISTOGRAMS, histograms_sql(recipe, contract, sampled)),
+        (HISTOGRAMS, histograms_sql(recipe, contract, _sampled(dataset))),
     ):
         db.execute(f"copy (from ({query}) order by all) to {literal(folder / file)}")
     return contract.model_dump(mode="json")
@@ -70,15 +70,19 @@ def check_contract(
     if not _is_reconfigured(config.target, champion.config, config):
         used.append(config.target)
     kinds = {name: dataset.formats[name].kind for name in used if name not in broken}
-    scopes = _scopes(db, champion, dataset, kinds, folder)
+    segment_by = _segments_in(db, champion, dataset)
+    scopes = _scopes(db, dataset, kinds, segment_by, folder)
+    # In a window that moves on, every old value may honestly go.
+    steady = {} if config.gate.rolling_window else kinds
     moving = Contract(**champion.contract).moving
     return validate(
         "contract",
         [
             *structure,
             *_size(champion, config, dataset),
-            *blank_jumps(scopes),
-            *unit_changes(scopes, moving),
+            *breaches.blank_jumps(scopes),
+            *breaches.unit_changes(scopes, moving),
+            *breaches.overwritten(_fullest_bins(db, champion, dataset, steady, segment_by, folder)),
         ],
     )
 
@@ -182,23 +186,59 @@ def _size(champion: Manifest, config: Config, dataset: Dataset) -> Iterator[Meas
     yield Measurement(SIZE, [], new / old, evidence)
 
 
-def _scopes(
-    db: Connection, champion: Manifest, dataset: Dataset, kinds: dict[str, Kind], folder: Path
-) -> list[dict[str, Any]]:
-    if not kinds:
-        return []
+def _segments_in(db: Connection, champion: Manifest, dataset: Dataset) -> dict[str, Kind]:
+    """The champion's segment columns, if the data still has them all."""
     now = {name: column.kind for name, column in dataset.formats.items()}
     present = {name for name, *_ in db.execute("describe labelled").fetchall()}
     segment_by = {n: now.get(n, kind) for n, kind in champion.recipe.segment_by.items()}
-    if not segment_by.keys() <= present:
-        segment_by = {}
-    current = _segment_columns(kinds, segment_by, dataset.target, "_sf_new")
-    reference = stored_table(folder, SEGMENT_COLUMNS)
+    return segment_by if segment_by.keys() <= present else {}
+
+
+def _scopes(
+    db: Connection,
+    dataset: Dataset,
+    kinds: dict[str, Kind],
+    segment_by: dict[str, Kind],
+    folder: Path,
+) -> list[breaches.Scope]:
+    if not kinds:
+        return []
     query = render(
         "profile/contract",
-        current=current,
-        reference=reference,
-        least_shift=PART_SHIFT,
-        least_blanks=MIN_ROWS,
+        current=_segment_columns(kinds, segment_by, dataset.target, "_sf_new"),
+        reference=stored_table(folder, SEGMENT_COLUMNS),
+        least_shift=breaches.PART_SHIFT,
+        least_blanks=breaches.MIN_ROWS,
     )
     return records(db, query)
+
+
+def _fullest_bins(
+    db: Connection,
+    champion: Manifest,
+    dataset: Dataset,
+    kinds: dict[str, Kind],
+    segment_by: dict[str, Kind],
+    folder: Path,
+) -> list[breaches.Scope]:
+    """Of the main drivers and the segment columns."""
+    contract, recipe = Contract(**champion.contract), champion.recipe
+    watched = kinds.keys() & {*contract.drivers, *recipe.segment_by}
+    if not watched:
+        return []
+    contract.edges = {name: at for name, at in contract.edges.items() if name in watched}
+    inputs = {name: column for name, column in recipe.inputs.items() if name in watched}
+    recipe = recipe.model_copy(update={"inputs": inputs, "segment_by": segment_by})
+    query = render(
+        "profile/overwritten",
+        current=histograms_sql(recipe, contract, _sampled(dataset)),
+        reference=stored_table(folder, HISTOGRAMS),
+        least_rows=breaches.OVERWRITTEN_ROWS,
+    )
+    return records(db, query)
+
+
+def _sampled(dataset: Dataset) -> str:
+    return (
+        f"(from labelled where (_sf_print >> 20) % {max(dataset.rows_used, 1)} < {HISTOGRAM_ROWS})"
+    )

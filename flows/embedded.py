@@ -1,5 +1,6 @@
 """Servers that live in the home for as long as they are needed, for users without their own."""
 
+import logging
 import os
 import socket
 import subprocess
@@ -16,6 +17,8 @@ from ..spec.home import Home
 LOOPBACK = "127.0.0.1"
 START_SECONDS = 180
 
+log = logging.getLogger("stratafit")
+
 
 def keep_prefect_in_home() -> None:
     """Prefect reads these once, on import. A program that imported it first keeps its own."""
@@ -24,6 +27,7 @@ def keep_prefect_in_home() -> None:
     set_defaults(
         {
             "PREFECT_HOME": str(Home().folder("prefect")),
+            "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",  # the run's page has the log
             "PREFECT_LOGGING_EXTRA_LOGGERS": "stratafit",
             "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": str(START_SECONDS),
         }
@@ -47,6 +51,10 @@ def prefect_server(home: Home, port: int | None = None) -> Iterator[Callable[[],
         turn.enter_context(home.lock("prefect"))
         server = None
         if is_held(home, "prefect-shared"):  # the file alone may be a copy's, or a killed server's
+            if port:
+                log.warning(
+                    "Sharing the Prefect server of another `ui` or `serve`; it stops with that."
+                )
             port = int(shared.read_text())
             turn.close()
         elif port:

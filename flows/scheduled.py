@@ -44,6 +44,10 @@ def _announce(flow: Any, flow_run: Any, state: Any) -> None:
     """One line for each run, in the output of `serve`."""
     result = state.result(raise_on_failure=False)
     outcome = result["reason"] if state.is_completed() else f"Failed: {result}"
+    if state.is_completed() and "promoted" in result and not result["skipped"]:
+        outcome = (
+            f"Version {result['version']} is {'not ' * (not result['promoted'])}promoted. {outcome}"
+        )
     when = f"{datetime.now().astimezone():%Y-%m-%d %H:%M:%S}"
     print(f"{when}  {flow.name}/{runtime.deployment.name}  {outcome}", file=sys.stderr, flush=True)
 

@@ -7,8 +7,10 @@ from ..advice.paired import loss_for, losses_on
 from ..bundle.bundle import Bundle
 from ..bundle.histories import register_histories
 from ..bundle.training_rows import load_rows
+from ..registry.catalog import existing_catalog
 from ..registry.stored import load_bundle
 from ..spec.config import Config, Source
+from ..spec.config_file import load_config
 from ..spec.errors import InputError
 from ..spec.home import Home
 from ..spec.results import Comparison
@@ -32,6 +34,15 @@ def repeating(bundle: Bundle) -> Config:
         raise InputError(f"The data of version {bundle.version} is no longer in {snapshot}.")
     source = Source(data=str(snapshot)).model_dump(exclude={"columns"})
     return bundle.manifest.config.model_copy(update=source)
+
+
+def candidate_config(name: str, version: str | None, algorithm: str) -> Config:
+    """Trains `algorithm` as that version was trained, and leaves the alias to a person."""
+    catalog = existing_catalog(Home(), name)
+    bundle = load_bundle(Home(), name, version or catalog.champion or catalog.versions[-1].number)
+    config = load_config(repeating(bundle).model_dump(), algorithm=algorithm)
+    config.gate.require_approval = True
+    return config
 
 
 def compare(name: str, first: str, second: str) -> Duel:

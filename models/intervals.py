@@ -11,18 +11,24 @@ from .additive import Additive, Axis, Term
 from .buckets import by_count
 from .groups import Groups
 from .predictor import width_inputs
-from .rows import Floats, Rows
+from .rows import Floats, Indexes, Rows
 from .shrinkage import posterior_variance
 
 COVERAGE = 0.9
+RECENT_FOLDS = 2  # the folds run from the newest on
 ROWS_PER_BAND = 200
 OWN_QUANTILE_ROWS = 150  # a segment of this size trusts its own quantile by half
 
 
-def fit_widths(predicted: Floats, rows: Rows, n_segments: int) -> Additive:
+def fit_widths(predicted: Floats, rows: Rows, n_segments: int, fold: Indexes) -> Additive:
     """The log of the half-width, as `Predictor.widths` holds it."""
     errors, weight = np.abs(link.outcome(rows) - predicted), link.unit_weights(rows)
     errors += 1e-9 * errors.mean() + 1e-100
+    if rows.time is not None:
+        # The older windows were predicted from far less history than the future will be.
+        windows, recent = Groups.of(fold, fold.max() + 1, weight), fold < RECENT_FOLDS
+        usual = np.average(errors[recent], weights=weight[recent])
+        errors = np.where(recent, errors, errors * usual / windows.mean(errors)[fold])
     x = width_inputs(predicted, rows)
     bands = by_count(predicted, int(np.clip(len(rows) // ROWS_PER_BAND, 1, 10)))
     axes = [Axis(1, cap=n_segments), Axis(0, edges=tuple(bands))]

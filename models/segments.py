@@ -43,7 +43,7 @@ def choose_segments(
     for segment, trial in own.items():
         scores[trial.places], pooled[segment] = trial.scores, False
     number = problem.task == "regression"
-    widths = fit_widths(scores[:, 0], judge.rows, n_segments) if number else None
+    widths = fit_widths(scores[:, 0], judge.rows, n_segments, judge.fold) if number else None
     blueprint = Blueprint(leaderboard, pooled, own, judge.threshold(scores), widths)
     twin = fit_twin(blueprint, training, problem, spread)
     return Selection(blueprint, twin.predictor, twin.counted, choices, scores)

@@ -62,10 +62,8 @@ def log_evaluation(home: Home, run_id: str, version: int, evaluation: Evaluation
     if evaluation.segments:
         tags["mlflow.loggedArtifacts"] = [{"path": "segments.json", "type": "table"}]
     log(client, run_id, _metrics(evaluation, evaluation.folds, **parts), params, tags)
-    for line in evaluation.leaderboard:
-        params = {**line.parameters, "algorithm": line.algorithm}
-        child("algorithm", line.algorithm, params, holdout=line.holdout, folds=line.folds, cv=line)
-    for segment in sorted(evaluation.segments, key=lambda s: -s.rows)[:MAX_SEGMENT_RUNS]:
+    # The UI lists the newest run first.
+    for segment in sorted(evaluation.segments, key=lambda s: s.rows)[-MAX_SEGMENT_RUNS:]:
         child(
             "segment",
             f"segment {segment.value}",
@@ -74,11 +72,15 @@ def log_evaluation(home: Home, run_id: str, version: int, evaluation: Evaluation
             folds=segment.folds,
             training=segment.training,
         )
+    for line in reversed(evaluation.leaderboard):
+        params = {**line.parameters, "algorithm": line.algorithm}
+        child("algorithm", line.algorithm, params, holdout=line.holdout, folds=line.folds, cv=line)
 
 
 def log_outcome(home: Home, result: TrainResult) -> None:
     """Also links the run to the one before it."""
     tags = {
+        "mlflow.runName": f"v{result.version} {'not ' * (not result.promoted)}promoted",
         "promoted": result.promoted,
         "reason": result.reason,
         "champion_before": result.verdict.champion,

@@ -17,6 +17,13 @@ def load_config(file: str | Path | Mapping[str, Any] | None = None, **flags: Any
     """A flag wins over the file. Relative paths in the file start at the file's folder."""
     settings = dict(file) if isinstance(file, Mapping) else _read(Path(file)) if file else {}
     settings = {key.replace("-", "_"): value for key, value in settings.items()}
+    if (
+        flags.get("data")
+        and settings.get("data")
+        and not (settings.get("name") or flags.get("name"))
+    ):
+        # Other data for the file's model must still meet that model's champion.
+        settings["name"] = validated(Config, {"target": "-", **settings}).name
     settings |= {key: value for key, value in flags.items() if value not in (None, [], ())}
     return validated(Config, settings)
 

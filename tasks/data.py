@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ..advice.incumbent import Incumbent
 from ..bundle.learn import column_kinds
 from ..expectations import contract, data_suite
+from ..expectations.breaches import REMEDY
 from ..expectations.screening import Screening, screen
 from ..expectations.validation import Validation
 from ..reading import ingest as reader
@@ -61,16 +62,18 @@ def check_contract(run: Run, dataset: Dataset) -> None:
     validation = contract.check_contract(
         run.db, run.champion.manifest, run.config, dataset, run.champion.folder
     )
-    keep_validation(run, "contract", validation)
+    keep_validation(run, "contract", validation.model_copy(update={"alerts": []}))
     breach = validation.stop
     if not breach and (
         jump := Incumbent(run.db, run.champion, run.config, dataset).objection_to_data()
     ):
-        breach = f"{jump} Check the data, or pass --accept-data if the change is real."
+        breach = f"{jump} {REMEDY}"
     if breach and not run.accept_data:
         raise ValidationError(f"{breach} Version {run.champion.version} stays live.")
     if breach:
-        run.alerts.append(Alert(kind="drift", columns=[], message=f"Accepted: {breach}"))
+        columns = sorted({name for alert in validation.alerts for name in alert.columns})
+        message = f"Accepted: {breach.replace(f' {REMEDY}', '')}"
+        run.alerts.append(Alert(kind="drift", columns=columns, message=message))
 
 
 @step("Validating the data")

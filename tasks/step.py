@@ -23,6 +23,7 @@ RETRY_DELAYS = [1.0, 5.0]
 UNATTENDED_DELAYS = [2.0, 10.0, 30.0]  # nobody is waiting, and a database may be restarting
 
 log = logging.getLogger("stratafit")
+log.setLevel(logging.INFO)  # the progress goes to Prefect's log too
 P = ParamSpec("P")
 R = TypeVar("R")
 

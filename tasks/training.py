@@ -6,8 +6,8 @@ import pyarrow as pa
 
 from ..advice.drivers import Drivers, study_drivers
 from ..advice.levers_evidence import keep_evidence
-from ..advice.paired import Paired, loss_for
-from ..advice.quality import against_guessing, quality_alerts, record_of
+from ..advice.paired import Paired, loss_for, record_of
+from ..advice.quality import against_guessing, quality_alerts
 from ..bundle.bundle import Bundle, Manifest
 from ..bundle.matrix import problem_of
 from ..bundle.training_rows import TrainingRows, holdout_sample, load_rows

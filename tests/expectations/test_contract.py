@@ -58,6 +58,16 @@ def test_other_breaches(breach, frame, cause):
     assert cause in breach(frame)
 
 
+@pytest.mark.parametrize("scope", ["everywhere", "segment"])
+@pytest.mark.parametrize(("column", "placeholder"), [("price", 0), ("channel", "UNKNOWN")])
+def test_a_main_driver_overwritten_with_a_placeholder_stops(tmp_path, scope, column, placeholder):
+    champion = Table(OLD, tmp_path, segment_by="store").crown(price=0.6, channel=0.4)
+    assert Table(GROWN, tmp_path, champion).breach() is None
+    frame = GROWN.copy()
+    frame.loc[SCOPES[scope], column] = placeholder
+    assert f"{column!r} seems overwritten" in Table(frame, tmp_path, champion).breach()
+
+
 def test_changed_classes_stop_but_another_positive_does_not(tmp_path):
     frame = OLD.assign(y=np.where(OLD["y"] > 120, "won", "lost"))
     champion = Table(frame, tmp_path, positive="won").crown()

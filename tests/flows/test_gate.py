@@ -24,6 +24,17 @@ def test_renumbered_ids_make_the_champions_recipe_be_refitted(tmp_path):
     assert "refitted on the same rows" in reason
 
 
+def test_a_recoded_and_scrambled_driver_is_held_to_the_record(tmp_path):
+    table = orders(1, binary=False)[:2500]
+    table["outcome"] += 20 * (table["product"] == "c")
+    window = {"gate": {"rolling_window": True}, **QUICK}
+    champion, _ = attempt(table[:2300], None, tmp_path, **window)
+    spoilt = table.assign(product=np.where(table.index % 2, "x1", "x2"))
+    promoted, reason = attempt(spoilt, champion, tmp_path, **window)
+    assert not promoted
+    assert "worse than its record" in reason
+
+
 def test_a_changed_positive_class_is_still_compared_label_by_label(tmp_path):
     table = orders(2, binary=True)
     champion, _ = attempt(table[:2000], None, tmp_path, **QUICK)

@@ -20,6 +20,10 @@ def test_a_flag_wins_over_the_file_whose_paths_start_at_its_folder(tmp_path):
     assert (config.data, config.segment_by, config.seed) == (str(tmp_path / "a.csv"), ["s"], 0)
 
 
+def test_other_data_for_a_file_keeps_its_models_name():
+    assert load_config({"data": "sales.csv", "target": "y"}, data="cents.csv").name == "sales"
+
+
 def test_a_misspelt_key_gets_the_nearest():
     with pytest.raises(InputError, match="Did you mean 'segment_by'"):
         digest(segmentby="s")
