@@ -37,8 +37,14 @@ def comparison_charts(result: TrainResult) -> dict[str, Any]:
 
 
 def _leaderboard(result: TrainResult, figures: Callable[[Candidate], Figures | None]) -> Table:
-    shown = {name: None for line in result.leaderboard for name in (figures(line) or line).metrics}
-    metrics = metrics_in(shown, result.metric)
+    models = [figures(line) for line in result.leaderboard if line.algorithm != "baseline"]
+    defined = {
+        name: value
+        for model in filter(None, models)
+        for name, value in model.metrics.items()
+        if value is not None
+    }
+    metrics = metrics_in(defined, result.metric)
     return {
         "columns": [
             column("Algorithm", numeric=False),

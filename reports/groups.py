@@ -6,7 +6,8 @@ import numpy as np
 
 from ..advice.groups import Contrast, Grouping, GroupStudy
 from ..advice.labels import date_text, is_date
-from ..spec.results import TrainResult
+from ..spec.config import Task
+from ..spec.results import Segment, TrainResult
 from ..spec.table import Target
 from .drivers import output_labels, output_text
 from .opening import main_metrics
@@ -16,6 +17,8 @@ from .wording import number, percent
 MOST_BARS = 10
 MOST_DOUBTS = 40
 DOUBT_ROWS = 10  # smaller groups would top the list by chance
+SURE_ROWS = 30  # a segment's figures are uncertain on fewer holdout rows
+SURE_CASES = 5  # or on fewer of either of two classes
 
 
 def group_charts(result: TrainResult, study: GroupStudy, target: Target) -> dict[str, Any]:
@@ -105,8 +108,9 @@ def _segments(result: TrainResult) -> dict[str, Any]:
         "columns": [
             column("Segment", numeric=False),
             column("Served by", numeric=False),
-            column("Rows"),
+            column("All rows", "The segment's training and holdout rows together."),
             column("Gain", "The share of the global model's error that this choice saves."),
+            column("Holdout rows", "The rows on which the figures to the right were measured."),
             *metric_columns(metrics),
         ],
         "rows": [
@@ -115,7 +119,7 @@ def _segments(result: TrainResult) -> dict[str, Any]:
                 {"text": segment.model.capitalize(), "note": segment.reason},
                 number_cell(segment.rows),
                 {"text": percent(segment.gain), "value": segment.gain},
-                *(metric_cell(segment, name) for name in metrics),
+                *_holdout_cells(segment, metrics, result.task),
             ]
             for segment in segments
         ],
@@ -125,3 +129,24 @@ def _segments(result: TrainResult) -> dict[str, Any]:
         for s in segments[:MOST_BARS]
     ]
     return {"table": table, "largest": largest}
+
+
+def _holdout_cells(segment: Segment, metrics: list[str], task: Task) -> list[Cell]:
+    """The count of the segment's holdout rows, and the figures that rest on them."""
+    rows = segment.metrics.get("observations") or 0
+    cells = [number_cell(rows), *(metric_cell(segment, name) for name in metrics)]
+    if rows and (lack := _lack(segment, rows, task)):
+        cells[0]["note"] = f"uncertain: {lack}"
+        for cell in cells[1:]:
+            cell["uncertain"] = cell["value"] is not None
+    return cells
+
+
+def _lack(segment: Segment, rows: float, task: Task) -> str | None:
+    if rows < SURE_ROWS:
+        return "few rows"
+    if task == "binary" and segment.confusion:
+        for name, counts in zip(("negatives", "positives"), segment.confusion, strict=True):
+            if sum(counts) < SURE_CASES:
+                return f"under {SURE_CASES} {name}"
+    return None

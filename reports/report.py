@@ -19,6 +19,7 @@ from .opening import main_metrics, opening
 from .page import render_page
 from .quality import quality_charts
 from .terms import term_charts
+from .timeline import timeline_charts
 from .wording import metrics_in
 
 CELLS = 400_000  # rows behind the quality charts, times the model's width
@@ -39,11 +40,13 @@ def write_report(
     probe = Probe(db, bundle)
     size = max(CELLS // probe.width, FEWEST_ROWS)
     rows = bundle.encode(db, shuffled(holdout, config.seed).slice(0, size), twin=True)
+    predictions = probe.predict_coded(rows)
     charts = {
         "target": target.column,
         "classes": target.classes,
-        "quality": quality_charts(result, link.outcome(rows), probe.predict_coded(rows)),
+        "quality": quality_charts(result, link.outcome(rows), predictions),
         "terms": term_charts(bundle.served.model.additive, bundle.recipe, target, rows.x),
+        **timeline_charts(bundle, rows, predictions),
         **comparison_charts(result),
         **driver_charts(drivers, target, config.levers),
         **group_charts(result, drivers.groups, target),
@@ -58,6 +61,7 @@ def write_report(
         main_metrics=main_metrics(result),
         all_metrics=metrics_in(result.metrics, result.metric),
         charted_rows=len(rows),
+        sampled=len(rows) < (result.metrics["observations"] or 0),
     )
     with replacing(path) as draft:
         draft.write_text(page, encoding="utf-8")

@@ -17,6 +17,7 @@ class Cell(TypedDict):
     text: str
     value: NotRequired[float | None]  # what a numeric column sorts by
     note: NotRequired[str]  # in small print below
+    uncertain: NotRequired[bool]  # it rests on too little
     reason: NotRequired[str]  # why it is undefined
 
 

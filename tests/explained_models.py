@@ -112,3 +112,25 @@ def grades_table(rows, seed):
 def grades(train):
     options = {"target": "grade", "algorithm": "forest", "expressions": {"pace": "marks / hours"}}
     return _explained(train, grades_table, 800, **options)
+
+
+def returns_table(rows, seed):
+    """Stores differ, and returns jump in the newest fifth of the days."""
+    random = np.random.default_rng(seed)
+    day, store = random.integers(0, 500, rows), random.integers(0, 20, rows)
+    price = random.uniform(5, 20, rows).round(2)
+    score = store / 8 - price / 4 + 1.5 * (day >= 400)
+    return pd.DataFrame(
+        {
+            "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(day, "D"),
+            "store": [f"Store {number}" for number in store],
+            "price": price,
+            "returned": np.where(score > random.logistic(size=rows), "yes", "no"),
+        }
+    )
+
+
+@cache
+def returns(train):
+    options = {"target": "returned", "time": "day", "algorithm": "boosting"}
+    return _explained(train, returns_table, 1500, history={"rate": {"by": "store"}}, **options)

@@ -24,16 +24,18 @@ function drawTradeOff(candidates, across, up) {
   draw("trade-off", dots, { x: axis(across), y: axis(up), showlegend: true });
 }
 
-function drawCompare({ candidates, metrics, leaderboards }) {
-  const label = (item) => item.label;
-  choose("ranking-metric", metrics, label, (metric) => drawRanking(candidates, metric));
-
+function startTradeOff(candidates, metrics, label) {
   // The baseline lies so far off that the algorithms would share one dot.
   const algorithms = candidates.filter((candidate) => candidate.role !== "baseline");
   const chosen = (id) => metrics[Math.max(byId(id).selectedIndex, 0)];
   const redraw = () => drawTradeOff(algorithms, chosen("trade-off-x"), chosen("trade-off-y"));
   choose("trade-off-x", metrics, label, redraw);
   choose("trade-off-y", metrics, label, redraw, Math.min(1, metrics.length - 1));
+}
 
+function drawCompare({ candidates, metrics, leaderboards }) {
+  const label = (item) => item.label;
+  choose("ranking-metric", metrics, label, (metric) => drawRanking(candidates, metric));
+  if (byId("trade-off")) startTradeOff(candidates, metrics, label);
   choose("leaderboard-rows", leaderboards, label, ({ table }) => drawTable("leaderboard", table));
 }

@@ -42,11 +42,11 @@ function drawTable(id, table, limit = 12) {
   const reasons = reasonsIn(rows);
   const mark = (reason) => element("sup", {}, reasons.indexOf(reason) + 1);
   const footnote = (reason) => element("p", {}, mark(reason), ` Undefined: ${reason}.`);
-  const cell = ({ text, note, reason }, index) =>
+  const cell = ({ text, note, reason, uncertain }, index) =>
     element(
       "td",
       { className: align(index), title: reason ?? "" },
-      text,
+      uncertain ? element("span", { className: "uncertain" }, `≈ ${text}`) : text,
       reason ? mark(reason) : "",
       note ? element("small", {}, note) : "",
     );

@@ -11,6 +11,21 @@ function drawHistogram(id, { edges, counts }, title) {
   draw(id, [bars], { x: titled(title, { showgrid: false }), y: titled("Rows"), bargap: 0.08, barcornerradius: 1 });
 }
 
+function drawTimeline({ timeline, target, classes }) {
+  const { column, dated, middles, labels, rows, actual, predicted } = timeline;
+  const format = classes.length ? percent : number;
+  const x = dated ? middles.map((days) => new Date(days * 86_400_000).toISOString()) : middles;
+  const texts = labels.map(
+    (label, i) => `${label}: actual ${format(actual[i])}, predicted ${format(predicted[i])} (${number(rows[i])} rows)`,
+  );
+  const series = (name, y, color) => line(x, y, color, { name, mode: "lines+markers", ...hover(texts) });
+  draw("timeline", [series("Actual", actual, colour.muted), series("Predicted", predicted, colour.main)], {
+    x: titled(column, { showgrid: false }),
+    y: classes.length ? titled(`Share of “${classes[1]}”`, { rangemode: "tozero", ...PERCENT }) : titled(`Average ${target}`),
+    showlegend: true,
+  });
+}
+
 function drawNumberQuality({ quality, target }) {
   const { actual, predicted } = quality;
   const errors = actual.map((value, index) => value - predicted[index]);
@@ -99,6 +114,7 @@ function drawFolds({ folds, metrics }) {
 }
 
 function drawQuality(data) {
+  if (data.timeline) drawTimeline(data);
   (data.classes.length ? drawClassQuality : drawNumberQuality)(data);
   drawFolds(data);
 }

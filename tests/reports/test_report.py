@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from explained_models import END, IMAGE, SCRIPT, grades, markup, sales
+from explained_models import END, IMAGE, SCRIPT, grades, markup, returns, returns_table, sales
 from hypothesis import given
 from hypothesis import strategies as st
 from mlflow import MlflowClient
@@ -17,8 +17,9 @@ from sklearn.metrics import roc_auc_score
 from stratafit.models.additive import Additive, Axis, Term
 from stratafit.reports.quality import class_curves
 from stratafit.reports.terms import term_charts
+from stratafit.reports.timeline import periods_of
 from stratafit.reports.wording import METRICS, number
-from stratafit.spec.results import Verdict
+from stratafit.spec.results import Segment, Verdict
 
 
 def packed_data(path):
@@ -58,6 +59,67 @@ def test_an_undefined_figure_shows_its_reason(train, tmp_path):
 def test_a_winner_of_trees_says_how_to_get_terms(train):
     assert "--algorithm glassbox" in Path(grades(train).result.report).read_text("utf-8")
     assert packed_data(grades(train).result.report)["terms"] is None
+
+
+def test_the_linear_start_of_boosting_does_not_pass_for_the_model(train):
+    report = returns(train).result.report
+    page = Path(report).read_text("utf-8")
+    assert ("no terms to draw" in page) == (packed_data(report)["terms"] is None)
+    assert "The model has no pairs" not in page
+    assert "<b>History features</b> (rate)" in page
+
+
+def test_the_timeline_follows_the_holdout(train):
+    result = returns(train).result
+    newest = returns_table(1500, 0).nlargest(int(result.metrics["observations"]), "day")
+    timeline, page = packed_data(result.report)["timeline"], Path(result.report).read_text("utf-8")
+    assert f"holdout rows (day: {newest.day.min():%F} to {newest.day.max():%F}), kept" in page
+    assert sum(timeline["rows"]) == len(newest)
+    for label, share in zip(timeline["labels"], timeline["actual"], strict=True):
+        inside = newest[newest.day.between(label[:10], label[-10:])]
+        assert share == pytest.approx((inside.returned == "yes").mean())
+    gaps = np.subtract(timeline["actual"], timeline["predicted"])
+    assert (
+        f"{100 * np.average(gaps, weights=timeline['rows']):.1f} percentage points too low" in page
+    )
+    assert packed_data(sales(train).result.report)["timeline"] is None
+
+
+@given(st.lists(st.integers(-99, 99), min_size=1, max_size=300), st.sampled_from([1, 30]))
+def test_periods_are_few_filled_and_in_order(moments, rows_each):
+    time = np.array(moments, dtype=float)
+    periods = periods_of(time, rows_each)
+    assert periods.size <= 60
+    assert periods.rows.all()
+    assert periods.rows.sum() == len(time)
+    for place in range(1, periods.size):
+        assert time[periods.index < place].max() < time[periods.index == place].min()
+
+
+def test_a_view_leaves_out_the_metrics_that_no_algorithm_has(train):
+    views = packed_data(sales(train).result.report)["leaderboards"]
+    for view in views:
+        models = [row[1:] for row in view["table"]["rows"] if row[0]["text"] != "Guessing"]
+        for cells in zip(*models, strict=True):
+            assert any(cell["value"] is not None for cell in cells)
+    labels = {column["label"] for column in views[0]["table"]["columns"]}
+    assert labels & {"RMSE", "AIC", "Residual DF"} == {"RMSE"}
+
+
+def test_a_segment_with_little_in_the_holdout_is_uncertain(train, tmp_path):
+    def segment(negatives, positives):
+        metrics = {"observations": negatives + positives, "auc": 0.7}
+        confusion = [[negatives, 0], [0, positives]]
+        return Segment(value="a", rows=500, model="global", metrics=metrics, confusion=confusion)
+
+    segments = [segment(25, 5), segment(96, 4), segment(4, 96), segment(15, 14)]
+    table = markup(train).write(tmp_path / "r.html", segments=segments)["segments"]["table"]
+    labels = [column["label"] for column in table["columns"]]
+    rows = [dict(zip(labels, row, strict=True)) for row in table["rows"]]
+    assert {row["All rows"]["value"] for row in rows} == {500}
+    assert [row["Holdout rows"]["value"] for row in rows] == [30, 100, 100, 29]
+    assert [row["AUC"].get("uncertain") for row in rows] == [None, True, True, True]
+    assert rows[1]["Holdout rows"]["note"] == "uncertain: under 5 positives"
 
 
 def test_the_terms_are_the_true_ones(train):

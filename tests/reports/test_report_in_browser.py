@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from explained_models import END, IMAGE, LINK, SCRIPT, grades, markup, sales
+from explained_models import END, IMAGE, LINK, SCRIPT, grades, markup, returns, sales
 from mlflow import MlflowClient
 from playwright.sync_api import expect, sync_playwright
 
@@ -33,7 +33,7 @@ WORK_THE_LISTS = """() => [...document.querySelectorAll("select")].filter((selec
 @pytest.fixture(scope="module")
 def models(train):
     """Trained first: a flow cannot start inside Playwright's event loop."""
-    return {trained.__name__: trained(train) for trained in (sales, markup, grades)}
+    return {trained.__name__: trained(train) for trained in (sales, markup, grades, returns)}
 
 
 @pytest.fixture(scope="module")
@@ -80,15 +80,17 @@ def work_the_navigation(frame):
     ("name", "charts"),
     [
         ("sales", "fit residuals errors term interaction segment-sizes"),
-        ("markup", "confusion roc precision calibration gains term interaction segment-sizes"),
+        (
+            "markup",
+            "confusion roc precision calibration gains term interaction segment-sizes trade-off",
+        ),
         ("grades", "confusion roc precision calibration gains"),
+        ("returns", "timeline confusion roc"),
     ],
 )
 def test_every_chart_is_drawn_and_every_list_works(models, opened, name, charts):
     page = opened(models[name].result.report)
-    for (
-        chart
-    ) in f"{charts} distribution folds ranking trade-off importance dependence waterfall".split():
+    for chart in f"{charts} distribution folds ranking importance dependence waterfall".split():
         assert page.locator(f"#{chart} :is(.trace, .hm)").count(), chart
     assert page.locator("#doubts tbody tr").count()
     assert page.evaluate(WORK_THE_LISTS) == []
@@ -117,6 +119,26 @@ def test_the_slider_and_the_tables_work_on_a_narrow_page(models, page, opened):
 
     page.locator("#segment-table-search").fill("</scr")
     expect(page.locator("#segment-table tbody td:first-child")).to_have_text([END])
+
+
+def test_each_remedy_says_what_became_of_it(models, opened, tmp_path):
+    def remedy(gain, **outcome):
+        figures = {"loss": "mae", "gain": gain, "low": gain - 0.02, "high": gain + 0.02}
+        return Remedy(kind="drop", columns=[], description="Try", settings={}, **figures, **outcome)
+
+    remedies = [
+        remedy(0.09, recommended=True, applied=True, shift=2.5),
+        remedy(0.05, recommended=False, note="Helps alone."),
+        remedy(0.01, recommended=False),
+    ]
+    models["grades"].write(tmp_path / "r.html", remedies)
+    expect(opened(tmp_path / "r.html").locator("#remedies tbody tr")).to_have_text(
+        [
+            "Try +9.0% +7.0% to +11.0% +2.500 Applied",
+            "Try Helps alone. +5.0% +3.0% to +7.0% Not recommended",
+            "Try +1.0% \N{MINUS SIGN}1.0% to +3.0% No clear gain",
+        ]
+    )
 
 
 def test_markup_in_names_and_values_stays_text(models, opened, tmp_path):
