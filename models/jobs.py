@@ -1,6 +1,7 @@
 """Runs independent fits side by side: in threads, or in batches on the caller's workers."""
 
 import operator
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -34,7 +35,10 @@ def ahead(function: Callable[[Any], Result], items: Iterable[Any], n_jobs: int) 
 
 
 def run_batch(jobs: Sequence[Callable[[], Result]], n_jobs: int = 1) -> list[Result]:
-    if n_jobs == 1 or len(jobs) < 2:
-        return [job() for job in jobs]
-    with ThreadPoolExecutor(n_jobs) as pool:
-        return list(pool.map(operator.call, jobs))
+    # scikit-learn empties and refills the process's warning filters for each tree. In threads
+    # that is a race, which lets hidden warnings out and can leave the filters empty for good.
+    with warnings.catch_warnings(record=True):
+        if n_jobs == 1 or len(jobs) < 2:
+            return [job() for job in jobs]
+        with ThreadPoolExecutor(n_jobs) as pool:
+            return list(pool.map(operator.call, jobs))

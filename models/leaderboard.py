@@ -12,6 +12,7 @@ import time
 from dataclasses import dataclass
 
 from ..spec.config import ALGORITHMS, Config, Metric
+from ..spec.errors import InputError
 from .choice import choose_winner, has_higher_loss
 from .entries import Entry, Judge, blend_entry, single_entry
 from .folds import Fold, make_folds, row_limit, sample
@@ -73,6 +74,10 @@ class _Contest:
     def __init__(self, rows: Rows, problem: Problem, config: Config, spread: Spread):
         self.rows, self.problem, self.config, self.spread = rows, problem, config, spread
         self.metric = chosen_metric(config.metric, problem.task)
+        if config.costs and problem.task != "binary":
+            raise InputError(
+                f"`costs` need a binary target, not a {problem.task} one. Remove them."
+            )
         # The rest of the budget is for the segments and the refits.
         self.deadline = time.monotonic() + 0.6 * (config.time_budget or math.inf)
         self.running = [Trial(name) for name in learners_of(config)]

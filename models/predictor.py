@@ -156,7 +156,7 @@ def with_context(rows: Rows) -> Floats:
     x = np.empty((len(rows), rows.x.shape[1] + 2), order="F")
     x[:, :TIME] = rows.x
     x[:, TIME] = np.nan if rows.time is None else rows.time
-    x[:, SEGMENT] = _segment_column(rows)
+    x[:, SEGMENT] = segment_column(rows)
     return x
 
 
@@ -169,10 +169,10 @@ def with_interval(predictions: Predictions, widths: Additive | None, rows: Rows)
 
 
 def width_inputs(predicted: Floats, rows: Rows) -> Floats:
-    return np.array([predicted, _segment_column(rows)]).T
+    return np.array([predicted, segment_column(rows)]).T
 
 
-def _segment_column(rows: Rows) -> Floats:
+def segment_column(rows: Rows) -> Floats:
     if rows.segment is None:
         return np.full(len(rows), np.nan)
     return np.where(rows.segment < 0, np.nan, rows.segment)

@@ -51,12 +51,14 @@ class Prepared:
 @dataclass(frozen=True)
 class Preparation:
     trend: bool = False
+    by_segment: bool = False  # each segment has its own slope
     # Features that tell the time. A learner can fit a season to them, which then does not recur.
     hidden: tuple[int, ...] = ()
     robust: bool = False
 
     def fit(self, rows: Rows, problem: Problem) -> Prepared:
-        prepared = Prepared(self.hidden, fit_trend(rows, problem) if self.trend else None)
+        trend = fit_trend(rows, problem, self.by_segment) if self.trend else None
+        prepared = Prepared(self.hidden, trend)
         if not self.robust:
             return prepared
         rows = prepared.for_training(sample(rows, PILOT_ROWS))
@@ -74,7 +76,9 @@ def choose_preparation(rows: Rows, validation: Rows, problem: Problem, metric: s
     if problem.task == "regression" and rows.time is not None:
         # The later step must beat the earlier, so a tie keeps the time hidden.
         steps += [
-            {"trend": True, "hidden": hidden} for hidden in (time_features(rows, problem), ())
+            {"trend": True, "by_segment": by_segment, "hidden": hidden}
+            for by_segment in ([False] if rows.segment is None else [False, True])
+            for hidden in (time_features(rows, problem), ())
         ]
     if metric == "mae":
         steps.append({"robust": True})

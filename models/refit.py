@@ -153,7 +153,8 @@ def _assemble(
         own=own_models,
         widths=blueprint.widths,
     )
-    return Fitted(predictor, Counted(shared + (trend is not None), by_segment))
+    slopes = sum(np.count_nonzero(term.table) for term in trend.terms) if trend else 0
+    return Fitted(predictor, Counted(shared + slopes, by_segment))
 
 
 def _count(learnt: Learnt) -> float:
