@@ -21,10 +21,12 @@ NEW_SUSPECT = Rule("new_leakage_suspects", "leakage", high=0, stops=True,
     "--accept-data goes on as a first run would.")
 LEAKED = Rule("strength_of_left_out_column", "leakage", high=SUSPECT,
     remedy="Such a column is left out as leakage; --keep restores it.")
+LATE = Rule("is_filled_late", "leakage", high=0, remedy=LEAKED.remedy)
 STRONG = Rule("strength", "leakage", high=SUSPECT - 1e-9,
     remedy="Such a column is kept; pass --ignore if it is not known before the outcome.")
 JOINT = Rule("strength_of_pair", "leakage", high=LEAK - 1e-9,
     remedy="Both are kept; pass --ignore for any that is not known before the outcome.")
+EXACT = Rule("exact_share_of_pair", "leakage", high=0, remedy=JOINT.remedy)
 CONSTANT = Rule("is_constant", "constant", high=0,
     remedy="Such a column is left out; check the export if it should vary.")
 BLANKS = Rule("blank_share", "missing", high=0.1,
@@ -101,9 +103,14 @@ def _leakage(found: Screening, accept_data: bool) -> Measurements:
             yield Measurement(STRONG, [name], strength, evidence)
         elif strength >= LEAK:
             yield Measurement(LEAKED, [name], strength, evidence)
+    for name in found.late:
+        yield Measurement(LATE, [name], 1, f"{name!r} is blank in the rows with no outcome yet")
     for pair in found.leaking_pairs:
         evidence = f"{quoted(pair.columns)} together give {target} {pair.strength:.3f}"
         yield Measurement(JOINT, pair.columns, pair.strength, evidence)
+    for pair in found.exact_pairs:
+        gives = f"give {found.target.column!r} exactly in {pair.strength:.0%} of the rows"
+        yield Measurement(EXACT, pair.columns, pair.strength, f"{quoted(pair.columns)} {gives}")
 
 
 def _columns(found: Screening, limits: Limits) -> Measurements:

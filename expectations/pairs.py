@@ -77,8 +77,7 @@ def determining_pairs(cells: Cells, children: list[str], parents: list[str]) -> 
 
 def leaking_pairs(cells: Cells, numbers: list[str], is_binary: bool) -> list[Pair]:
     """Numbers whose weighted sum, product or ratio gives the target."""
-    table = np.column_stack([cells.of(numbers), cells.outcome])
-    logarithms = np.log(np.where(table > 0, table, np.nan))
+    table, logarithms = _with_outcome(cells, numbers)
     best: dict[tuple[int, int], float] = {}
     for values in [table] if is_binary else [table, logarithms]:
         for pair in _promising_pairs(values):
@@ -89,6 +88,32 @@ def leaking_pairs(cells: Cells, numbers: list[str], is_binary: bool) -> list[Pai
         for (first, second), strength in best.items()
         if strength >= LEAK
     ]
+
+
+def exact_pairs(cells: Cells, numbers: list[str]) -> list[Pair]:
+    """Numbers whose plain sum, difference, product or ratio is the target in most rows.
+
+    The other rows, in another unit perhaps, can hide such a pair from any fit.
+    """
+    table, logarithms = _with_outcome(cells, numbers)
+    found = []
+    for pair in dict.fromkeys([*_promising_pairs(table), *_promising_pairs(logarithms)]):
+        a, b, y = table[:, [*pair, -1]].T
+        with np.errstate(all="ignore"):
+            results = np.array([a + b, a - b, b - a, a * b, a / b, b / a])
+        # Adding 0 or multiplying by 1 shows nothing, and nor do matches among a few small numbers.
+        is_trivial = np.isclose([a, b], y, rtol=1e-2, atol=0).any(axis=0)
+        exact = np.isclose(results, y, rtol=1e-3, atol=0) & ~is_trivial
+        best = exact[exact.sum(axis=1).argmax()]
+        if best.mean() >= 0.5 and len(np.unique(y[best])) >= MIN_ROWS:
+            found.append(Pair(columns=[numbers[i] for i in pair], strength=round(best.mean(), 4)))
+    return found
+
+
+def _with_outcome(cells: Cells, numbers: list[str]) -> tuple[Floats, Floats]:
+    """The columns and then the target; and their logarithms."""
+    table = np.column_stack([cells.of(numbers), cells.outcome])
+    return table, np.log(np.where(table > 0, table, np.nan))
 
 
 def _rows_alike(values: Floats) -> tuple[np.ndarray, np.ndarray]:

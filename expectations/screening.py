@@ -19,6 +19,7 @@ from .strength import LEAK, SUSPECT, target_strengths
 Names = set[str | None]
 
 HARMLESS = 0.75  # a column that the champion found weaker than this did not wobble up to SUSPECT
+MIN_OPEN_ROWS = 30
 
 
 class Column(BaseModel):
@@ -44,6 +45,7 @@ class Screening(BaseModel):
     excluded: dict[str, str] = {}
     strengths: dict[str, float] = {}
     new_suspects: list[str] = []  # of leakage, since the champion
+    late: list[str] = []  # left out as filled in only with the outcome
     constant: list[str] = []  # left out as empty or constant
     disguised: dict[str, list[float]] = {}  # values that seem to stand for a blank
     outliers: dict[str, Outliers] = {}
@@ -52,6 +54,7 @@ class Screening(BaseModel):
     collinear: list[Pair] = []
     determines: list[Pair] = []  # [child, parent]
     leaking_pairs: list[Pair] = []
+    exact_pairs: list[Pair] = []  # the strength is the share of the rows
     disparities: list[fairness.Disparity] = []
     proxies: list[Pair] = []
 
@@ -84,6 +87,8 @@ def screen(
         return found
     found.strengths = target_strengths(sample, found.features, bool(dataset.target.classes))
     _exclude_leaks(found, protected)
+    if config.outcomes:
+        _exclude_late(db, found, protected)
     _exclude_twins(db, found, config, kinds, protected)
     if champion:
         found.new_suspects = _new_suspects(found, config, champion)
@@ -147,6 +152,17 @@ def _exclude_leaks(found: Screening, protected: Names) -> None:
             found.excluded[name] = (
                 f"leakage: alone it gives the target ({found.measure} {strength:.3f})"
             )
+
+
+def _exclude_late(db: Connection, found: Screening, protected: Names) -> None:
+    """Such as a deal's closing date: the open deals, which are the rows to score, have none."""
+    names = [name for name in found.features if name not in protected]
+    query = render("profile/open_rows", columns=names, target=found.target.column)
+    rows, *shares = db.execute(query).fetchall()[0]
+    for name, share in zip(names, shares, strict=True):
+        if rows >= MIN_OPEN_ROWS and share <= 0.01 and found.columns[name].filled >= found.rows / 2:
+            found.excluded[name] = "leakage: blank until the outcome is known"
+            found.late.append(name)
 
 
 def _exclude_twins(
@@ -225,3 +241,5 @@ def _find_pairs(
     if found.target.task != "multiclass":
         honest = [name for name in numbers if found.strengths[name] < LEAK]
         found.leaking_pairs = pairs.leaking_pairs(cells, honest, found.target.task == "binary")
+        if found.target.task == "regression" and not found.leaking_pairs:
+            found.exact_pairs = pairs.exact_pairs(cells, honest)

@@ -158,3 +158,12 @@ def test_nothing_to_learn_from_is_survived(tmp_path, change):
     table = Table(sales(100), tmp_path)
     table.db.execute(change)
     assert table.validate().stop.startswith(("Too few labelled rows", "The target 'y' has only"))
+
+
+def test_a_pair_that_gives_the_target_in_most_rows_is_named(tmp_path, rng):
+    frame = sales(600)
+    total = frame.y * frame.price * np.where(rng.random(600) < 0.3, 10, 1)
+    alerts = Table(frame.assign(total=total.round(2)), tmp_path).validate().alerts
+    (leak,) = [alert for alert in alerts if alert.kind == "leakage"]
+    assert leak.columns == ["price", "total"]
+    assert "exactly" in leak.message
