@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from ..models.jobs import ahead
 from ..models.predictor import Predictions
+from ..reading.layout import distinct_names
 from ..spec.environment import cores
 from ..spec.features import TIMES
 from ..spec.table import Target
@@ -67,8 +68,9 @@ def _added_columns(bundle: Bundle, matrix: pa.RecordBatch, explain: bool) -> pa.
 
         parts = contributions(bundle, bundle.served, rows)
         predictions, explained = parts.predictions, {"baseline": parts.baseline}
-        for index, term in enumerate(parts.terms):
-            explained[f"contribution_{TIMES.join(term)}"] = parts.values[:, index]
+        # A column of the data may have the very name of a pair.
+        for index, name in enumerate(distinct_names([TIMES.join(term) for term in parts.terms])):
+            explained[f"contribution_{name}"] = parts.values[:, index]
         for rank, text in enumerate(reasons(bundle, rows, parts), 1):
             explained[f"reason_{rank}"] = text
     else:

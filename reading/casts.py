@@ -6,6 +6,7 @@ from typing import Any
 
 from ..spec.table import ColumnFormat, Target
 from ..sql.engine import ident, literal, macro, render
+from .limits import MAX_OUTCOME
 
 _EXACT_NUMBERS = "U?(?:TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DOUBLE"
 _NUMBERS = rf"{_EXACT_NUMBERS}|FLOAT|DECIMAL\(.*\)"
@@ -104,6 +105,7 @@ def typed_query(
         checked={name: cell for name, cell in checked.items() if cell},
         warns=found_as is not None,
         target=target,
+        max_outcome=MAX_OUTCOME,
     )
 
 

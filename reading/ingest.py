@@ -5,10 +5,11 @@ import hashlib
 from ..spec.config import ColumnSettings, Config
 from ..spec.errors import InputError
 from ..spec.table import OUTCOME, Alert, Dataset
-from ..sql.engine import Connection, scalar
+from ..sql.engine import Connection, ident, scalar
 from .casts import typed_query
 from .formats import learn_formats
 from .header import peek_header
+from .limits import MAX_OUTCOME
 from .parts import counted, refusing, replace_relation
 from .sources import name_columns, open_source, stored_part
 from .survey import CELLS, Survey, survey
@@ -66,7 +67,20 @@ def ingest(db: Connection, config: Config, stored: Dataset | None = None) -> tup
     if blank := cells.rows - cells.columns[config.target].filled:
         message = f"{config.target!r} is blank in {counted(blank, 'row')}, not trained on."
         dataset.alerts.append(Alert(kind="missing", columns=[config.target], message=message))
+    if target.task == "regression":
+        dataset.alerts += _too_large(db, dataset)
     return dataset, config
+
+
+def _too_large(db: Connection, dataset: Dataset) -> list[Alert]:
+    """A stray 1e300 is no more an outcome than inf is."""
+    name = dataset.target.column
+    count = scalar(db, f"select count({ident(name)}) from typed") - dataset.rows_used
+    message = f"{name!r} is beyond ±{MAX_OUTCOME:g} in {counted(count, 'row')}"
+    if count > dataset.rows_used:
+        raise InputError(f"{message}, too large to compute with. Give it in a larger unit.")
+    alert = Alert(kind="missing", columns=[name], message=f"{message}, not trained on.")
+    return [alert] if count else []
 
 
 def _needed(config: Config) -> set[str]:

@@ -35,6 +35,8 @@ def label_format(
     known = set(stored.spellings.values()) if stored else set()
     labels = {key: min(own, key=lambda s: s not in known) for key, own in variants.items()}
     if merge_case or _is_yes_no(labels):
+        # The champion's Yes stays Yes in a file that has only YES.
+        labels |= {label_key(label): label for label in known if label_key(label) in labels}
         labels = _one_word_each(labels) if _is_yes_no(labels) else labels
         format.spellings = _aliases(labels) | labels
         alerts = _merged_alert(name, levels, labels)

@@ -117,10 +117,11 @@ class Survey:
             return not found.is_examined and found.is_finite and found.numbers == found.filled
         if format.kind == "date":
             return found.dates == found.filled and not format.date_patterns
+        if found.is_merged:
+            return False
         if sql_type != "VARCHAR":
             return sql_type == "BOOLEAN" or ("INT" in sql_type and is_number_type(sql_type))
-        is_respelt = found.is_merged or found.digits < found.numbers
-        return found.is_examined and not found.is_padded and not is_respelt
+        return found.is_examined and not found.is_padded and found.digits >= found.numbers
 
     def _text(self, name: str) -> str:
         column, sql_type = ident(name), self.types[name]

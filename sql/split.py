@@ -16,6 +16,7 @@ class Split(BaseModel):
     """What identifies a row. Stored with a version, and reused while it still fits the data."""
 
     columns: list[str]
+    flags: list[str] = []  # yes/no columns, whose case is the source's: True, TRUE or true
     numbered: bool
     id: str | None
     time: str | None
@@ -32,7 +33,8 @@ def choose_split(db: Connection, config: Config, dataset: Dataset, stored: Split
         if name not in left_out and (column.kind not in ("id", "text") or name in named)
     )
     numbered = not columns or _repeats_are_natural(db, columns, dataset.rows_used)
-    return Split(columns=columns, numbered=numbered, id=config.id, time=config.time)
+    flags = [name for name, column in dataset.formats.items() if "true" in column.spellings]
+    return Split(columns=columns, flags=flags, numbered=numbered, id=config.id, time=config.time)
 
 
 def _repeats_are_natural(db: Connection, columns: list[str], rows: int) -> bool:
@@ -110,9 +112,12 @@ def _time_cut(db: Connection, time: str) -> float | None:
 def _check_weights(db: Connection, config: Config, kinds: dict[str, Kind]) -> None:
     if not config.weight:
         return
-    unusable = f"select count(*) from labelled where ({ident(config.weight)} > 0) is not true"
+    is_usable = f"{ident(config.weight)} > 0 and {ident(config.weight)} < 1e30"
+    unusable = f"select count(*) from labelled where ({is_usable}) is not true"
     if kinds[config.weight] != "number" or scalar(db, unusable):
-        raise InputError(f"The weight {config.weight!r} must be a number over 0 in every row.")
+        raise InputError(
+            f"The weight {config.weight!r} must be a number over 0 in every row, and under 1e30."
+        )
 
 
 def _filter_alert(db: Connection, condition: str, kinds: dict[str, Kind]) -> Alert:

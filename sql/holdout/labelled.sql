@@ -1,7 +1,10 @@
 {# One row for each row with an outcome: its identity, its side, and whether it may be fitted on.
    md5, because DuckDB's own hash may change between versions. #}
+{% macro cell(column) -%}
+    {% if column in split.flags %}lower({{ column | ident }}::varchar){% else %}{{ column | ident }}{% endif %}
+{%- endmacro %}
 {% macro digest(columns) -%}
-    md5_number_lower(concat(''{% for column in columns %}, {{ column | ident }}, chr(31){% endfor %}))
+    md5_number_lower(concat(''{% for column in columns %}, {{ cell(column) }}, chr(31){% endfor %}))
 {%- endmacro %}
 with printed as (
     select *, {{ digest(split.columns) }} as _sf_print
@@ -15,7 +18,7 @@ numbered as (
     select *
     {% if split.numbered %}
         replace (md5_number_lower(concat_ws(
-            ' ', _sf_print, {{ target | ident }},
+            ' ', _sf_print, {{ cell(target) }},
             row_number() over (partition by _sf_print, {{ target | ident }} order by _sf_row)
         )) as _sf_print)
     {% endif %}

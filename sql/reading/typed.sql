@@ -28,7 +28,8 @@ select
 {% endif %}
 {% if target %}
     {% if target.task == "regression" %}
-    , {{ target.column | ident }}::double as _sf_outcome
+    {% set outcome = target.column | ident ~ "::double" %}
+    , case when abs({{ outcome }}) <= {{ max_outcome | literal }} then {{ outcome }} end as _sf_outcome
     {% elif target.classes %}
     , {{ cells.position(target.column | ident, target.classes) }}::double as _sf_outcome
     {% else %}
