@@ -153,7 +153,7 @@ def _assemble(
         own=own_models,
         widths=blueprint.widths,
     )
-    slopes = sum(np.count_nonzero(term.table) for term in trend.terms) if trend else 0
+    slopes = sum(int(np.count_nonzero(term.table)) for term in trend.terms) if trend else 0
     return Fitted(predictor, Counted(shared + slopes, by_segment))
 
 
