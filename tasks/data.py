@@ -49,10 +49,12 @@ def ingest(run: Run) -> Dataset:
 def split_rows(run: Run, dataset: Dataset) -> Labelled:
     expressions = derive(run.db, run.config, dataset.formats)
     kinds = column_kinds(dataset, expressions)
-    split = choose_split(run.db, run.config, dataset, run.champion and run.champion.manifest.split)
+    stored, seen = None, None
     if run.champion:
-        run.db.register("_sf_seen", run.champion.seen)
-    run.alerts += label_rows(run.db, run.config, kinds, split, run.champion and "_sf_seen")
+        stored, seen = run.champion.manifest.split, "_sf_seen"
+        run.db.register(seen, run.champion.seen)
+    split = choose_split(run.db, run.config, dataset, stored)
+    run.alerts += label_rows(run.db, run.config, kinds, split, seen)
     return Labelled(dataset, expressions, kinds, split)
 
 

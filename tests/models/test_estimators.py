@@ -11,7 +11,8 @@ from stratafit.models import GlassboxClassifier, GlassboxRegressor
 
 
 @parametrize_with_checks([GlassboxRegressor(), GlassboxClassifier()])
-def test_scikit_learns_checks(estimator, check):
+def test_scikit_learns_checks(estimator, check, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # without it, one check skips itself
     check(estimator)
 
 
