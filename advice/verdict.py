@@ -75,7 +75,9 @@ def decide(evidence: Evidence) -> Verdict:
 
 def has_skill(skill: Comparison, evaluation: Evaluation) -> bool:
     """Sure on the holdout alone; or likely on it, or sure in the folds, with the other agreeing."""
-    if skill.change > -LEAST_SKILL:
+    # On rows of one class, whichever guess is the bolder would win.
+    is_one_class = np.count_nonzero(np.sum(evaluation.confusion or [[1], [1]], axis=1)) < 2
+    if is_one_class or skill.change > -LEAST_SKILL:
         return False
     if skill.change + SURE * (skill.high - skill.change) < 0:
         return True

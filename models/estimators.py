@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import (
     _check_monotonic_cst,
     _check_sample_weight,
@@ -27,6 +28,7 @@ from .additive_fit import FOLDS, split
 from .combinations import find_combinations
 from .frames import Encoding
 from .glassbox import fit_glassbox
+from .jobs import run_jobs
 from .rows import Floats, Problem, Rows
 
 COMBINATION_LEVELS = 100
@@ -97,9 +99,8 @@ class _Glassbox(BaseEstimator):
             self.encoding_ = encoding.with_combinations(found)
             rows = replace(rows, x=self.encoding_.combined(rows.x))
             problem = replace(problem, features=self.encoding_.features)
-            members = Parallel(self.n_jobs, prefer="threads")(
-                delayed(_member)(rows, problem, fold) for fold in range(_n_members(rows))
-            )
+            jobs = [partial(_member, rows, problem, fold) for fold in range(_n_members(rows))]
+            members = run_jobs(jobs, effective_n_jobs(self.n_jobs))
         self.model_ = average(members).centred(rows.x)
         self.intercept_ = self.model_.intercept
         effects = self._effects(rows.x[:: len(rows) // 5_000 + 1])

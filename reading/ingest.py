@@ -3,7 +3,7 @@
 import hashlib
 
 from ..spec.config import ColumnSettings, Config
-from ..spec.errors import InputError
+from ..spec.errors import InputError, tidy_name
 from ..spec.table import OUTCOME, Alert, Dataset
 from ..sql.engine import Connection, ident, scalar
 from .casts import typed_query
@@ -62,6 +62,9 @@ def ingest(db: Connection, config: Config, stored: Dataset | None = None) -> tup
         fingerprint=_fingerprint(cells),
         formats=formats,
         target=target,
+        padded={
+            n: h for n, h in zip(names, part.header, strict=True) if n != h and n == tidy_name(h)
+        },
         alerts=[*part.alerts, *_renamed(part.header, names), *alerts, *unlabelled],
     )
     if blank := cells.rows - cells.columns[config.target].filled:

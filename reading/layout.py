@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from ..spec.errors import InputError
+from ..spec.errors import InputError, tidy_name
 from ..spec.table import RESERVED
 from .limits import MAX_COLUMNS
 
@@ -39,7 +39,7 @@ def column_names(header: Sequence[str]) -> list[str]:
         )
     for name in (cell for cell in header if _key(cell).startswith(RESERVED)):
         raise InputError(f"The column {name!r} begins with {RESERVED}, as ours do. Rename it.")
-    return distinct_names([_tidy(cell) for cell in header])
+    return distinct_names([tidy_name(cell) for cell in header])
 
 
 def distinct_names(header: Sequence[str]) -> list[str]:
@@ -56,9 +56,5 @@ def distinct_names(header: Sequence[str]) -> list[str]:
     return list(names.values())
 
 
-def _tidy(cell: str) -> str:
-    return " ".join(line.strip() for line in cell.strip().splitlines())
-
-
 def _key(cell: str) -> str:
-    return _tidy(cell).casefold()
+    return tidy_name(cell).casefold()

@@ -79,7 +79,10 @@ def _signature(bundle: Bundle, predictions: Predictions) -> "ModelSignature":
 
     # MLflow's own types refuse integers for a double and cut 1.7 to 1 for a long, before our
     # reader could see either.
-    inputs = [ColSpec(AnyType(), name) for name in bundle.recipe.inputs]
+    padded = bundle.manifest.dataset.padded
+    inputs = [ColSpec(AnyType(), name, name not in padded) for name in bundle.recipe.inputs]
+    # MLflow drops the columns that it does not know, and pandas keeps a header as it is written.
+    inputs += [ColSpec(AnyType(), padded[n], False) for n in bundle.recipe.inputs if n in padded]
     outputs = [
         ColSpec("double" if pa.types.is_floating(values.type) else "string", name)
         for name, values in predicted_columns(bundle.target, predictions).items()

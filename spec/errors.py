@@ -35,9 +35,14 @@ def nearest(name: str, known: Iterable[str]) -> str:
     return f"There are: {listed}{', ...' * (len(by_folded) > 12)}." if listed else "There are none."
 
 
+def tidy_name(written: str) -> str:
+    """A column's name without padding or line breaks."""
+    return " ".join(line.strip() for line in written.strip().splitlines())
+
+
 def find_column(name: str, columns: Iterable[str], role: str = "column") -> str:
     """The column that the user means: the exact name, else its only match in another case."""
-    columns, wanted = list(columns), name.strip()
+    columns, wanted = list(columns), tidy_name(name)
     if wanted in columns:
         return wanted
     matches = [column for column in columns if column.casefold() == wanted.casefold()]

@@ -53,4 +53,5 @@ class Dataset(BaseModel):
     fingerprint: str
     formats: dict[str, ColumnFormat]  # every column of `typed`, the target too, in source order
     target: Target
+    padded: dict[str, str] = {}  # a column's name as it is written, where that has stray spaces
     alerts: list[Alert] = []

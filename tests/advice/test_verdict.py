@@ -88,6 +88,12 @@ def test_an_unchanged_recipe_is_allowed_the_luck_of_a_fit(factor, promote):
     assert decide(replace(evidence(), champion=champion)).promote is promote
 
 
+def test_a_holdout_of_one_class_proves_no_skill():
+    case = evidence()
+    case.evaluation.confusion = [[SIZE, 0], [0, 0]]
+    assert not decide(case).promote
+
+
 def test_over_five_percent_worse_is_refused_even_within_noise():
     noisy = OTHER[:60] * 1.07 * np.sqrt((ERRORS[:60] ** 2).mean() / (OTHER[:60] ** 2).mean())
     duel = paired(ERRORS[:60], noisy, ROWS.take(slice(60)))

@@ -80,6 +80,14 @@ def test_the_alias_gives_the_numbers_of_score_alone_and_in_a_batch(first, cli, t
     assert len(model.predict(model.input_example)) == 5
 
 
+def test_the_alias_takes_a_padded_header_as_pandas_reads_it(train):
+    frame = sales(300).rename(columns={"price": " price ", "visits": "visits\na day"})
+    name = train(frame, target="units", algorithm="glm")["name"]
+    model = mlflow.pyfunc.load_model(f"models:/{name}@champion")
+    tidy = frame.rename(columns={" price ": "price", "visits\na day": "visits a day"})
+    pd.testing.assert_frame_equal(model.predict(frame), model.predict(tidy))
+
+
 def test_unchanged_data_is_skipped_and_a_snapshot_repeats_the_version(first, train, home):
     again = train(sales(), name=first["name"], **OPTIONS)
     assert (again["skipped"], again["promoted"], again["version"]) == (True, False, 1)
