@@ -11,7 +11,7 @@ from .paired import Paired, describe, guess_losses, losses_on
 from .verdict import Refit, has_skill
 
 TOO_GOOD = 0.999
-REFIT_SAMPLE = 10_000
+REFIT_SAMPLE = 5_000
 
 
 def against_guessing(loss: Loss, twin: Predictor, rows: TrainingRows, n_classes: int) -> Paired:

@@ -20,7 +20,10 @@ class Probe:
     def width(self) -> int:
         """Roughly what one row costs to predict."""
         recipe, problem = self.bundle.recipe, self.bundle.problem
-        return max(len(recipe.features), len(recipe.inputs), 20) * (1 + problem.n_scores // 4)
+        columns = max(len(recipe.features), len(recipe.inputs), 20)
+        return (
+            columns * (1 + problem.n_scores // 4) * (2 if self.bundle.twin.model.ensembles else 1)
+        )
 
     def predict(self, variants: Sequence[pa.Table]) -> Predictions:
         """One after the other. They pass through the feature SQL, so derived features follow."""

@@ -62,15 +62,16 @@ def autogluon(table: Table) -> Fit:
 
 def leaderboard(table: Table) -> Fit:
     """All of `train` that makes the model, from reading the file on; no registry and no report."""
-    from stratafit.cli.flow_runs import load_libraries
+    from stratafit.cli.flow_runs import ASIDE, LIBRARIES
     from stratafit.flows.building import build_challenger
     from stratafit.flows.checking import prepare
     from stratafit.registry.pyfunc import Model
+    from stratafit.spec.aside import load
     from stratafit.spec.config_file import load_config
     from stratafit.tasks.data import ingest
     from stratafit.tasks.step import open_run
 
-    load_libraries()
+    load([*LIBRARIES, *ASIDE])
 
     def fit(train: pd.DataFrame) -> Predict:
         with tempfile.NamedTemporaryFile(suffix=".parquet") as file:

@@ -11,6 +11,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from ..spec.aside import aside
 from ..spec.table import Alert, AlertKind
 
 LISTED = 4  # more findings of one rule than this become a single alert
@@ -45,7 +46,7 @@ class Validation(BaseModel):
 
 def validate(name: str, measurements: Iterable[Measurement]) -> Validation:
     measured = list(measurements)
-    suite, result = _run_suite(name, measured)
+    suite, result = aside(_run_suite, name, measured)
     failed_rows = sorted(
         row
         for outcome in result["results"]

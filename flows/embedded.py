@@ -34,6 +34,10 @@ def keep_prefect_in_home() -> None:
     )
 
 
+def is_up() -> None:
+    """The wait for a server that runs already."""
+
+
 @contextmanager
 def prefect_server(home: Home, port: int | None = None) -> Iterator[Callable[[], object]]:
     """Points Prefect at a server, and yields the function that waits until it answers.
@@ -43,7 +47,7 @@ def prefect_server(home: Home, port: int | None = None) -> Iterator[Callable[[],
     """
     keep_prefect_in_home()
     if os.environ.get("PREFECT_API_URL"):
-        yield lambda: None
+        yield is_up
         return
     shared = home.folder("prefect") / "shared_port"
     # One server at a time uses the database, so commands with a brief one take turns.
@@ -67,7 +71,7 @@ def prefect_server(home: Home, port: int | None = None) -> Iterator[Callable[[],
             port = server.port
         os.environ["PREFECT_API_URL"] = f"http://{LOOPBACK}:{port}/api"
         stack.callback(os.environ.pop, "PREFECT_API_URL")
-        yield server.wait if server else lambda: None
+        yield server.wait if server else is_up
 
 
 @contextmanager

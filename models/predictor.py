@@ -10,13 +10,16 @@ from typing import Self
 import numpy as np
 
 from ..spec.config import Task
+from ..spec.environment import cores
 from . import link
 from .additive import Additive
+from .jobs import ahead
 from .model import Model, Share, batches, table_shares
 from .rows import Floats, Indexes, Rows
 
 SEGMENT, TIME = -1, -2  # their feature indexes: they are the last columns of `with_context`
 BATCH_ROWS = 32_768
+THREADED_ROWS = 500
 TABLES = ("trend", "correction", "widths")
 
 
@@ -74,13 +77,19 @@ class Predictor:
 
     def scores(self, rows: Rows) -> Floats:
         scores = np.empty((len(rows), len(self.model.additive.intercept)))
-        for part in batches(len(rows), BATCH_ROWS):
+
+        def fill(part: slice) -> None:
             batch = rows.take(part)
             for model, at, routed in self._routes(batch):
                 scores[part][at] = model.scores(routed.x)
             context = with_context(batch) if self._context_tables else batch.x
             for tables in self._context_tables:
                 scores[part] += tables.scores(context)
+
+        # Trees take long enough, outside Python's lock, to be worth sharing among the cores.
+        threads = cores() if self.model.ensembles and len(rows) > THREADED_ROWS else 1
+        parts = batches(len(rows), min(BATCH_ROWS, len(rows) // threads + 1))
+        list(ahead(fill, parts, threads) if threads > 1 else map(fill, parts))
         return scores
 
     @cached_property

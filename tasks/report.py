@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ..reports.images import write_images
 from ..reports.report import write_report
+from ..spec.aside import aside
 from ..spec.results import TrainResult
 from .kept_remedies import kept_remedies
 from .step import Run, step
@@ -19,4 +20,4 @@ def report(run: Run, challenger: Challenger, result: TrainResult) -> None:
         path, run.db, challenger.bundle, result, challenger.holdout, challenger.drivers, remedies
     )
     shutil.copyfile(path, run.artifact("report.html"))
-    write_images(run.artifact("charts"), charts)
+    aside(write_images, run.artifact("charts"), charts)
