@@ -136,7 +136,7 @@ def _fit_lightgbm(frame: pd.DataFrame, path: Path) -> None:
 def gate(_: Path) -> None:
     import gate_trials
 
-    gate_trials.main(10, [])
+    gate_trials.main(10, ["glassbox"])
 
 
 PARTS = {part.__name__: part for part in (glassbox, leaderboard, pipeline, automl, scoring, gate)}
