@@ -19,7 +19,7 @@ demo: install
 	$(BIN)/stratafit demo
 
 test: install
-	$(BIN)/pytest -n 2 --dist loadfile -q --durations=15
+	$(BIN)/pytest -n 2 --dist loadfile -q
 
 lint: install
 	$(BIN)/ruff check .
