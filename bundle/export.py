@@ -44,6 +44,7 @@ def export_sql(bundle: Bundle) -> str:
         recipe=recipe,
         target=bundle.target,
         threshold=predictor.threshold,
+        never_negative=predictor.never_negative,
         added=["prediction", *(f"probability_{label}" for label in bundle.target.classes)],
         headers=[_header_pattern(column) for column in recipe.inputs],
         typed={

@@ -15,7 +15,7 @@ from .groups import Groups
 from .jobs import run_jobs
 from .metrics import defined, measure, measure_groups
 from .pooling import count_segments
-from .predictor import Predictions, with_interval
+from .predictor import Predictions, Predictor
 from .refit import SegmentChoice, Selection
 from .rows import Floats, Problem, Rows
 from .trend import trend_scores
@@ -53,13 +53,12 @@ def evaluate(
     # A blend that gave all its weight to the winner is the winner again.
     losers = [e for e in board.entries if not np.array_equal(e.scores, board.winner.scores)]
     jobs: list[Any] = [partial(twin.predict, holdout), partial(twin.predict, seen)]
-    jobs += [partial(_on_holdout, entry, sample(holdout, CANDIDATE_ROWS)) for entry in losers]
+    jobs += [partial(_on_holdout, entry, twin, sample(holdout, CANDIDATE_ROWS)) for entry in losers]
     on_holdout, on_seen, *others = run_jobs(jobs, problem.n_jobs)
-    out_of_fold = Predictions.of(selection.scores, problem.task, twin.threshold)
     sides = (
         _Scored(holdout, on_holdout, problem),
         _Scored(seen, on_seen, problem),
-        _Scored(judge.rows, with_interval(out_of_fold, twin.widths, judge.rows), problem),
+        _Scored(judge.rows, twin.predictions_from(selection.scores, judge.rows), problem),
     )
     counted = selection.counted.shared + selection.counted.by_segment.sum()
     figures = sides[0].overall(counted)
@@ -83,7 +82,7 @@ def evaluate(
     )
 
 
-def _on_holdout(entry: Entry, holdout: Rows) -> Figures:
+def _on_holdout(entry: Entry, twin: Predictor, holdout: Rows) -> Figures:
     """By the models of its first fold: a loser is not refitted."""
     problem = entry.judge.problem
     trend = entry.members[0][1].splits[0].prepared.trend
@@ -93,7 +92,7 @@ def _on_holdout(entry: Entry, holdout: Rows) -> Figures:
         scores = scores + weight * fit.learnt.model.scores(holdout.x)
         if fit.correction and entry.is_pooled:
             scores += weight * fit.correction.scores(holdout)
-    predictions = Predictions.of(scores, problem.task, entry.threshold)
+    predictions = Predictions.of(twin.floored(scores), problem.task, entry.threshold)
     return _Scored(holdout, predictions, problem).overall()
 
 

@@ -68,12 +68,23 @@ class Predictor:
     own: dict[int, Model] = field(default_factory=dict)
     # The log of the interval's half-width, over the columns (prediction, segment).
     widths: Additive | None = None
+    never_negative: bool = False
 
     def predict(self, rows: Rows) -> Predictions:
-        plain = Predictions.of(self.scores(rows), self.task, self.threshold)
+        plain = self.predictions_from(self.scores(rows), rows)
         if self.algorithm == "forest":
             plain = replace(plain, spread=self._spread(rows, self._explained_score(plain)))
-        return with_interval(plain, self.widths, rows)
+        return plain
+
+    def predictions_from(self, scores: Floats, rows: Rows) -> Predictions:
+        plain = Predictions.of(self.floored(scores), self.task, self.threshold)
+        if self.widths is None:
+            return plain
+        half = np.exp(self.widths.scores(width_inputs(plain.values, rows))[:, 0])
+        return replace(plain, low=self.floored(plain.values - half), high=plain.values + half)
+
+    def floored(self, scores: Floats) -> Floats:
+        return np.maximum(scores, 0) if self.never_negative else scores
 
     def scores(self, rows: Rows) -> Floats:
         scores = np.empty((len(rows), len(self.model.additive.intercept)))
@@ -90,7 +101,7 @@ class Predictor:
         threads = cores() if self.model.ensembles and len(rows) > THREADED_ROWS else 1
         parts = batches(len(rows), min(BATCH_ROWS, len(rows) // threads + 1))
         list(ahead(fill, parts, threads) if threads > 1 else map(fill, parts))
-        return scores
+        return self.floored(scores)
 
     @cached_property
     def terms(self) -> list[tuple[int, ...]]:
@@ -105,6 +116,8 @@ class Predictor:
         for part in batches(len(rows), BATCH_ROWS):
             for at, (term, share) in self._shares(rows.take(part), score[part]):
                 parts[column[term], part][at] += share
+        if self.never_negative:
+            parts[0] -= np.minimum(parts.sum(axis=0), 0)
         return Explanation(predictions, parts[0], self.terms, parts[1:].T)
 
     def save(self, folder: Path) -> None:
@@ -116,7 +129,11 @@ class Predictor:
         for name in tables:
             getattr(self, name).save(folder / f"{name}.npz")
         head = {"algorithm": self.algorithm, "task": self.task, "threshold": self.threshold}
-        stored = head | {"own": list(self.own), "tables": tables}
+        stored = head | {
+            "never_negative": self.never_negative,
+            "own": [*self.own],
+            "tables": tables,
+        }
         (folder / "predictor.json").write_text(json.dumps(stored), encoding="utf-8")
 
     @classmethod
@@ -167,14 +184,6 @@ def with_context(rows: Rows) -> Floats:
     x[:, TIME] = np.nan if rows.time is None else rows.time
     x[:, SEGMENT] = segment_column(rows)
     return x
-
-
-def with_interval(predictions: Predictions, widths: Additive | None, rows: Rows) -> Predictions:
-    if widths is None:
-        return predictions
-    values = predictions.values
-    half = np.exp(widths.scores(width_inputs(values, rows))[:, 0])
-    return replace(predictions, low=values - half, high=values + half)
 
 
 def width_inputs(predicted: Floats, rows: Rows) -> Floats:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from . import link
 from .additive import Additive, add
 from .folds import fittable, sample
 from .jobs import Spread, run_jobs
@@ -98,6 +99,7 @@ def _fit(
     winner = blueprint.leaderboard.winner
     rows = sample(rows, len(rows), fittable(rows))
     prepared = blueprint.leaderboard.preparation.fit(rows, problem)
+    never_negative = _never_negative(link.outcome(rows), problem, prepared.trend is not None)
     rows = prepared.for_training(rows)
     n_segments = max(count_segments(rows), len(blueprint.pooled)) * bool(blueprint.pooled.any())
     wanted = [trial for _, trial in winner.members[::-1] if trial.algorithm not in ready]
@@ -112,7 +114,14 @@ def _fit(
     done = dict(zip(jobs, run_jobs(list(jobs.values()), problem.n_jobs, spread), strict=True))
     members = [(w, ready.get(t.algorithm) or done[t.algorithm]) for w, t in winner.members]
     own_fits = {segment: done[segment][0] for segment in blueprint.own}
-    return _assemble(blueprint, members, own_fits, prepared.trend, problem)
+    return _assemble(blueprint, members, own_fits, prepared.trend, never_negative, problem)
+
+
+def _never_negative(y: Floats, problem: Problem, has_trend: bool) -> bool:
+    """A trend may lead a margin below zero for the first time, but not a count."""
+    if problem.task != "regression" or y.min() < 0:
+        return False
+    return not has_trend or bool(y.min() == 0 or (y == y.round()).all())
 
 
 def _fit_member(algorithm: str, rows: Rows, problem: Problem, plan: Any, n_segments: int) -> Member:
@@ -126,6 +135,7 @@ def _assemble(
     members: list[tuple[float, Member]],
     own: dict[int, Learnt],
     trend: Additive | None,
+    never_negative: bool,
     problem: Problem,
 ) -> Fitted:
     winner, pooled = blueprint.leaderboard.winner, blueprint.pooled
@@ -152,6 +162,7 @@ def _assemble(
         correction=add(tables) if tables else None,
         own=own_models,
         widths=blueprint.widths,
+        never_negative=never_negative,
     )
     slopes = sum(int(np.count_nonzero(term.table)) for term in trend.terms) if trend else 0
     return Fitted(predictor, Counted(shared + slopes, by_segment))

@@ -113,7 +113,7 @@ _sf_totalled as (
 select
     _sf_input.*,
 {% if not target.classes %}
-    _sf_scores[1] as prediction
+    {{ "greatest(_sf_scores[1], 0)" if never_negative else "_sf_scores[1]" }} as prediction
 from _sf_scored
 {% else %}
     {% if threshold is none %}
