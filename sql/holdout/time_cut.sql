@@ -2,8 +2,8 @@
 with moments as (
     select {{ time }} as moment, count(*) as size
     from derived
-    where _sf_outcome is not null and moment is not null
-    group by moment
+    where _sf_outcome is not null and {{ time }} is not null
+    group by all
 )
 
 select moment

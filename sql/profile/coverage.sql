@@ -3,7 +3,7 @@ with cells as (
     select _sf_x{{ index }} as cell, count(*) as size
     from ({{ matrix }})
     where _sf_split = 'train'
-    group by cell
+    group by all
 )
 
 select

@@ -5,8 +5,9 @@
 {% set before = gap ~ "(?:" ~ currency ~ gap ~ ")?[-+−(]?" ~ gap ~ "(?:" ~ currency ~ gap ~ ")?" %}
 {% set after = gap ~ "(?:%|" ~ currency ~ ")?" ~ gap ~ "[-)]?" ~ gap ~ "(?:%|" ~ currency ~ ")?" ~ gap %}
 
+{# Some programs save an accent apart from its letter. #}
 {% macro trimmed(text) -%}
-    nullif(trim({{ text }}, {{ " \t\r\n\u00a0" | literal }}), '')
+    nullif(nfc_normalize(trim({{ text }}, {{ " \t\r\n\u00a0" | literal }})), '')
 {%- endmacro %}
 
 {# The words that people put for "no value" among numbers or dates. #}

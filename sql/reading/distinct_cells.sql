@@ -3,7 +3,7 @@
 with written as (
 {% if columns | length <= 16 %}
     {% for place, text in columns.items() %}
-    select {{ place }} as place, {{ text }} as text, count(*) as n from {{ source }} group by text
+    select {{ place }} as place, {{ text }} as text, count(*) as n from {{ source }} group by all
     {{ "union all" if not loop.last }}
     {% endfor %}
 {% else %}

@@ -2,6 +2,8 @@
 
 import itertools
 import json
+import re
+from importlib.resources import files
 
 import duckdb
 import numpy as np
@@ -155,3 +157,59 @@ def test_a_driver_of_huge_numbers_can_be_scored(saved):
 def test_settings_that_cannot_work_are_refused(saved, options, words):
     with pytest.raises(InputError, match=words):
         trained(saved(table().assign(w=[1e300, *[1] * 399])), **options)
+
+
+def test_a_count_is_never_predicted_below_zero(saved, home):
+    frame = table(1500)
+    frame["y"] = np.random.default_rng(1).poisson(np.maximum(3 * frame.y, 0))
+    path = saved(frame)
+    result = trained(path)
+    rows = scored(result, path)
+    assert rows.prediction.min() == rows.prediction_low.min() == 0
+    assert 0.87 < frame.y.between(rows.prediction_low, rows.prediction_high).mean() < 0.95
+    assert result.metrics["rmsle"] < 1
+    parts = rows.baseline + rows.filter(like="contribution_").sum(axis=1)
+    np.testing.assert_allclose(parts, rows.prediction, atol=1e-12)
+    db = duckdb.connect().register("input", frame)
+    exported = db.sql(export_sql(load_bundle(home, result.name, result.version))).df()
+    np.testing.assert_allclose(exported.prediction, rows.prediction, atol=1e-9)
+
+
+@pytest.mark.parametrize(("decimals", "lowest"), [(2, -20), (0, 0)])
+def test_a_trend_leads_a_margin_below_zero_but_not_a_count(saved, decimals, lowest):
+    frame = table(600).assign(day=np.datetime64("2023-01-01") + np.arange(600))
+    frame["y"] = (100 - 0.2 * frame.index + np.cos(frame.index)).round(decimals)
+    result = trained(saved(frame[:400]), time="day")
+    assert scored(result, saved(frame[400:])).prediction.min() == pytest.approx(lowest, abs=1)
+
+
+def test_an_accent_saved_apart_from_its_letter_is_the_same_value(saved):
+    frame = table().replace({"kind": {"a": "Côte"}})
+    result = trained(saved(frame), segment_by="kind")
+    apart = frame.replace({"kind": {"Côte": "Co\N{COMBINING CIRCUMFLEX ACCENT}te"}})
+    np.testing.assert_array_equal(
+        scored(result, saved(apart)).prediction, scored(result, saved(frame)).prediction
+    )
+
+
+def test_columns_named_like_anything_in_our_sql_change_nothing(saved):
+    sql = " ".join(path.read_text() for path in files("stratafit.sql").glob("*/*.sql"))
+    frame = table(600).assign(day=np.datetime64("2023-01-01") + np.arange(600))
+    names = sorted(set(re.findall(r"\b(?:as|from|with|lambda) ([a-z]\w*)", sql)) - set(frame))
+    frame = pd.concat([frame, pd.DataFrame("same", frame.index, names)], axis=1)
+
+    def retrained(prefix):
+        whole, kind = frame.add_prefix(prefix), f"{prefix}kind"
+        options = {
+            "target": f"{prefix}y",
+            "time": f"{prefix}day",
+            "segment_by": kind,
+            "sensitive": kind,
+            "history": {f"{prefix}past": {"by": kind}},
+            "combinations": [[kind, f"{prefix}x"]],
+        }
+        first = trained(saved(whole[:500]), **options)
+        second = trained(saved(whole), name=first.name, **options)
+        return scored(second, saved(whole)).prediction
+
+    np.testing.assert_allclose(retrained(""), retrained("a_"))
