@@ -6,9 +6,18 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import psutil
+
+from stratafit.flows.embedded import prefect_server
+from stratafit.registry.store import tracking_client
+from stratafit.spec.home import Home
 
 HERE = Path(__file__).parent
 STRATAFIT = Path(sys.executable).with_name("stratafit")
@@ -18,7 +27,7 @@ STRATAFIT = Path(sys.executable).with_name("stratafit")
 class Timed:
     started: float
     seconds: float
-    peak_gib: float  # of the largest process
+    peak_gib: float  # with all of its child processes
     last_line: str
 
     @property
@@ -26,22 +35,42 @@ class Timed:
         return json.loads(self.last_line)
 
 
-def timed(*command: object, **environment: object) -> Timed:
+def timed(*command: object, cwd: Path | None = None, **environment: object) -> Timed:
     settings = os.environ | {name: str(value) for name, value in environment.items()}
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         started = time.time()
         process = subprocess.Popen(
-            list(map(str, command)), stdout=output, stderr=errors, env=settings
+            list(map(str, command)), stdout=output, stderr=errors, env=settings, cwd=cwd
         )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.time() - started
+        with ThreadPoolExecutor() as watcher:
+            peak = watcher.submit(_peak_gib, process)
+            status = process.wait()
+            seconds = time.time() - started
         output.seek(0)
         errors.seek(0)
         if status:
             sys.exit(f"{command} failed:\n{errors.read()}")
-        return Timed(
-            started, seconds, usage.ru_maxrss / 2**20, ["", *output.read().splitlines()][-1]
-        )
+        return Timed(started, seconds, peak.result(), ["", *output.read().splitlines()][-1])
+
+
+def _peak_gib(process: subprocess.Popen[bytes]) -> float:
+    peak = 0
+    while process.returncode is None:
+        with suppress(psutil.NoSuchProcess):
+            parent = psutil.Process(process.pid)
+            family = [parent, *parent.children(recursive=True)]
+            peak = max(peak, sum(member.memory_info().rss for member in family))
+        time.sleep(0.1)
+    return peak / 2**30
+
+
+@contextmanager
+def servers_up() -> Iterator[Home]:
+    """The home's Prefect server runs already, as it does on a schedule."""
+    tracking_client(Home())
+    with prefect_server(Home()) as wait_until_up:
+        wait_until_up()
+        yield Home()
 
 
 def median_of(runs: int, *command: object, **environment: object) -> Timed:

@@ -10,7 +10,8 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import pandas as pd
-from processes import HERE, STRATAFIT, Timed, median_of, peer_python, row, timed
+from interfaces import commands, reading, shapes
+from processes import HERE, STRATAFIT, Timed, median_of, peer_python, row, servers_up, timed
 from stores import store_sales
 from tables import TABLES
 
@@ -67,16 +68,8 @@ def pipeline(folder: Path) -> None:
 
 
 def automl(folder: Path) -> None:
-    """Against mljar-supervised, with Prefect's server already up, as it is on a schedule."""
-    from stratafit.flows.embedded import prefect_server
-    from stratafit.registry.store import tracking_client
-    from stratafit.spec.home import Home
-
     python, results = peer_python("mljar", "mljar-supervised==1.3.2"), []
-    os.environ["STRATAFIT_HOME"] = str(folder / "home")
-    tracking_client(Home())
-    with prefect_server(Home()) as wait_until_up:
-        wait_until_up()
+    with servers_up():
         for name in ("wa_churn", "diamonds", "hpc", "hotel_rates"):
             table, (train, test) = TABLES[name], TABLES[name].split()
             files = [folder / f"{name}{suffix}.parquet" for suffix in ("", "_test", "_scored")]
@@ -122,7 +115,7 @@ def _fit_lightgbm(frame: pd.DataFrame, path: Path) -> None:
     x = x.astype(dict.fromkeys(x.select_dtypes("str").columns, "category"))
     cut = len(x) // 5
     booster = lightgbm.train(
-        {"objective": "rmse", "verbose": -1, "learning_rate": 0.05},
+        {"objective": "l2", "metric": "rmse", "verbose": -1, "learning_rate": 0.05},
         lightgbm.Dataset(x[cut:], frame.units[cut:]),
         5000,
         [lightgbm.Dataset(x[:cut], frame.units[:cut])],
@@ -139,7 +132,10 @@ def gate(_: Path) -> None:
     gate_trials.main(10, ["glassbox"])
 
 
-PARTS = {part.__name__: part for part in (glassbox, leaderboard, pipeline, automl, scoring, gate)}
+PARTS = {
+    part.__name__: part
+    for part in (glassbox, leaderboard, pipeline, automl, scoring, reading, commands, shapes, gate)
+}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - PARTS.keys():
@@ -147,4 +143,5 @@ if __name__ == "__main__":
     for name in sys.argv[1:] or PARTS:
         print(f"\n## {name}\n")
         with tempfile.TemporaryDirectory() as scratch:
+            os.environ["STRATAFIT_HOME"] = str(Path(scratch, "home"))
             PARTS[name](Path(scratch))

@@ -91,7 +91,7 @@ class _Server:
     """A process of `flows.server`. It ends when its input closes, so also if we are killed."""
 
     def __init__(self, home: Home, kind: str, port: int, health: str) -> None:
-        self.kind, self.port, self.health = kind, _free_port(port), health
+        self.kind, self.port, self.health = kind, free_port(port), health
         self.log = home.folder("logs") / f"{kind}.log"
         homes = {"STRATAFIT_HOME": home.root, "PREFECT_HOME": home.root / "prefect"}
         with self.log.open("w") as output:
@@ -158,7 +158,7 @@ def _answers(port: int, path: str) -> bool:
         connection.close()
 
 
-def _free_port(wanted: int) -> int:
+def free_port(wanted: int) -> int:
     """`wanted`, or any for 0."""
     try:
         with socket.create_server((LOOPBACK, wanted)) as probe:
