@@ -3,8 +3,9 @@
 import numpy as np
 
 from ..bundle.bundle import Record
+from ..models.groups import Groups
 from ..models.predictor import Predictions
-from ..models.rows import Rows
+from ..models.rows import Floats, Rows
 from .paired import LOSS_NAMES, as_figure, guess_losses, losses_on
 
 LEAST_ROWS = 10
@@ -12,6 +13,11 @@ SURE = 3.5  # standard errors
 JUMP = 1.5
 JUMP_IN_TIME = 2.0  # rows further ahead are honestly harder, and seasons move the level
 JUMP_WITHOUT_SKILL = 1.1
+SEGMENT_ROWS = 20
+SEGMENT_SURE = 4.5  # there may be thousands of segments
+SEGMENT_JUMP = {"rmse": 3.0, "mae": 3.0, "log_loss": 2.0}
+
+Predicted = tuple[Rows, Predictions]
 
 
 def error_jump(record: Record, rows: Rows, predictions: Predictions) -> str | None:
@@ -34,9 +40,39 @@ def error_jump(record: Record, rows: Rows, predictions: Predictions) -> str | No
     no_skill = now > JUMP_WITHOUT_SKILL * then and _no_skill(record, rows, predictions)
     if not (sure and (now > jump * then or no_skill)):
         return None
-    return (
-        f"{LOSS_NAMES[record.loss]} {now:.4g} on {len(rows):,} rows, against {then:.4g} on record"
-    )
+    return _figures(record, now, then, len(rows))
+
+
+def segment_jump(
+    record: Record, tested: Predicted, new: Predicted, labels: list[str]
+) -> str | None:
+    """A segment whose new outcomes are beyond what a boom or a slump in one place explains."""
+    (old_rows, _), (rows, predictions) = tested, new
+    if old_rows.segment is None or rows.segment is None or rows.y is None:
+        return None
+    before, after = (Groups.of(s, len(labels)) for s in (old_rows.segment, rows.segment))
+    usual, usual_noise = before.mean_and_error(losses_on(record.loss, *tested))
+    average, noise = after.mean_and_error(losses_on(record.loss, *new))
+    sure = average - usual > SEGMENT_SURE * np.hypot(noise, usual_noise)
+    least = 0.03 * as_figure(record.loss, record.baseline)
+    for code in np.flatnonzero(sure & (np.minimum(before.rows, after.rows) >= SEGMENT_ROWS)):
+        now, then = (as_figure(record.loss, means[code]) for means in (average, usual))
+        if now < max(SEGMENT_JUMP[record.loss] * then, then + least):
+            continue
+        own = rows.segment == code
+        if predictions.probabilities is not None or _far_off(rows.y[own], predictions.values[own]):
+            return f"the segment {labels[code]!r}: {_figures(record, now, then, own.sum())}"
+    return None
+
+
+def _far_off(y: Floats, predicted: Floats) -> bool:
+    """By half of the prediction's size, or further than the outcomes' own average is."""
+    errors = y - predicted
+    return bool(np.mean(errors**2) > np.mean(predicted**2) / 4 or errors.var() > 1.5 * y.var())
+
+
+def _figures(record: Record, now: float, then: float, rows: int) -> str:
+    return f"{LOSS_NAMES[record.loss]} {now:.4g} on {rows:,} rows, against {then:.4g} on record"
 
 
 def _no_skill(record: Record, rows: Rows, predictions: Predictions) -> bool:

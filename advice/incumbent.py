@@ -15,7 +15,7 @@ from ..spec.config import Config, Loss
 from ..spec.errors import InputError
 from ..spec.table import Dataset, Target
 from ..sql.engine import Connection, literal, render, scalar
-from .error_jump import error_jump
+from .error_jump import error_jump, segment_jump
 from .paired import Paired, losses_on
 from .verdict import Champion
 
@@ -55,14 +55,19 @@ class Incumbent:
         old = self._rows(self._sampled(f"not _sf_new and {_UNSEEN_BY_TWIN}"), twin=True)[1]
         new = new.take(_familiar(self.bundle, new))
         order = np.arange(len(new)) if new.time is None else np.argsort(new.time, kind="stable")
-        for where, rows, predictor in (
-            ("the rows that are new to it", new, self.bundle.served),
-            ("the newest rows", new.take(order[-max(len(new) // 5, 30) :]), self.bundle.served),
-            ("the rows that it was tested on", old, self.bundle.twin),
+        newest, record = new.take(order[-max(len(new) // 5, 30) :]), self.bundle.manifest.record
+        on_new, on_old = self.bundle.served.predict(new), self.bundle.twin.predict(old)
+        jumped = f"Version {self.bundle.version}'s error has jumped"
+        for where, rows, predictions in (
+            ("the rows that are new to it", new, on_new),
+            ("the newest rows", newest, self.bundle.served.predict(newest)),
+            ("the rows that it was tested on", old, on_old),
         ):
-            if found := error_jump(self.bundle.manifest.record, rows, predictor.predict(rows)):
-                return f"Version {self.bundle.version}'s error has jumped on {where}: {found}."
-        return None
+            if found := error_jump(record, rows, predictions):
+                return f"{jumped} on {where}: {found}."
+        labels = self.bundle.recipe.segment_labels
+        found = segment_jump(record, (old, on_old), (new, on_new), labels)
+        return found and f"{jumped} on the new rows of {found}."
 
     def duel(self, loss: Loss, rows: TrainingRows, challenger: Floats) -> Champion:
         """`challenger` holds its twin's loss on each holdout row."""
@@ -78,6 +83,7 @@ class Incumbent:
             None,
             same_data or (same_rows and not same_recipe),
             same_recipe,
+            same_clock=bool(self.config.time and self.config.time == manifest.split.time),
         )
         if not self.can_read():
             return champion

@@ -83,7 +83,7 @@ class Paired:
 
 def record_of(baseline: Paired) -> Record:
     """`baseline` pairs always guessing with a twin, on its holdout."""
-    weights = baseline.rows.weight
+    weights, times = baseline.rows.weight, baseline.rows.time
     mean = np.average(baseline.after, weights=weights)
     return Record(
         loss=baseline.loss,
@@ -91,6 +91,7 @@ def record_of(baseline: Paired) -> Record:
         mean=mean,
         deviation=math.sqrt(np.average((baseline.after - mean) ** 2, weights=weights)),
         baseline=np.average(baseline.before, weights=weights),
+        reached=None if times is None else np.quantile(times, 0.95, method="lower"),
     )
 
 

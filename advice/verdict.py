@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri
 
 from ..bundle.bundle import Record
 from ..spec.results import Comparison, Evaluation, Verdict
@@ -16,6 +17,7 @@ FIT_LUCK = 0.25  # over the root of the rows compared: 1% for 625 rows
 SEGMENT_WORSE = 0.10
 SEGMENT_RISK = 0.005  # of refusing an honest challenger over any one of its segments
 SEGMENT_ROWS = 10
+MANY_SEGMENTS = 8  # enough to show how much their fits differ by luck
 COLLAPSED = 0.5  # of the champion's skill
 
 
@@ -27,6 +29,7 @@ class Champion:
     same_data: bool
     same_recipe: bool = False
     refitted: bool = False
+    same_clock: bool = False  # both have the same time column
 
 
 @dataclass(frozen=True)
@@ -53,9 +56,11 @@ def decide(evidence: Evidence) -> Verdict:
     duel = paired.compare() if paired else None
     objection = _no_skill(skill, evidence.evaluation) or _bad_refit(evidence, skill)
     if champion and paired and duel:
-        objection = objection or _worse(champion, duel) or _worse_segment(paired, evidence)
+        objection = (
+            objection or _worse(champion, duel) or _worse_segment(champion, paired, evidence)
+        )
     if champion and not evidence.accept_data:
-        objection = objection or _collapsed(champion, skill)
+        objection = _older(champion, evidence.baseline) or objection or _collapsed(champion, skill)
         if champion.refitted:
             objection = objection or _below_record(champion, evidence.baseline)
         if not duel:
@@ -123,22 +128,44 @@ def _worse(champion: Champion, duel: Comparison) -> str | None:
     return None
 
 
-def _worse_segment(paired: Paired, evidence: Evidence) -> str | None:
+def _worse_segment(champion: Champion, paired: Paired, evidence: Evidence) -> str | None:
     if paired.rows.segment is None:
         return None
     order = np.argsort(paired.rows.segment, kind="stable")
     codes, starts = np.unique(paired.rows.segment[order], return_index=True)
     groups = zip(codes, np.split(order, starts[1:]), strict=True)
     judged = [(code, rows) for code, rows in groups if code >= 0 and len(rows) >= SEGMENT_ROWS]
-    for code, rows in judged:
-        segment = paired.take(rows)
-        strict = segment.compare(SEGMENT_RISK / len(judged))
-        if strict.low > 0 and strict.change > SEGMENT_WORSE:
+    risk = SEGMENT_RISK / max(len(judged), 1)
+    duels = [paired.take(rows).compare(risk) for _, rows in judged]
+    bar = SEGMENT_WORSE
+    if champion.same_recipe and champion.same_clock and len(judged) >= MANY_SEGMENTS:
+        bar = max(bar, _forecast_luck([duel.change for duel in duels], risk))
+    for (code, rows), duel in zip(judged, duels, strict=True):
+        if duel.low > 0 and duel.change > bar:
             return (
                 f"It is clearly worse in the segment {evidence.segment_labels[code]!r} "
-                f"({describe(segment.compare())})."
+                f"({describe(paired.take(rows).compare())})."
             )
     return None
+
+
+def _forecast_luck(changes: list[float], risk: float) -> float:
+    """A segment's forecasts all miss together when its level wanders, which its rows cannot show.
+    The scatter among the segments does."""
+    logs = np.log(np.maximum(1 + np.array(changes), 1e-9))
+    lower, middle, upper = np.quantile(logs, [0.16, 0.5, 0.84])
+    return float(np.expm1(middle + ndtri(1 - risk) * (upper - lower) / 2))
+
+
+def _older(champion: Champion, baseline: Paired) -> str | None:
+    """Twins cannot show it: the challenger's holdout is a past that the champion has left behind."""
+    times, reached = baseline.rows.time, champion.record.reached
+    if not champion.same_clock or times is None or reached is None or times.max() >= reached:
+        return None
+    return (
+        f"Its data ends before version {champion.version}'s does, so the file may be an older "
+        "export. Pass --accept-data if the newest rows were removed on purpose."
+    )
 
 
 def _collapsed(champion: Champion, skill: Comparison) -> str | None:

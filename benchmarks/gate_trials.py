@@ -57,6 +57,12 @@ def _shuffled(frame: pd.DataFrame, start: int = 0) -> Change:
     return frame.assign(outcome=outcome), {}
 
 
+def _spoilt_in_segment(frame: pd.DataFrame) -> Change:
+    spoilt = (frame.region == "east") & (frame.index >= len(frame) - GROWTH)
+    wrong = 0 if frame.outcome.dtype == float else frame.outcome.map({"yes": "no", "no": "yes"})
+    return frame.assign(outcome=frame.outcome.mask(spoilt, wrong)), {}
+
+
 FAULTS: dict[str, Callable[[pd.DataFrame], Change]] = {
     "shuffled target": _shuffled,
     "target in cents": lambda f: (f.assign(outcome=f.outcome * 100), {}),
@@ -66,6 +72,7 @@ FAULTS: dict[str, Callable[[pd.DataFrame], Change]] = {
     "truncated file": lambda f: (f[: len(f) // 2], {}),
     "recipe without the driver": lambda f: (f, {"ignore": "price"}),
     "poisoned newest batch": lambda f: _shuffled(f, -GROWTH),
+    "newest batch poisoned in a segment": _spoilt_in_segment,
 }
 
 

@@ -32,6 +32,7 @@ class Record(BaseModel):
     mean: float
     deviation: float
     baseline: float
+    reached: float | None = None  # a time among its newest rows; a stray late date does not move it
 
 
 class Manifest(BaseModel):

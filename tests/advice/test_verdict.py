@@ -100,3 +100,14 @@ def test_over_five_percent_worse_is_refused_even_within_noise():
     verdict = decide(replace(evidence(), champion=Champion(1, RECORD, duel, same_data=False)))
     assert verdict.against_champion.low < 0
     assert not verdict.promote
+
+
+@pytest.mark.parametrize(("worst", "promote"), [(1, True), (20, False)])
+def test_a_forecast_may_lose_in_a_segment_only_as_far_as_it_wins_in_others(worst, promote):
+    luck = np.exp(np.linspace(-0.7, 0.7, 40))
+    luck[-1] *= worst
+    before = ERRORS * np.where(ROWS.segment == 39, 0.01, 1)
+    case = evidence(before, 0.8 * before * luck[ROWS.segment])
+    assert not decide(case).promote
+    forecaster = replace(case.champion, same_recipe=True, same_clock=True)
+    assert decide(replace(case, champion=forecaster)).promote == promote
