@@ -87,7 +87,7 @@ class Survey:
         texts = {place: self._text(name) for place, name in places.items()}
         cells = render("reading/distinct_cells", source=self.source, columns=texts)
         self.db.execute(f"insert into {CELLS} {cells}")
-        new = f"(from {CELLS} where place in {list(places)})"
+        new = f"(from {CELLS} where place in (select unnest({list(places)})))"
         found = {
             row["place"]: row for row in records(self.db, render("reading/evidence", table=new))
         }

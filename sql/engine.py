@@ -1,6 +1,7 @@
 """Opening DuckDB, and rendering the .sql files so that names and values stay text."""
 
 import math
+from collections.abc import Iterable, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ Connection = duckdb.DuckDBPyConnection
 
 # DuckDB spills to disk past this, so that the models keep most of the memory.
 MEMORY_LIMIT = "1200MB"
+ENUM_SIZE = 250
 
 
 def connect(folder: Path, file: str | None = None) -> Connection:
@@ -20,6 +22,8 @@ def connect(folder: Path, file: str | None = None) -> Connection:
         str(folder / file) if file else ":memory:",
         config={
             "autoinstall_known_extensions": False,
+            # It turns a long IN list into a join, which gives the rows back in another order.
+            "disabled_optimizers": "in_clause",
             "memory_limit": MEMORY_LIMIT,
             "temp_directory": str(folder / "spill"),
         },
@@ -47,6 +51,31 @@ def literal(value: Any) -> str:
     return "'" + str(value).replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
 
 
+def enum(levels: Iterable[str]) -> str:
+    return f"enum({', '.join(map(literal, levels))})"
+
+
+def position(text: str, levels: Sequence[str]) -> str:
+    """The place of the SQL value `text` among `levels`, from 0, or null.
+
+    Each cast that fails spells out its whole enum, so many levels are cut into sorted ranges.
+    """
+    if not levels:
+        return "null::integer"
+    if len(levels) <= ENUM_SIZE:
+        return f"enum_code(try_cast({text} as {enum(levels)}))::integer"
+    ranked = sorted(range(len(levels)), key=levels.__getitem__)
+    branches = []
+    for start in range(0, len(levels), ENUM_SIZE):
+        places = ranked[start : start + ENUM_SIZE]
+        own = [levels[place] for place in places]
+        found = f"'{places}'::integer[]"
+        branches.append(
+            f"when {text} <= {literal(own[-1])} then ({found})[1 + {position(text, own)}]"
+        )
+    return f"case {' '.join(branches)} end"
+
+
 _templates = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent),
     undefined=jinja2.StrictUndefined,
@@ -55,6 +84,7 @@ _templates = jinja2.Environment(
     auto_reload=False,
 )
 _templates.filters.update(ident=ident, literal=literal)
+_templates.globals.update(enum=enum, position=position)
 
 
 def render(template: str, /, **values: Any) -> str:

@@ -35,18 +35,6 @@
     when {{ number }} is not null then {{ edges | length }} end
 {%- endmacro %}
 
-{% macro enum(levels) -%}
-    enum({{ levels | map("literal") | join(", ") }})
-{%- endmacro %}
-
-{% macro position(text, levels) -%}
-    {%- if levels -%}
-        enum_code(try_cast({{ text }} as {{ enum(levels) }}))::integer
-    {%- else -%}
-        null::integer
-    {%- endif -%}
-{%- endmacro %}
-
 {% macro code(feature) -%}
     {%- set value = value(feature) -%}
     {%- if feature.kind == "category" -%}

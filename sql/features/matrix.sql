@@ -7,7 +7,7 @@ with coded as (
         , ({{ features.code(feature) }})::double as _sf_x{{ loop.index0 }}
     {% endfor %}
     {% if recipe.segment_by %}
-        , coalesce({{ features.position(features.segment(recipe.segment_by), recipe.segments) }}, -1) as _sf_segment
+        , coalesce({{ position(features.segment(recipe.segment_by), recipe.segments) }}, -1) as _sf_segment
     {% endif %}
     {% if recipe.time %}
         , {{ features.days(recipe.time, recipe.time_kind) }} as _sf_time

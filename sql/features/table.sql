@@ -1,7 +1,7 @@
 {# One row for each labelled row: the features as people read them. #}
 {% import "features/macros.sql" as features %}
 {% macro label(code, labels) -%}
-    ({{ labels | literal }}::{{ features.enum(labels | unique(true) | list) }}[])[({{ code }})::integer + 1]
+    ({{ labels | literal }}::{{ enum(labels | unique(true) | list) }}[])[({{ code }})::integer + 1]
 {%- endmacro %}
 select
     _sf_row,

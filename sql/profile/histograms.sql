@@ -10,7 +10,7 @@ with binned as (
             coalesce({{ features.bucket(column | ident, at) }}, -1),
         {% endfor %}
         {% for feature in categories %}
-            {% set code = features.position(features.value(feature), feature.levels) %}
+            {% set code = position(features.value(feature), feature.levels) %}
             if({{ feature.column | ident }} is null, -1, least(coalesce({{ code }}, -2), {{ top }})),
         {% endfor %}
         {% for column in others %}

@@ -54,6 +54,8 @@
 {%- endmacro %}
 
 {% macro by_pattern(text, pattern) -%}
+    {#- pandas writes 202403.0 in a column with blanks. -#}
+    {%- set text = "regexp_replace(" ~ text ~ ", '\\.0+$', '')" if pattern in ("%Y%m", "%G%V", "%Y%m%d") else text -%}
     {%- set parsed = "try_strptime(" ~ text ~ ", " ~ pattern | literal ~ ")" -%}
     {%- set moment = "timezone('UTC', " ~ parsed ~ ")" if "%z" in pattern | lower else parsed ~ "::timestamp" -%}
     {#- %Y would take the 24 of 1/2/24 for the year 24. -#}
@@ -90,8 +92,4 @@
     {%- else -%}
         {{ code }}
     {%- endif -%}
-{%- endmacro %}
-
-{% macro position(text, labels) -%}
-    enum_code(try_cast({{ text }} as enum({{ labels | map("literal") | join(", ") }})))::integer
 {%- endmacro %}

@@ -31,7 +31,7 @@ select
     {% set outcome = target.column | ident ~ "::double" %}
     , case when abs({{ outcome }}) <= {{ max_outcome | literal }} then {{ outcome }} end as _sf_outcome
     {% elif target.classes %}
-    , {{ cells.position(target.column | ident, target.classes) }}::double as _sf_outcome
+    , {{ position(target.column | ident, target.classes) }}::double as _sf_outcome
     {% else %}
     , null::double as _sf_outcome
     {% endif %}

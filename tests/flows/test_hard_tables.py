@@ -213,3 +213,12 @@ def test_columns_named_like_anything_in_our_sql_change_nothing(saved):
         return scored(second, saved(whole)).prediction
 
     np.testing.assert_allclose(retrained(""), retrained("a_"))
+
+
+def test_a_long_list_of_values_keeps_a_large_files_rows_in_order(saved, tmp_path):
+    frame = table()
+    result = trained(saved(frame), columns={"x": {"missing": list("123456789")}})
+    large = pd.concat([frame] * 1500).sample(frac=1, random_state=0)
+    large.to_parquet(tmp_path / "large.parquet", row_group_size=20_000)
+    rows = scored(result, tmp_path / "large.parquet")
+    assert rows.groupby(["x", "kind"]).prediction.nunique().max() == 1
