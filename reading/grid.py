@@ -16,6 +16,9 @@ from .limits import MAX_LINE_BYTES
 from .locations import exact_pattern
 from .margins import footer, is_note, is_total, units_row
 from .parts import Part, counted, places, refusing
+from .subtotals import subtotals
+
+_NAMED_LABELS = 10
 
 
 def delimited_part(db: Connection, table: str, file: Path, wanted: Collection[str]) -> Part:
@@ -44,12 +47,13 @@ def load_rows(
 def trimmed(
     db: Connection, table: str, header: list[str], above: list[list[str]]
 ) -> tuple[Part, set[int]]:
-    """The part without empty rows and columns, repeated headers or a footer; and the rows gone."""
+    """The part without empty rows and columns, repeated headers or totals; and the rows gone."""
     columns = places(len(header))
     query = render("reading/filler_rows", table=table, columns=columns, header=header)
     filler = dict(db.execute(query).fetchall())
     empty = {row for row, is_empty in filler.items() if is_empty}
-    margins = units_row(db, table) | footer(db, table, columns, empty)
+    totals = subtotals(db, table, columns)
+    margins = units_row(db, table) | footer(db, table, columns, empty, list(totals)) | totals
     if dropped := {*filler, *margins}:
         db.execute(
             f"create or replace table {table} as from {table} "
@@ -69,7 +73,8 @@ def trimmed(
     }
     found = [counted(count, what) for what, count in left_out.items() if count]
     if margins:
-        labels = ", ".join(repr(label[:40]) for _, label in sorted(margins.items()))
+        names = list(dict.fromkeys(repr(label[:40]) for _, label in sorted(margins.items())))
+        labels = ", ".join(names[:_NAMED_LABELS]) + " and others" * (len(names) > _NAMED_LABELS)
         found.append(f"{counted(len(margins), 'row')} of units, totals or notes ({labels})")
     alerts = [Alert(kind="reading", columns=[], message=f"Left out: {', '.join(found)}.")]
     return Part(table, list(kept), list(kept.values()), alerts=alerts * bool(found)), dropped

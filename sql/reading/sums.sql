@@ -7,7 +7,7 @@ with numbers as (
         , {{ cells.number(column, none) }} as {{ column }}
     {% endfor %}
     from {{ table }}
-    where rowid <= {{ row }}
+    where rowid <= {{ row }} and rowid not in (select unnest({{ skipped | literal }}::bigint[]))
 )
 
 select
