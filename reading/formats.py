@@ -24,10 +24,13 @@ def learn_formats(
     stored: dict[str, ColumnFormat],
     needed: Collection[str],
     ignored: Collection[str] = (),
+    times: Collection[str | None] = (),
     section: str = "columns",
 ) -> tuple[dict[str, ColumnFormat], list[Alert]]:
     """`needed` columns have a part to play, so they are never taken for ids or free text."""
-    tried = {name: _date_readings(cells, name) for name in cells.columns}
+    tried = {
+        name: _date_readings(cells, name, stored.get(name), name in times) for name in cells.columns
+    }
     found = {
         name: _kind(cells, name, tried[name], stored.get(name), name in needed)
         for name in cells.columns
@@ -60,13 +63,18 @@ def learn_formats(
     return formats, [alert for alert in alerts if not set(alert.columns) & set(ignored)]
 
 
-def _date_readings(cells: Survey, name: str) -> list[Reading]:
+def _date_readings(
+    cells: Survey, name: str, stored: ColumnFormat | None, is_time: bool
+) -> list[Reading]:
     """Empty for a column that cannot be dates, or that is proved to be."""
     found, settings = cells.columns[name], cells.settings.get(name) or ColumnSettings()
     if settings.date_format:
         return [_configured_reading(cells, name, settings.date_format)]
     if settings.type not in (None, "date") or not found.filled:
         return []
+    if pattern := kinds.period_pattern(cells, name, stored, is_time or bool(settings.type)):
+        reading = reading_by(cells, name, [pattern])
+        return [reading] if settings.type or reading.read == found.numbers else []
     if kinds.may_be_numeric_dates(found, name) and not settings.type:
         return [reading for reading in readings(cells, name) if reading.read == found.numbers]
     may_be_dates = settings.type or kinds.is_mostly_dates(found, found.date_like)

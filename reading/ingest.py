@@ -41,6 +41,7 @@ def ingest(db: Connection, config: Config, stored: Dataset | None = None) -> tup
         stored=known,
         needed=_needed(config),
         ignored=set(config.ignore) - _needed(config),
+        times=(config.time, config.outcome_time),
     )
     target, formats[config.target], unlabelled = learn_target(
         cells, config, formats[config.target], was_target, known.get(config.target)

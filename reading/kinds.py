@@ -11,6 +11,10 @@ LABEL_KINDS = ("category", "id", "text")
 _FEW_ROWS = 20  # among fewer, values are often all different by chance
 _FEW_NUMBERS = 12
 _CODE_WORDS = {"id", "code", "zip", "zipcode", "postcode", "sku", "uuid"}
+_MONTH_WORDS = {"month", "period", "date", "yearmonth", "yyyymm", "ym"}
+_WEEK_WORDS = {"week", "yearweek", "yyyyww"}
+_MONTH, _WEEK = "%Y%m", "%G%V"
+_FISCAL_PERIODS = 16  # some ledgers number their closing entries as months 13 to 16
 _KEY_WORDS = _CODE_WORDS | {"key", "no", "nr", "number", "index", "rownames", "row"}
 
 
@@ -39,6 +43,23 @@ def may_be_numeric_dates(found: Evidence, name: str) -> bool:
     return is_compact or (
         found.low >= 20_000 and found.high <= 60_000 and last_word(name) == "date"
     )
+
+
+def period_pattern(
+    cells: Survey, name: str, stored: ColumnFormat | None, is_time: bool
+) -> str | None:
+    """The pattern to try on numbers such as 202403, where the column's name or role suggests it."""
+    found, words = cells.columns[name], set(_words(name))
+    if not (found.whole and found.low >= 1900_01 and found.high <= 2100_53):
+        return None
+    if stored and stored.date_patterns in ([_MONTH], [_WEEK]):
+        return stored.date_patterns[0]
+    if words & _WEEK_WORDS:
+        return _WEEK
+    if not (is_time or words & _MONTH_WORDS):
+        return None
+    periods = {cell[4:6] for cell in cells.levels(name)}
+    return _WEEK if len(periods) > _FISCAL_PERIODS else _MONTH
 
 
 def holds_codes(found: Evidence) -> bool:
@@ -76,5 +97,8 @@ def label_kind(found: Evidence, stored: ColumnFormat | None) -> Kind:
 
 def last_word(name: str) -> str:
     """The id of customer_id, Customer ID and customerID, but not of paid."""
-    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", name)
-    return words[-1].lower() if words else ""
+    return "".join(_words(name)[-1:])
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", name)]

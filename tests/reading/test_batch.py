@@ -106,3 +106,15 @@ def test_training_rows_read_again_are_the_same(read, trained):
 def test_a_batch_without_rows(read, trained):
     assert read.batch(trained, ",".join(COLUMNS) + "\n")["price"] == []
     assert read.batch(trained, pd.DataFrame(columns=COLUMNS))["price"] == []
+
+
+def test_a_month_of_six_digits_scores_the_same_in_any_form(read):
+    trained = read.column([202311, 202312], time="x")
+    whole, gappy = pd.DataFrame({"x": [202401]}), pd.DataFrame({"x": [202401, None]})
+    whole.to_parquet(parquet := read.folder / "months.parquet")
+    for rows in ("x\n202401\n", "x\n202401.0\n", "x\n2024-01\n", whole, gappy, parquet):
+        assert read.batch(trained, rows)["x"][0] == datetime(2024, 1, 1)
+    exported = typed_sql("x", trained.dataset.formats["x"])
+    for cell in ("202401", "'202401'", "202401::double"):
+        found = trained.db.sql(f"select {exported} from (select {cell} as x)").fetchall()
+        assert found == [(datetime(2024, 1, 1),)]

@@ -172,3 +172,26 @@ def test_configured_blanks(read):
     assert found["x"] == [1.5, None, None, None]
     assert "3 cells with a value listed" in found.messages
     assert read.batch(found, "x\n-200\n?x\n")["_sf_warning"] == ["", ""]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "settings", "first"),
+    [
+        ("x", [202312, 202401], {"time": "x"}, datetime(2023, 12, 1)),
+        ("x", [202312, 202401], {"columns": {"x": {"type": "date"}}}, datetime(2023, 12, 1)),
+        ("MonthKey", ["202312.0", "", "202401.0"], {}, datetime(2023, 12, 1)),
+        ("x", range(202402, 202440), {"time": "x"}, datetime(2024, 1, 8)),
+        ("week", [202402, 202403], {"time": "week"}, datetime(2024, 1, 8)),
+        ("price", [202312, 202401], {}, 202312),
+        ("period", [202312, 202313, 202401], {"time": "period"}, 202312),
+        ("x", range(202301, 202500), {"time": "x"}, 202301),
+    ],
+)
+def test_six_digits_are_months_or_weeks_by_name_or_role(read, name, cells, settings, first):
+    assert read.column(cells, name=name, **settings)[name][0] == first
+
+
+def test_weeks_stay_weeks_when_they_could_be_months(read):
+    weeks = read.column(range(202402, 202440), time="x")
+    assert read.column([202502], time="x", stored=weeks)["x"] == [datetime(2025, 1, 6)]
+    assert read.batch(weeks, "x\n202502\n202599\n")["x"] == [datetime(2025, 1, 6), None]
