@@ -97,12 +97,21 @@ def _leakage(found: Screening, accept_data: bool) -> Measurements:
     target = f"{found.target.column!r} with an out-of-fold {found.measure} of"
     for name, strength in found.strengths.items():
         evidence = f"{name!r} alone gives {target} {strength:.3f}"
+        if blanks := found.telling_blanks.get(name):
+            evidence = (
+                f"{name!r} is filled where {found.target.column!r} is "
+                f"{' or '.join(map(repr, blanks.classes))} and blank elsewhere (AUC {strength:.3f})"
+            )
         if name in found.new_suspects and not accept_data:
             yield Measurement(NEW_SUSPECT, [name], 1, f"New leakage suspect: {evidence}")
         elif name not in found.excluded:
             yield Measurement(STRONG, [name], strength, evidence)
         elif strength >= LEAK:
             yield Measurement(LEAKED, [name], strength, evidence)
+    for name, told in found.telling_values.items():
+        if name not in found.excluded:
+            evidence = f"{name!r} alone gives the class {quoted(told.classes)} of {target}"
+            yield Measurement(STRONG, [name], told.strength, f"{evidence} {told.strength:.3f}")
     for name in found.late:
         yield Measurement(LATE, [name], 1, f"{name!r} is blank in the rows with no outcome yet")
     for pair in found.leaking_pairs:

@@ -10,7 +10,8 @@ from ..spec.features import LEVEL_CAP
 from ..spec.table import Dataset, Target
 from ..sql.engine import Connection, ident, records, render, scalar
 from ..sql.expressions import Expression
-from . import fairness, pairs
+from . import fairness, giveaways, pairs
+from .giveaways import Giveaway
 from .pairs import Pair
 from .sample import Sample, draw_sample
 from .shapes import Outliers, Shape, disguised_values, find_outliers, measure_shapes
@@ -20,6 +21,7 @@ Names = set[str | None]
 
 HARMLESS = 0.75  # a column that the champion found weaker than this did not wobble up to SUSPECT
 MIN_OPEN_ROWS = 30
+ONE_CLASS_IN_TEN = 0.54  # a column that tells a class cannot have a lower mean AUC
 
 
 class Column(BaseModel):
@@ -45,6 +47,8 @@ class Screening(BaseModel):
     excluded: dict[str, str] = {}
     strengths: dict[str, float] = {}
     new_suspects: list[str] = []  # of leakage, since the champion
+    telling_blanks: dict[str, Giveaway] = {}  # filled in some of several classes only
+    telling_values: dict[str, Giveaway] = {}  # weak over all classes, but sure of one
     late: list[str] = []  # left out as filled in only with the outcome
     constant: list[str] = []  # left out as empty or constant
     disguised: dict[str, list[float]] = {}  # values that seem to stand for a blank
@@ -86,6 +90,8 @@ def screen(
     if not scalar(db, f"select count(*) > 1 from labelled where {sample.where}"):
         return found
     found.strengths = target_strengths(sample, found.features, bool(dataset.target.classes))
+    if found.target.task == "multiclass":
+        _find_giveaways(found, sample)
     _exclude_leaks(found, protected)
     if config.outcomes:
         _exclude_late(db, found, protected)
@@ -146,12 +152,27 @@ def _exclude_unusable(
             found.excluded[name] = by_kind[kinds[name]]
 
 
+def _find_giveaways(found: Screening, sample: Sample) -> None:
+    """Blanks that follow the class count as strength. Values do not: petals tell a species."""
+    classes, strengths = found.target.classes, found.strengths
+    gappy = [name for name in strengths if found.columns[name].filled < found.rows]
+    for name, giveaway in giveaways.by_blanks(sample.db, gappy, classes).items():
+        if giveaway.strength > strengths[name]:
+            found.telling_blanks[name], strengths[name] = giveaway, giveaway.strength
+    found.strengths = dict(sorted(strengths.items(), key=lambda item: -item[1]))
+    unnamed = [name for name in strengths if ONE_CLASS_IN_TEN <= strengths[name] < SUSPECT]
+    found.telling_values = giveaways.by_values(sample, unnamed, classes)
+
+
 def _exclude_leaks(found: Screening, protected: Names) -> None:
     for name, strength in found.strengths.items():
         if strength >= LEAK and name not in protected:
-            found.excluded[name] = (
-                f"leakage: alone it gives the target ({found.measure} {strength:.3f})"
+            gives = (
+                "its blanks give a class away"
+                if name in found.telling_blanks
+                else "alone it gives the target"
             )
+            found.excluded[name] = f"leakage: {gives} ({found.measure} {strength:.3f})"
 
 
 def _exclude_late(db: Connection, found: Screening, protected: Names) -> None:

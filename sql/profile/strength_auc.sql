@@ -1,14 +1,13 @@
 {# One row for each column: the best out-of-fold AUC that it reaches alone, each class against the
-   rest, averaged over the most frequent classes. #}
+   rest, averaged over the most frequent classes. Then the highest of those, and its class. #}
 with ranked as materialized ({% include "profile/ranked.sql" %}),
 
-{# Chance alone can set a handful of rows apart. #}
 classes as (
     select outcome as class, count(*) as members, sum(count(*)) over () - count(*) as others
     from ranked
     where place = 1
     group by outcome
-    qualify least(members, others) >= 8
+    qualify least(members, others) >= {{ min_rows }}
     order by members desc, class
     limit 10
 ),
@@ -62,6 +61,10 @@ areas as (
     group by place, class
 )
 
-select place, round(least(greatest(avg(area), 0.5), 1), 4) as strength
-from (select place, max(area) as area from areas group by place, class)
+select
+    place,
+    round(least(greatest(avg(area), 0.5), 1), 4) as strength,
+    round(least(max(area), 1), 4) as best,
+    first(class order by area desc, class) as best_class
+from (select place, class, max(area) as area from areas group by place, class)
 group by place

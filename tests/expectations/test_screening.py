@@ -167,3 +167,24 @@ def test_a_pair_that_gives_the_target_in_most_rows_is_named(tmp_path, rng):
     (leak,) = [alert for alert in alerts if alert.kind == "leakage"]
     assert leak.columns == ["price", "total"]
     assert "exactly" in leak.message
+
+
+def test_a_column_that_gives_away_one_of_several_classes(tmp_path, rng):
+    y = rng.choice(["renewed", "upgraded", "downgraded", "cancelled"], 1200)
+    reason = rng.choice(["price", "moved"], 1200)
+    frame = sales(1200).assign(
+        y=y,
+        reason=np.where(y == "cancelled", reason, None),
+        next_bill=np.where(y == "cancelled", np.nan, rng.random(1200)),
+        new_plan=np.where(np.isin(y, ["upgraded", "downgraded"]), reason, None),
+        survey=np.where((y == "cancelled") & (rng.random(1200) < 0.9), reason, None),
+        worded=np.where(y == "cancelled", reason, "none"),
+        petal=rng.random(1200) + 2 * (y == "renewed"),
+    )
+    table = Table(frame, tmp_path)
+    assert table.screen().excluded.keys() == {"reason", "next_bill", "new_plan"}
+    leaks = {a.columns[0]: a.message for a in table.validate().alerts if a.kind == "leakage"}
+    assert leaks.keys() == {"reason", "next_bill", "new_plan", "survey", "worded", "petal"}
+    assert "filled where 'y' is 'cancelled'" in leaks["reason"]
+    assert "the class 'renewed'" in leaks["petal"]
+    assert "reason" not in Table(frame, tmp_path, keep="reason").screen().excluded
