@@ -10,6 +10,7 @@ from ..spec.errors import InputError, ValidationError
 from ..spec.table import Alert, Dataset
 from .engine import Connection, ident, macro, records, render, scalar
 from .expressions import columns_read, type_of
+from .strays import ordinary_times, stray_alert
 
 
 class Split(BaseModel):
@@ -58,6 +59,11 @@ def label_rows(
         columns_read(db, condition, kinds, f"The filter {condition!r}")
         if type_of(db, condition, "derived", f"The filter {condition!r}") != "BOOLEAN":
             raise InputError(f"The filter {condition!r} must be true or false for each row.")
+    ordinary, alerts = None, []
+    if time and config.time and config.time not in config.keep:
+        ordinary = ordinary_times(db, time, kinds[config.time] == "date")
+        if ordinary:
+            alerts.append(stray_alert(db, config.time, kinds[config.time], ordinary))
     query = render(
         "holdout/labelled",
         split=split,
@@ -65,7 +71,8 @@ def label_rows(
         time=time,
         outcome_time=outcome_time,
         horizon=float(config.horizon),
-        cut=_time_cut(db, time) if time else None,
+        cut=_time_cut(db, time, ordinary) if time else None,
+        ordinary=ordinary,
         filters=config.filters,
         seen=seen,
     )
@@ -74,7 +81,7 @@ def label_rows(
     except (duckdb.ConversionException, duckdb.InvalidInputException) as error:
         raise InputError(f"A filter fails on some row: {str(error).splitlines()[0]}") from None
     _check_weights(db, config, kinds)
-    return [_filter_alert(db, condition, kinds) for condition in config.filters]
+    return alerts + [_filter_alert(db, condition, kinds) for condition in config.filters]
 
 
 def require_both_sides(db: Connection, config: Config) -> None:
@@ -104,8 +111,8 @@ def _days(kinds: dict[str, Kind], column: str | None) -> str | None:
     return macro("features/macros", "days", column, kinds[column])
 
 
-def _time_cut(db: Connection, time: str) -> float | None:
-    found = db.execute(render("holdout/time_cut", time=time)).fetchall()
+def _time_cut(db: Connection, time: str, ordinary: str | None) -> float | None:
+    found = db.execute(render("holdout/time_cut", time=time, ordinary=ordinary)).fetchall()
     return found[0][0] if found else None
 
 

@@ -15,6 +15,7 @@ from ..registry.stored import open_version
 from ..spec.config import Kind
 from ..spec.errors import ValidationError
 from ..spec.table import Alert, Dataset
+from ..sql.engine import scalar
 from ..sql.expressions import Expression, derive
 from ..sql.split import Split, choose_split, label_rows, require_both_sides
 from .step import Run, step
@@ -55,6 +56,7 @@ def split_rows(run: Run, dataset: Dataset) -> Labelled:
         run.db.register(seen, run.champion.seen)
     split = choose_split(run.db, run.config, dataset, stored)
     run.alerts += label_rows(run.db, run.config, kinds, split, seen)
+    dataset.rows_used = scalar(run.db, "select count(*) from labelled")  # without stray times
     return Labelled(dataset, expressions, kinds, split)
 
 

@@ -9,7 +9,7 @@
 with printed as (
     select *, {{ digest(split.columns) }} as _sf_print
     from derived
-    where _sf_outcome is not null
+    where _sf_outcome is not null and {{ ordinary | default("true", true) }}
 ),
 
 {# A natural repeat is told from its like by its outcome and its number among them, which neither

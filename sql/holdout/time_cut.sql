@@ -1,10 +1,5 @@
 {# At most one row: the timestamp at which the newest fifth of the rows most nearly starts. #}
-with moments as (
-    select {{ time }} as moment, count(*) as size
-    from derived
-    where _sf_outcome is not null and {{ time }} is not null
-    group by all
-)
+with moments as ({% include "holdout/moments.sql" %})
 
 select moment
 from (
