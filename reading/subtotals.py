@@ -14,6 +14,7 @@ _LABEL = re.compile(_PATTERN)
 _NUMBER = re.compile(r"(\W|[A-Z]{3}\s|[A-Z]{1,2}\$)*\d[\d.,'\u2019\s]*(\W|[A-Z]{3}|kr|zł|Kč)*")
 _GLANCE_CELLS = 20_000
 _LAST_ROWS = 10
+_TRIAL_ROWS = 2_000
 _COMPARED_COLUMNS = 12
 _ROUNDING = 1e-3  # an export rounds each cell, and the total apart from them
 _FEW_ADDITIONS = 3  # fewer come out right by chance
@@ -30,7 +31,17 @@ class Suspect:
 
 def subtotals(db: Connection, table: str, columns: list[str]) -> dict[int, str]:
     """The rows with their labels."""
-    suspects = _suspects(db, table, columns)
+    # A company called Total may have a million rows: the first of them show that they are data.
+    first = _suspects(db, table, columns, _TRIAL_ROWS)
+    found = _among(db, table, columns, first)
+    if found and len(every := _suspects(db, table, columns, None)) > len(first):
+        return _among(db, table, columns, every)
+    return found
+
+
+def _among(
+    db: Connection, table: str, columns: list[str], suspects: dict[int, Suspect]
+) -> dict[int, str]:
     places = sorted({place for suspect in suspects.values() for place in suspect.numbers})
     compared = [columns[place] for place in places[:_COMPARED_COLUMNS]]
     styles = {row: suspect.style for row, suspect in suspects.items()}
@@ -49,7 +60,9 @@ def subtotals(db: Connection, table: str, columns: list[str]) -> dict[int, str]:
     return {row: suspects[row].label for row in found}
 
 
-def _suspects(db: Connection, table: str, columns: list[str]) -> dict[int, Suspect]:
+def _suspects(
+    db: Connection, table: str, columns: list[str], most: int | None
+) -> dict[int, Suspect]:
     """All rows are searched only if the first or the last show a total, so others pay nothing."""
     end = scalar(db, f"select count(*) from {table}") - _LAST_ROWS
     glance = (
@@ -64,7 +77,8 @@ def _suspects(db: Connection, table: str, columns: list[str]) -> dict[int, Suspe
     usual = np.flatnonzero(np.mean([list(map(bool, stripped(row))) for row in others], 0) > 0.9)
     if not any(_suspect(stripped(row), usual) for row in shown):
         return {}
-    rows = db.execute(f"select rowid, * from {table} where {says_total} order by 1").fetchall()
+    query = f"select rowid, * from {table} where {says_total} order by 1 limit {literal(most)}"
+    rows = db.execute(query).fetchall()
     return {row[0]: found for row in rows if (found := _suspect(stripped(row[1:]), usual))}
 
 

@@ -8,6 +8,7 @@ with numbers as (
         , {{ cells.number(column, decimal) }} as {{ column }}
     {% endfor %}
     from {{ table }}
+    where rowid <= {{ rows | max }}
 )
 
 select

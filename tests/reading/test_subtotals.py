@@ -83,3 +83,11 @@ def test_small_counts_that_add_up_by_chance_stay(read, mean):
 def test_a_last_row_called_total_stays_if_its_numbers_are_ordinary(read, last, rows):
     found = read.text(f"company,x,y\nBP,4,1\nEsso,9,3\nShell,6,2\n{last}\n")
     assert found.dataset.rows_read == rows
+
+
+def test_thousands_of_subtotals(read):
+    rows = "".join(f"g{i},{i},1\ng{i},5,2\ng{i} Total,{i + 5},3\n" for i in range(2500))
+    found = read.text("group,x,y\n" + rows)
+    assert found.dataset.rows_read == 5000
+    assert "2,500 rows of units, totals or notes" in found.messages
+    assert "'g9 Total' and others)" in found.messages
