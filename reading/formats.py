@@ -59,7 +59,9 @@ def learn_formats(
             alerts += more
         formats[name].missing = settings.missing
         alerts += _blanked(cells, name, formats[name], dates.get(name))
-    alerts += _reinterpreted(cells, [name for name in numbers if name not in ignored])
+    used = [name for name in numbers if name not in ignored]
+    _refuse_two_scales(cells, used)
+    alerts += _reinterpreted(cells, used)
     return formats, [alert for alert in alerts if not set(alert.columns) & set(ignored)]
 
 
@@ -134,6 +136,18 @@ def _blanked(cells: Survey, name: str, format: ColumnFormat, dates: Reading | No
             causes.append(f"{counted(count, 'cell')} with a value listed in `missing`")
     message = f"Read as blank in {name!r}: {'; '.join(causes)}."
     return [Alert(kind="missing", columns=[name], message=message)] if causes else []
+
+
+def _refuse_two_scales(cells: Survey, numbers: list[str]) -> None:
+    """Beside 11%, 0.3 is a share like it. 30 is nearer to a hundred times as much."""
+    for name in numbers:
+        found = cells.columns[name]
+        if found.bare_example and found.bare_lead > 1 and found.bare_small_share > 0.8:
+            raise InputError(
+                f"{name!r} mixes percentages such as {found.percent_example!r} with bare numbers "
+                f"such as {found.bare_example!r}, which would be read on two scales. Write all "
+                "with a % sign or all without, or list the odd cells in the column's `missing`."
+            )
 
 
 def _reinterpreted(cells: Survey, numbers: list[str]) -> list[Alert]:

@@ -54,6 +54,10 @@ class Evidence:
     dressed: int = 0
     dressed_example: str = ""
     currencies: list[str] = field(default_factory=list)
+    percent_example: str = ""
+    bare_example: str = ""  # the largest number without a percent sign, if it is over 1
+    bare_lead: float = 0  # by how many powers of ten those without one are typically larger
+    bare_small_share: float = 0  # of the different ones, those that could be percentages
     digits: int = 0
     zero_led: int = 0
     long_digits: int = 0

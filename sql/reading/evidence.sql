@@ -15,7 +15,9 @@ judged as (
     select
         *,
         fits_point and fits_comma and regexp_matches(cell, '[.,]') as is_ambiguous,
-        value is not null and try_cast(cell as double) is null as is_dressed
+        value is not null and try_cast(cell as double) is null as is_dressed,
+        contains(cell, '%') as is_percent,
+        log10(nullif(abs(value), 0)) as log_size
     from read
 )
 
@@ -39,6 +41,10 @@ select
     sum(n) filter (is_dressed) as dressed,
     max(cell) filter (is_dressed) as dressed_example,
     list(distinct regexp_extract(cell, '\p{Sc}')) filter (is_dressed and regexp_matches(cell, '\p{Sc}')) as currencies,
+    max(cell) filter (is_percent and value is not null) as percent_example,
+    arg_max(cell, log_size) filter (not is_percent and abs(value) > 1) as bare_example,
+    (avg(log_size) filter (not is_percent) - avg(log_size) filter (is_percent)) as bare_lead,
+    avg((abs(value) < 1000)::integer) filter (not is_percent) as bare_small_share,
     sum(n) filter (is_digits) as digits,
     sum(n) filter (is_digits and cell like '0_%') as zero_led,
     sum(n) filter (is_digits and strlen(cell) > 15) as long_digits,

@@ -195,3 +195,16 @@ def test_weeks_stay_weeks_when_they_could_be_months(read):
     weeks = read.column(range(202402, 202440), time="x")
     assert read.column([202502], time="x", stored=weeks)["x"] == [datetime(2025, 1, 6)]
     assert read.batch(weeks, "x\n202502\n202599\n")["x"] == [datetime(2025, 1, 6), None]
+
+
+@pytest.mark.parametrize("cells", [["11%", "30", "0"], ["0.5%", "0.9%", "0.4", "1.2"]])
+def test_percentages_beside_bare_numbers_of_their_scale_stop(read, cells):
+    with pytest.raises(InputError, match=r"'x' mixes percentages such as '.*%' with bare numbers"):
+        read.column(cells)
+    assert read.column(cells, ignore=["x"]).dataset.alerts == []
+
+
+def test_percentages_beside_shares(read):
+    assert read.column(["11%", "0"])["x"] == [0.11, 0]
+    assert read.column(["1%", "0.3", "1"])["x"] == [0.01, 0.3, 1]
+    assert read.column(["90%", "150%", "1.2"])["x"] == [0.9, 1.5, 1.2]
