@@ -158,7 +158,7 @@ def _forecast_luck(changes: list[float], risk: float) -> float:
 
 
 def _older(champion: Champion, baseline: Paired) -> str | None:
-    """Twins cannot show it: the challenger's holdout is a past that the champion has left behind."""
+    """Twins cannot show it: the challenger is tested on a past that the champion has left."""
     times, reached = baseline.rows.time, champion.record.reached
     if not champion.same_clock or times is None or reached is None or times.max() >= reached:
         return None

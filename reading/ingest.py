@@ -71,7 +71,8 @@ def ingest(db: Connection, config: Config, stored: Dataset | None = None) -> tup
     if blank := cells.rows - cells.columns[config.target].filled:
         message = f"{config.target!r} is blank in {counted(blank, 'row')}, not trained on."
         dataset.alerts.append(Alert(kind="missing", columns=[config.target], message=message))
-    if target.task == "regression":
+    extremes = cells.columns[config.target]
+    if target.task == "regression" and max(-extremes.low, extremes.high) > MAX_OUTCOME:
         dataset.alerts += _too_large(db, dataset)
     return dataset, config
 
