@@ -105,6 +105,9 @@ def scoring(folder: Path) -> None:
     for label, command in commands.items():
         run = median_of(3, *command, STRATAFIT_HOME=home, PREFECT_HOME=home / "prefect")
         row(label, round(run.seconds, 2), round(run.peak_gib, 2))
+    with servers_up():
+        run = median_of(3, sys.executable, PEERS, "empty_flow")
+        row("the same, its server already up", round(run.seconds, 2), round(run.peak_gib, 2))
 
 
 def _fit_lightgbm(frame: pd.DataFrame, path: Path) -> None:

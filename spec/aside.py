@@ -3,14 +3,15 @@
 Imports hold Python's lock, so only another process can load them while this one loads the rest.
 """
 
+import atexit
 import importlib
 import multiprocessing
 import os
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from contextlib import contextmanager, suppress
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
@@ -36,8 +37,6 @@ def second_process(libraries: Sequence[str]) -> Iterator[None]:
             yield
         finally:
             _helper.reset(token)
-            with suppress(BrokenExecutor):  # it has nothing to save, and unloading takes time
-                helper.submit(os._exit, 0)
 
 
 def load(libraries: Sequence[str]) -> None:
@@ -53,5 +52,6 @@ def _end_with_parent() -> None:
         parent.join()
         os._exit(0)
 
+    atexit.register(os._exit, 0)  # it has nothing to save, and unloading takes time
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to answer
     threading.Thread(target=watch, daemon=True).start()

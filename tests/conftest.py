@@ -77,7 +77,7 @@ def cli(home):
         environment = {k: v for k, v in (os.environ | (env or {})).items() if v is not None}
         done = subprocess.run(command, capture_output=True, text=True, cwd=cwd, env=environment)
         assert done.returncode == status, done.stderr
-        assert "Traceback" not in done.stderr
+        assert "Traceback" not in done.stderr and "Warning: " not in done.stderr
         if "--json" in arguments:
             done.json = json.loads(done.stdout, parse_constant=pytest.fail)
         return done
