@@ -6,10 +6,10 @@ import duckdb
 import numpy as np
 
 from ..bundle.bundle import Bundle
-from ..bundle.matrix import matrix_columns, to_rows
+from ..bundle.matrix import BATCH_ROWS, matrix_columns, to_rows
 from ..bundle.training_rows import TrainingRows
 from ..models.predictor import Predictor
-from ..models.rows import Floats, Indexes, Rows
+from ..models.rows import Floats, Rows
 from ..reading.batch import retype
 from ..spec.config import Config, Loss
 from ..spec.errors import InputError
@@ -51,8 +51,8 @@ class Incumbent:
         """Why the champion's errors on this data say that something is wrong with the data."""
         if not self.can_read():
             return None
-        new = self._rows(self._sampled("_sf_new"), twin=False)[1]
-        old = self._rows(self._sampled(f"not _sf_new and {_UNSEEN_BY_TWIN}"), twin=True)[1]
+        new = self._rows(self._sampled("_sf_new"), twin=False)
+        old = self._rows(self._sampled(f"not _sf_new and {_UNSEEN_BY_TWIN}"), twin=True)
         new = new.take(_familiar(self.bundle, new))
         order = np.arange(len(new)) if new.time is None else np.argsort(new.time, kind="stable")
         newest, record = new.take(order[-max(len(new) // 5, 30) :]), self.bundle.manifest.record
@@ -96,12 +96,12 @@ class Incumbent:
             )
         else:
             twin, champion = self._refit_recipe(), replace(champion, refitted=True)
-        numbers, own = self._rows(holdout, twin=True)
-        places = rows.holdout_numbers.searchsorted(numbers)
-        before = losses_on(loss, own, twin.predict(own))
-        return replace(
-            champion, paired=Paired(loss, before, challenger[places], rows.holdout.take(places))
-        )
+        before, met = np.zeros(len(challenger)), np.zeros(len(challenger), dtype=bool)
+        for batch in self._matrix(holdout, twin=True).to_arrow_reader(BATCH_ROWS):
+            own = to_rows(self.bundle.recipe, batch)
+            places = rows.holdout_numbers.searchsorted(batch["_sf_row"].to_numpy())
+            before[places], met[places] = losses_on(loss, own, twin.predict(own)), True
+        return replace(champion, paired=Paired(loss, before, challenger, rows.holdout).take(met))
 
     def _twin_is_fair(self, holdout_rows: int) -> bool:
         """Not when few holdout rows are unseen by it, or when its rows return in another guise."""
@@ -125,16 +125,20 @@ class Incumbent:
         manifest, problem = self.bundle.manifest, self.bundle.problem
         config = manifest.config.model_copy(update={"algorithm": [manifest.algorithm]})
         try:
-            training = self._rows("_sf_split = 'train'", twin=True, filters=config.filters)[1]
+            training = self._rows("_sf_split = 'train'", twin=True, filters=config.filters)
         except duckdb.BinderException:  # a filter's column has gone
-            training = self._rows("_sf_split = 'train'", twin=True)[1]
+            training = self._rows("_sf_split = 'train'", twin=True)
         return choose_segments(
             run_leaderboard(training, problem, config), training, problem, config
         ).twin
 
-    def _rows(
+    def _rows(self, condition: str, twin: bool, filters: list[str] | None = None) -> Rows:
+        table = self._matrix(condition, twin, filters).order("_sf_row").to_arrow_table()
+        return to_rows(self.bundle.recipe, table)
+
+    def _matrix(
         self, condition: str, twin: bool, filters: list[str] | None = None
-    ) -> tuple[Indexes, Rows]:
+    ) -> duckdb.DuckDBPyRelation:
         outcome = "labelled._sf_outcome"
         if labels := _labels(self.bundle.target):
             codes = [labels.index(label) for label in _labels(self.dataset.target)]
@@ -149,10 +153,7 @@ class Incumbent:
         columns = ["_sf_row", "_sf_outcome", "_sf_trainable", "(_sf_key // 5)::ubigint as _sf_key"]
         columns += ["_sf_weight"] * bool(self.config.weight) + matrix_columns(self.bundle.recipe)
         matrix = self.bundle.matrix_sql(self.db, f"({source})", twin)
-        table = self.db.sql(
-            f"select {', '.join(columns)} from ({matrix}) order by 1"
-        ).to_arrow_table()
-        return table["_sf_row"].to_numpy(), to_rows(self.bundle.recipe, table)
+        return self.db.sql(f"select {', '.join(columns)} from ({matrix})")
 
     def _count(self, condition: str) -> int:
         return int(scalar(self.db, f"select count(*) from labelled where {condition}"))

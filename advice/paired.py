@@ -1,7 +1,7 @@
 """Comparing two models row by row on the same rows."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtrit
@@ -51,7 +51,8 @@ class Paired:
     rows: Rows  # for their keys, weights and segments
 
     def take(self, chosen: np.ndarray) -> "Paired":
-        return Paired(self.loss, self.before[chosen], self.after[chosen], self.rows.take(chosen))
+        rows = replace(self.rows, x=self.rows.x[:, :0]).take(chosen)  # the features are not copied
+        return Paired(self.loss, self.before[chosen], self.after[chosen], rows)
 
     def compare(self, risk: float = 0.025) -> Comparison:
         """The interval leaves out `risk` on each side. Rows that share a key count as one."""

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from .additive import average
@@ -71,8 +72,8 @@ def _learn_tables(
     if plan is None:
         fits = [fit(rows, problem, validation)]
     else:  # the solver needs about twice the matrix's memory, so millions of rows go in parts
-        fits = [
-            fit(part, problem, plan=plan) for part in random_parts(rows, 2 * row_limit(problem))
-        ]
+        # A comprehension would hold one part while the next is copied.
+        parts = random_parts(rows, 2 * row_limit(problem))
+        fits = list(map(partial(fit, problem=problem, plan=plan), parts))
     model, first = Model(average([one.model for one in fits])), fits[0]
     return Learnt(model, first.plan, first.parameters, first.degrees_of_freedom)

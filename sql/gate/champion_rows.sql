@@ -13,4 +13,3 @@ select
     _sf_champion.* exclude (_sf_row, _sf_warning)
 from (select * from labelled where {{ condition }}) as labelled
 inner join _sf_champion using (_sf_row)
-order by _sf_row
