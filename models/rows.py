@@ -49,6 +49,9 @@ class Rows:
         x = columns.pop("x")
         if isinstance(chosen, slice):
             x = x[chosen]
-        else:  # through the transpose, so that the copy is column-major too
-            x = x.T.take(np.flatnonzero(chosen) if chosen.dtype == bool else chosen, axis=1).T
+        else:  # by column: numpy's own `take` would first copy the whole of a sliced matrix
+            places = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+            whole, x = x, np.empty((len(places), x.shape[1]), x.dtype, order="F")
+            for index, column in enumerate(whole.T):
+                x[:, index] = column[places]
         return replace(self, x=x, **{k: v[chosen] for k, v in columns.items() if v is not None})
