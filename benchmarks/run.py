@@ -1,6 +1,6 @@
 """The whole benchmark, or the named parts: python benchmarks/run.py [PART...]
 
-Run it on a machine that is otherwise idle. All of it takes about an hour and a half on two cores.
+Run it on a machine that is otherwise idle. All of it takes 45 to 90 minutes on two cores.
 """
 
 import os
