@@ -1,1 +1,1 @@
-"""Decisions: the promotion verdict, remedies, drift and levers."""
+"""Why a model predicts what it does, and what to do about it."""

@@ -65,7 +65,7 @@ def leaderboard(table: Table) -> Fit:
     from stratafit.cli.flow_runs import ASIDE, LIBRARIES
     from stratafit.flows.building import build_challenger
     from stratafit.flows.checking import prepare
-    from stratafit.registry.pyfunc import Model
+    from stratafit.registry.pyfunc import ServedModel
     from stratafit.spec.aside import load
     from stratafit.spec.config_file import load_config
     from stratafit.tasks.data import ingest
@@ -77,7 +77,7 @@ def leaderboard(table: Table) -> Fit:
         with tempfile.NamedTemporaryFile(suffix=".parquet") as file:
             train.to_parquet(file.name)
             with open_run(load_config(data=file.name, target=table.target)) as run:
-                model = Model(build_challenger(run, prepare(run, ingest(run)))[1].bundle)
+                model = ServedModel(build_challenger(run, prepare(run, ingest(run)))[1].bundle)
         return lambda rows: table.predicted(model.predict(rows))
 
     return fit

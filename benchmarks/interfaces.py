@@ -15,8 +15,8 @@ import pandas as pd
 from processes import STRATAFIT, row, servers_up, timed
 from stores import store_sales
 
-from stratafit.flows.embedded import LOOPBACK, free_port
-from stratafit.reading.ingest import ingest
+from stratafit.data.ingest import ingest
+from stratafit.runtime.servers import LOOPBACK, free_port
 from stratafit.spec.config_file import load_config
 from stratafit.spec.home import Home
 from stratafit.sql.engine import connect

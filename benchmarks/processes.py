@@ -15,8 +15,8 @@ from typing import Any
 
 import psutil
 
-from stratafit.flows.embedded import prefect_server
 from stratafit.registry.store import tracking_client
+from stratafit.runtime.servers import prefect_server
 from stratafit.spec.home import Home
 
 HERE = Path(__file__).parent

@@ -10,29 +10,19 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel
 
+from ..data.split import Split
+from ..features.history import register_histories
+from ..features.matrix import matrix_columns, problem_of, to_rows
+from ..features.recipe import HOLDOUT_READER, SERVED_READER, Recipe
 from ..models.predictor import Predictor
 from ..models.rows import Problem, Rows
-from ..spec.config import Config, Loss
+from ..spec.config import Config
 from ..spec.errors import InputError
+from ..spec.results import Record
 from ..spec.table import Dataset, Target
 from ..sql.engine import Connection, literal
-from ..sql.recipe import SERVED_READER, TWIN_READER, Recipe
-from ..sql.split import Split
-from .histories import register_histories
-from .matrix import matrix_columns, problem_of, to_rows
 
 FORMAT = 1
-
-
-class Record(BaseModel):
-    """The twin's mean row loss on its holdout: what is expected of the version on unseen rows."""
-
-    loss: Loss
-    rows: int
-    mean: float
-    deviation: float
-    baseline: float
-    reached: float | None = None  # a time among its newest rows; a stray late date does not move it
 
 
 class Manifest(BaseModel):
@@ -50,7 +40,7 @@ class Manifest(BaseModel):
 
 @dataclass
 class Bundle:
-    """The models load when first used: scoring never reads the twin."""
+    """The models load when first used: scoring never reads the holdout model."""
 
     folder: Path
     manifest: Manifest
@@ -68,7 +58,7 @@ class Bundle:
         return cls(folder, Manifest.model_validate(stored), version)
 
     def save(self, db: Connection) -> None:
-        """`db` holds the table `labelled`, whose keys say which rows the twin has seen."""
+        """`db` holds the table `labelled`, whose keys say which rows the holdout model has seen."""
         for name, predictor in self.models.items():
             (self.folder / name).mkdir(parents=True)
             predictor.save(self.folder / name)
@@ -97,7 +87,7 @@ class Bundle:
         return self._model("served")
 
     @property
-    def twin(self) -> Predictor:
+    def holdout_model(self) -> Predictor:
         return self._model("twin")
 
     @cached_property
@@ -108,18 +98,18 @@ class Bundle:
     def seen(self) -> pa.Table:
         return _read(self.folder / "seen.parquet")
 
-    def matrix_sql(self, db: Connection, typed: str, twin: bool = False) -> str:
+    def matrix_sql(self, db: Connection, typed: str, holdout: bool = False) -> str:
         """The query from the relation `typed` to the matrix, ready to run on `db`."""
         register_histories(db, self.histories)
-        return self.recipe.matrix_sql(typed, TWIN_READER if twin else SERVED_READER)
+        return self.recipe.matrix_sql(typed, HOLDOUT_READER if holdout else SERVED_READER)
 
-    def encode(self, db: Connection, typed: pa.Table, twin: bool = False) -> Rows:
+    def encode(self, db: Connection, typed: pa.Table, holdout: bool = False) -> Rows:
         """Typed input columns, and `_sf_outcome` if any, as the models' rows in the same order."""
         outcome = ["_sf_outcome"] * ("_sf_outcome" in typed.schema.names)
         inputs = typed.select([*self.recipe.inputs, *outcome])
         db.register("_sf_inputs", inputs.append_column("_sf_place", pa.arange(0, len(inputs))))
         columns = ", ".join([*matrix_columns(self.recipe), *outcome])
-        query = f"select {columns} from ({self.matrix_sql(db, '_sf_inputs', twin)})"
+        query = f"select {columns} from ({self.matrix_sql(db, '_sf_inputs', holdout)})"
         order = " order by _sf_place" * bool(self.histories)
         return to_rows(self.recipe, db.sql(query + order).to_arrow_table())
 

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..features.recipe import Derived, Recipe
 from ..models.predictor import SEGMENT, TIME, Predictions, Predictor
 from ..models.rows import Floats, Indexes, Rows
-from ..sql.recipe import Derived, Recipe
 from .bundle import Bundle
 
 REASONS = 3

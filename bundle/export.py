@@ -9,11 +9,11 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..data.formats.casts import typed_sql
+from ..features.recipe import SERVED_READER, history_table
 from ..models.additive import Additive, Axis, Term, add
-from ..reading.casts import typed_sql
 from ..spec.errors import InputError
 from ..sql.engine import render
-from ..sql.recipe import SERVED_READER, history_table
 from .bundle import Bundle
 
 _TYPES = {"_sf_group": "varchar", "_sf_reader": "bigint"}  # of a history; the rest are numbers

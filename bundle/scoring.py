@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from ..data.sheets.layout import distinct_names
+from ..features.matrix import BATCH_ROWS, matrix_columns, to_rows
 from ..models.jobs import ahead
 from ..models.predictor import Predictions
-from ..reading.layout import distinct_names
 from ..spec.environment import cores
 from ..spec.features import TIMES
 from ..spec.table import Target
 from ..sql.engine import Connection, render
 from .bundle import Bundle
-from .matrix import BATCH_ROWS, matrix_columns, to_rows
 
 CELLS_PER_BATCH = 4_000_000
 

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from ..features.training_rows import TrainingRows, labelled_source
 from ..spec.features import LEVEL_CAP
 from ..spec.home import replacing
 from ..sql.engine import Connection, literal, render
 from .bundle import Bundle
 from .scoring import predicted_columns
-from .training_rows import TrainingRows, labelled_source
 
 
 def write_snapshot(db: Connection, path: Path) -> None:
@@ -28,7 +28,7 @@ def write_warehouse(db: Connection, path: Path, bundle: Bundle, rows: TrainingRo
         if target.classes
         else rows.holdout.y
     )
-    predicted = predicted_columns(target, bundle.twin.predict(rows.holdout))
+    predicted = predicted_columns(target, bundle.holdout_model.predict(rows.holdout))
     db.register(
         "_sf_predictions",
         pa.table({"_sf_row": rows.holdout_numbers, "actual": actual, **predicted}),

@@ -8,7 +8,7 @@ from .options import AcceptData, AsJson, Data, Name, Output, Sheet, Table, Versi
 from .terminal import emit, figure, say, table
 
 if TYPE_CHECKING:
-    from ..advice.levers_simulate import Shift
+    from ..advice.levers.simulate import Shift
     from ..flows.deciding import Recommended, Simulation
 
 SHOWN = 20
@@ -90,7 +90,7 @@ def export(
 
 
 def _show_simulation(found: "Simulation") -> None:
-    from ..advice.levers import describe
+    from ..advice.levers.actions import describe
 
     say(f"With {describe(found.settings)}: the mean {found.measure}", "bold")
     lines = _lines("all rows", found)
@@ -110,7 +110,7 @@ def _lines(label: str, shift: "Shift") -> list[list[Any]]:
 
 
 def _show_recommended(done: "Recommended") -> None:
-    from ..advice.levers import describe
+    from ..advice.levers.actions import describe
 
     say(f"An action pays in {done.rows_changed:,} of {done.rows:,} rows: {done.output}", "bold")
     limit = "" if done.budget is None else f" of a budget of {figure(done.budget)}"

@@ -3,7 +3,7 @@
 import logging
 from contextlib import ExitStack
 
-from ..flows.embedded import is_up, prefect_server
+from ..runtime.servers import is_up, prefect_server
 from ..spec.aside import load, second_process
 from ..spec.config import Config
 from ..spec.environment import cores
@@ -27,8 +27,8 @@ def run_retrain(config: Config, accept_data: bool = False, force: bool = False) 
             load(ASIDE)
         load(LIBRARIES)
         from ..flows import retrain
-        from ..flows.connection import require_prefect, wait_until_recorded
         from ..registry.store import tracking_client
+        from ..runtime.connection import require_prefect, wait_until_recorded
 
         tracking_client(home)
         wait_until_up()

@@ -29,7 +29,7 @@ def improve(
 
 
 def _show(result: "ImproveResult", file: str) -> None:
-    from ..advice.paired import LOSS_NAMES
+    from ..models.metrics.paired import LOSS_NAMES
 
     winners = [remedy for remedy in result.remedies if remedy.recommended]
     others = [remedy for remedy in result.remedies if not remedy.recommended]

@@ -78,7 +78,7 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
 
 def checked_config(file: Path | None, **flags: Any) -> "Config":
     """Refuses a missing file or a misspelt column before anything heavy loads."""
-    from ..reading.header import peek_header
+    from ..data.sources.header import peek_header
     from ..spec.config_file import load_config
 
     config = load_config(file, **flags)

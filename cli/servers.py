@@ -22,8 +22,8 @@ def serve(
     prefect_port: Port = 4200,
 ) -> None:
     """Run retraining, scoring and monitoring on their schedules, until Ctrl-C."""
-    from ..flows.embedded import keep_prefect_in_home
-    from ..flows.plan import plan
+    from ..runtime.schedules import plan
+    from ..runtime.servers import keep_prefect_in_home
     from ..spec.environment import set_defaults
     from ..spec.home import Home
 
@@ -32,8 +32,9 @@ def serve(
     set_defaults({"PREFECT_RUNNER_POLL_FREQUENCY": "2"})
     planned = plan([*config, *(more or [])])
     say("Starting", "dim", stderr=True)
-    from ..flows import serving
-    from ..flows.connection import connected
+    from ..flows.scheduled import FLOWS
+    from ..runtime import serving
+    from ..runtime.connection import connected
 
     def announce() -> None:
         for one in planned:
@@ -42,17 +43,20 @@ def serve(
         say(f"Serving, with PREFECT_API_URL={re.sub('//.*@', '//', api)}")
 
     with connected(Home(), prefect_port) as api:
-        serving.serve(planned, announce)
+        serving.serve(planned, FLOWS, announce)
 
 
 def ui(mlflow_port: Port = 5000, prefect_port: Port = 4200) -> None:
     """Serve the MLflow and Prefect pages of this home on 127.0.0.1, until Ctrl-C."""
-    from ..flows.embedded import mlflow_pages, prefect_server
+    from ..registry.store import tracking_client
+    from ..runtime.servers import mlflow_pages, prefect_server
     from ..spec.home import Home
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     say("Starting the servers", "dim", stderr=True)
     with ExitStack() as servers:
+        if Home().is_embedded:
+            tracking_client(Home())
         mlflow_address = servers.enter_context(mlflow_pages(Home(), mlflow_port))
         servers.enter_context(prefect_server(Home(), prefect_port))
         say(f"MLflow:  {mlflow_address()}")

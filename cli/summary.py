@@ -1,6 +1,6 @@
 """What `check` and `train` tell a person."""
 
-from ..spec.results import Candidate, CheckResult, Segment, TrainResult
+from ..spec.results import CheckResult, LeaderboardRow, Segment, TrainResult
 from .terminal import figure, say, table
 
 SHOWN_SEGMENTS = 12
@@ -73,7 +73,7 @@ def _show_quality(result: TrainResult) -> None:
     )
 
 
-def _same_as(blend: Candidate, result: TrainResult) -> str | None:
+def _same_as(blend: LeaderboardRow, result: TrainResult) -> str | None:
     others = (line for line in result.leaderboard if line is not blend)
     return next((line.algorithm for line in others if line.metrics == blend.metrics), None)
 

@@ -8,8 +8,8 @@ from .options import AsJson, Data, Name, Sheet, Table, Version
 from .terminal import emit, say, show_progress, table
 
 if TYPE_CHECKING:
-    from ..advice.accuracy import Accuracy
     from ..flows.monitoring import Monitored
+    from ..gate.accuracy import Accuracy
     from ..registry.pruning import Pruned
 
 SHOWN = 12

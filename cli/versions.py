@@ -97,7 +97,7 @@ def _show_status(status: "Status") -> None:
 
 
 def _show_duel(duel: "Duel") -> None:
-    from ..advice.paired import describe
+    from ..models.metrics.paired import describe
 
     found = duel.comparison
     standing = "better than" if found.high < 0 else "worse than" if found.low > 0 else "level with"

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from ..sql.recipe import SEGMENT_SEPARATOR
+from ..features.recipe import SEGMENT_SEPARATOR
 from .validation import Measurement, Rule
 
 Scope = dict[str, Any]

@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from ..bundle.bundle import Manifest
+from ..features.recipe import Recipe
 from ..spec.config import Config, Kind
 from ..spec.table import Dataset, Target
 from ..sql.engine import Connection, literal, records, render
-from ..sql.recipe import Recipe
 from . import breaches
 from .breaches import breach
 from .drift import histograms_sql
 from .reference import HISTOGRAMS, SEGMENT_COLUMNS, Contract, Driver, stored_table
 from .sample import draw_sample
-from .screening import Column, Screening
+from .screening import ColumnProfile, Screening
 from .shapes import Outliers
 from .validation import Measurement, Validation, validate
 
@@ -119,7 +119,7 @@ def _main_drivers(
     return drivers
 
 
-def _far_range(column: Column, fences: Outliers | None) -> tuple[float, float] | None:
+def _far_range(column: ColumnProfile, fences: Outliers | None) -> tuple[float, float] | None:
     """Beyond the values' own span on either side, or a tenth of the smallest positive one."""
     if column.low is None or column.high is None:
         return None

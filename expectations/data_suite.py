@@ -43,8 +43,8 @@ COPIES = Rule("duplicate_rows", "duplicate_rows", high=0,
     remedy="Copies count twice in the fit: remove them if they are a mistake.")
 REPEATS = Rule("column_overlap", "duplicate_columns", high=0.9,
     remedy="Such columns share one effect; for clearer explanations, --ignore one of them.")
-TWINS = Rule("is_twin", "duplicate_columns", high=0,
-    remedy="A twin is left out unless the configuration needs it; --keep restores it.")
+DUPLICATES = Rule("is_duplicate", "duplicate_columns", high=0,
+    remedy="A duplicate is left out unless the configuration needs it; --keep restores it.")
 BALANCE = Rule("class_share_of_even", "imbalance", low=0.2,
     remedy="Accuracy misleads here: judge by AUC, F1 or log loss.")
 RARE = Rule("class_rows", "imbalance", low=10,
@@ -168,9 +168,11 @@ def _duplicates(found: Screening) -> Measurements:
     yield Measurement(
         COPIES, [], found.copies, f"{found.copies:,} rows repeat another in every column"
     )
-    for pair in found.twins:
-        yield Measurement(TWINS, pair.columns, 1, f"{quoted(pair.columns)} are equal in every row")
-    named = {frozenset(pair.columns) for pair in found.twins}
+    for pair in found.duplicates:
+        yield Measurement(
+            DUPLICATES, pair.columns, 1, f"{quoted(pair.columns)} are equal in every row"
+        )
+    named = {frozenset(pair.columns) for pair in found.duplicates}
     for wording, pairs in (
         ("{0!r} and {1!r} are collinear (correlation {2:.3f})", found.collinear),
         ("{0!r} determines {1!r}", found.determines),

@@ -8,9 +8,9 @@ from typing import Any
 from pydantic import BaseModel
 
 from ..bundle.bundle import Manifest
+from ..features.recipe import Recipe
 from ..spec.table import Alert
 from ..sql.engine import Connection, records, render
-from ..sql.recipe import Recipe
 from .reference import HISTOGRAMS, Contract, stored_table
 from .validation import listing
 

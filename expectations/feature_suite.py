@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from ..bundle.training_rows import labelled_source
+from ..features.recipe import Recipe
+from ..features.training_rows import labelled_source
 from ..spec.config import Config
 from ..spec.features import LEVEL_CAP, Feature
 from ..sql.engine import Connection, records, render, scalar
-from ..sql.recipe import Recipe
 from .data_suite import limited
 from .validation import Measurement, Rule, Validation, validate
 

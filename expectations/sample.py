@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..bundle.training_rows import training_sample
+from ..features.training_rows import training_sample
 from ..spec.config import Kind
 from ..spec.table import OUTCOME
 from ..sql.engine import Connection, render

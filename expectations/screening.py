@@ -5,16 +5,16 @@ import math
 from pydantic import BaseModel
 
 from ..bundle.bundle import Manifest
+from ..data.expressions import Expression
 from ..spec.config import Config, Kind
 from ..spec.features import LEVEL_CAP
 from ..spec.table import Dataset, Target
 from ..sql.engine import Connection, ident, records, render, scalar
-from ..sql.expressions import Expression
 from . import fairness, giveaways, pairs
 from .giveaways import Giveaway
 from .pairs import Pair
 from .sample import Sample, draw_sample
-from .shapes import Outliers, Shape, disguised_values, find_outliers, measure_shapes
+from .shapes import Distribution, Outliers, disguised_values, find_outliers, measure_shapes
 from .strength import LEAK, SUSPECT, target_strengths
 
 Names = set[str | None]
@@ -24,7 +24,7 @@ MIN_OPEN_ROWS = 30
 ONE_CLASS_IN_TEN = 0.54  # a column that tells a class cannot have a lower mean AUC
 
 
-class Column(BaseModel):
+class ColumnProfile(BaseModel):
     """Of all labelled rows."""
 
     filled: int
@@ -42,7 +42,7 @@ class Column(BaseModel):
 class Screening(BaseModel):
     target: Target
     rows: int
-    columns: dict[str, Column]  # the target too
+    columns: dict[str, ColumnProfile]  # the target too
     class_rows: dict[str, int] = {}
     excluded: dict[str, str] = {}
     strengths: dict[str, float] = {}
@@ -54,7 +54,7 @@ class Screening(BaseModel):
     disguised: dict[str, list[float]] = {}  # values that seem to stand for a blank
     outliers: dict[str, Outliers] = {}
     copies: int = 0  # repeated rows, where there are more than chance explains
-    twins: list[Pair] = []  # [the original, its copy]
+    duplicates: list[Pair] = []  # [the original, its copy]
     collinear: list[Pair] = []
     determines: list[Pair] = []  # [child, parent]
     leaking_pairs: list[Pair] = []
@@ -95,7 +95,7 @@ def screen(
     _exclude_leaks(found, protected)
     if config.outcomes:
         _exclude_late(db, found, protected)
-    _exclude_twins(db, found, config, kinds, protected)
+    _exclude_duplicates(db, found, config, kinds, protected)
     if champion:
         found.new_suspects = _new_suspects(found, config, champion)
     shapes = measure_shapes(sample, list(kinds))
@@ -117,7 +117,9 @@ def _summarise(db: Connection, target: Target, kinds: dict[str, Kind]) -> Screen
     found = Screening(
         target=target,
         rows=scalar(db, "select count(*) from labelled"),
-        columns={name: Column(**summary) for name, summary in zip(kinds, summaries, strict=True)},
+        columns={
+            name: ColumnProfile(**summary) for name, summary in zip(kinds, summaries, strict=True)
+        },
     )
     if target.classes:
         sizes = db.execute(
@@ -186,7 +188,7 @@ def _exclude_late(db: Connection, found: Screening, protected: Names) -> None:
             found.late.append(name)
 
 
-def _exclude_twins(
+def _exclude_duplicates(
     db: Connection, found: Screening, config: Config, kinds: dict[str, Kind], protected: Names
 ) -> None:
     needed = protected.union(*config.combinations, *(h.by for h in config.history.values()))
@@ -195,7 +197,7 @@ def _exclude_twins(
         original = originals.setdefault((kinds[name], found.columns[name].checksum), name)
         differs = f"{ident(original)} is distinct from {ident(name)}"
         if original != name and not scalar(db, f"select count_if({differs}) from labelled"):
-            found.twins.append(Pair(columns=[original, name], strength=1))
+            found.duplicates.append(Pair(columns=[original, name], strength=1))
             if name not in needed:
                 found.excluded[name] = f"a duplicate of {original!r}"
 
@@ -214,7 +216,7 @@ def _new_suspects(found: Screening, config: Config, champion: Manifest) -> list[
 
 
 def _find_odd_values(
-    db: Connection, found: Screening, kinds: dict[str, Kind], shapes: dict[str, Shape]
+    db: Connection, found: Screening, kinds: dict[str, Kind], shapes: dict[str, Distribution]
 ) -> None:
     names = found.features + [found.target.column] * (not found.target.classes)
     numbers = {name: shapes[name] for name in names if kinds[name] == "number"}
@@ -233,7 +235,7 @@ def _count_levels(db: Connection, found: Screening, kinds: dict[str, Kind]) -> N
 
 
 def _count_copies(
-    db: Connection, found: Screening, columns: list[str], shapes: dict[str, Shape]
+    db: Connection, found: Screening, columns: list[str], shapes: dict[str, Distribution]
 ) -> None:
     inputs = [name for name in columns if name != found.target.column]
     repeats = records(db, render("profile/copies", columns=inputs))[0]
@@ -246,7 +248,7 @@ def _count_copies(
 
 
 def _find_pairs(
-    found: Screening, sample: Sample, shapes: dict[str, Shape], names: list[str]
+    found: Screening, sample: Sample, shapes: dict[str, Distribution], names: list[str]
 ) -> None:
     if len(names) < 2:
         return

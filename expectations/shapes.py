@@ -17,7 +17,7 @@ CROWD_SHARE, CROWD_ROWS = 0.003, 5
 MIN_ROWS = 20
 
 
-class Shape(BaseModel):
+class Distribution(BaseModel):
     """Of the sampled rows. The pairs are a value and its number of rows."""
 
     repeat_chance: float  # that two rows have the same value
@@ -39,13 +39,13 @@ class Outliers(BaseModel):
     count: int = 0  # of the labelled rows beyond the fences
 
 
-def measure_shapes(sample: Sample, columns: list[str]) -> dict[str, Shape]:
+def measure_shapes(sample: Sample, columns: list[str]) -> dict[str, Distribution]:
     found = records(sample.db, render("profile/shapes", sample=sample.sql(columns)))
-    return {name: Shape(**shape) for name, shape in zip(columns, found, strict=bool(found))}
+    return {name: Distribution(**shape) for name, shape in zip(columns, found, strict=bool(found))}
 
 
 def find_outliers(
-    db: Connection, shapes: dict[str, Shape], disguised: dict[str, list[float]], rows: int
+    db: Connection, shapes: dict[str, Distribution], disguised: dict[str, list[float]], rows: int
 ) -> dict[str, Outliers]:
     """One row is an outlier past the very end of the tail; a crowd already where the tail thins."""
     usable = {n: s for n, s in shapes.items() if s.spread_rows >= MIN_ROWS and s.levels > 2}
@@ -64,7 +64,7 @@ def find_outliers(
     return found
 
 
-def _fences(shape: Shape, deviations: float) -> Outliers:
+def _fences(shape: Distribution, deviations: float) -> Outliers:
     """Where a lognormal tail through the quantiles is so many standard deviations out."""
     p10, p25, median, p75, p90 = shape.quantiles
     below, above = median - p10, p90 - median
@@ -88,7 +88,7 @@ def _fences(shape: Shape, deviations: float) -> Outliers:
     return Outliers(low=min(low, bulk), high=max(high, bulk))
 
 
-def disguised_values(shape: Shape) -> list[float]:
+def disguised_values(shape: Distribution) -> list[float]:
     """Repeated values that stand apart from the rest, as codes for "unknown" do."""
     if shape.levels < 4 or shape.commonest is None:
         return []

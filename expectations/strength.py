@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from ..bundle.training_rows import training_sample
+from ..features.training_rows import training_sample
 from ..spec.table import OUTCOME
 from ..sql.engine import render
 from .sample import Sample

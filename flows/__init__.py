@@ -15,7 +15,7 @@ def __getattr__(name: str) -> Any:
     # Late, because `check` and `score` come through this folder too, and need no Prefect.
     if name not in _MODULES:
         raise AttributeError(name)
-    from .embedded import keep_prefect_in_home
+    from ..runtime.servers import keep_prefect_in_home
 
     keep_prefect_in_home()
     return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)

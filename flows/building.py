@@ -10,5 +10,5 @@ def build_challenger(run: Run, prepared: Prepared) -> tuple[training.Matrix, tra
     leaderboard = training.train_candidates(run, matrix)
     selection = training.train_segments(run, matrix, leaderboard)
     evaluation = training.evaluate(run, prepared, matrix, selection)
-    models = {"twin": selection.twin, "served": training.refit(run, matrix, selection)}
+    models = {"twin": selection.holdout_model, "served": training.refit(run, matrix, selection)}
     return matrix, training.build_bundle(run, prepared, matrix, evaluation, models)

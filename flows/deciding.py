@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from ..advice.levers import actions_of, describe, read_levers, read_settings
-from ..advice.levers_budget import Plan, best_plan, plan_within
-from ..advice.levers_evidence import Evidence
-from ..advice.levers_payoff import Payoff
-from ..advice.levers_recommend import Appraisal, with_recommendations
-from ..advice.levers_simulate import SegmentShift, Shift, shifts
+from ..advice.levers.actions import actions_of, describe, read_levers, read_settings
+from ..advice.levers.budget import Allocation, best_plan, plan_within
+from ..advice.levers.payoff import Payoff
+from ..advice.levers.recommend import Appraisal, with_recommendations
+from ..advice.levers.simulate import SegmentShift, Shift, shifts
+from ..advice.levers.support import Support
 from ..bundle.scoring import beside_input, score_typed
-from ..reading.output import check_destination, write_rows
+from ..data.output import check_destination, write_rows
 from ..spec.config import Job, Source
 from ..spec.errors import InputError
 from ..spec.table import Target
@@ -66,7 +66,7 @@ def simulate(
     accept_data: bool = False,
 ) -> Simulation:
     with opened(name, version, source, accept_data) as (db, bundle, _):
-        evidence = Evidence(db, bundle)
+        evidence = Support(db, bundle)
         action = read_settings(db, bundle, evidence.past, settings)
         overall, segments = shifts(db, bundle, evidence, action)
     warnings = []
@@ -100,7 +100,7 @@ def recommend(
     _check_budget(budget, cost)
     check_destination(job.output, job, job.output_table)
     with opened(name, version, job, accept_data) as (db, bundle, batch):
-        evidence = Evidence(db, bundle)
+        evidence = Support(db, bundle)
         choices = read_levers(db, bundle, evidence.past, levers)
         actions = actions_of(choices)
         appraisal = Appraisal(db, bundle, evidence, Payoff(db, bundle, value, cost), actions)
@@ -140,7 +140,7 @@ def _measure(target: Target) -> str:
     return f"probability that {target.column} is {label}"
 
 
-def _totals(appraisal: Appraisal, plan: Plan) -> list[ActionTotal]:
+def _totals(appraisal: Appraisal, plan: Allocation) -> list[ActionTotal]:
     rows, gains, costs = (
         np.bincount(plan.actions, weights, len(appraisal.actions))
         for weights in (None, plan.gains, plan.costs)

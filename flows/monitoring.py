@@ -5,10 +5,10 @@ from contextlib import contextmanager
 
 from pydantic import BaseModel
 
-from ..advice.accuracy import Accuracy, measure_accuracy
 from ..bundle.bundle import Bundle
+from ..data.batch import Batch, open_batch
 from ..expectations.drift import ColumnDrift, measure_drift
-from ..reading.batch import Batch, open_batch
+from ..gate.accuracy import Accuracy, measure_accuracy
 from ..registry.stored import load_bundle
 from ..spec.config import Source
 from ..spec.errors import InputError

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from ..registry.runs import tracked_run
+from ..runtime.connection import self_hosted
 from ..spec.config_file import load_config
 from ..spec.results import TrainResult
 from ..spec.table import Dataset
@@ -12,7 +13,6 @@ from ..tasks import notify, outcome, release, report
 from ..tasks.step import Run, open_run
 from .building import build_challenger
 from .checking import prepare
-from .connection import self_hosted
 
 
 @self_hosted

@@ -12,8 +12,9 @@ from prefect import Flow, runtime
 from prefect.deployments import run_deployment
 
 from ..bundle.scoring import beside_input, score_typed
-from ..reading.locations import is_url
-from ..reading.output import write_rows
+from ..data.output import write_rows
+from ..data.sources.locations import is_url
+from ..runtime.schedules import job_of
 from ..spec.config import Config, Job
 from ..spec.config_file import load_config
 from ..spec.home import Home
@@ -22,7 +23,6 @@ from ..tasks.notify import notify, notifying_failure
 from ..tasks.step import call_as_task
 from . import retraining
 from .monitoring import inspect_batch, opened_with_outcomes
-from .plan import job_of
 from .scoring import for_destination, opened
 
 Summary = dict[str, Any]
@@ -85,6 +85,9 @@ def score(config: str, accept_data: bool = False) -> Summary:
 def monitor(config: str) -> Summary:
     """Measures drift and accuracy on the data of [schedule.monitor]."""
     return _run_job("monitor", config, _monitor)
+
+
+FLOWS = {flow.name: flow for flow in (retrain, score, monitor)}
 
 
 def _settings(flow: str, config: Any, **options: Any) -> Config:

@@ -11,9 +11,9 @@ from pydantic import BaseModel
 
 from ..bundle.bundle import Bundle
 from ..bundle.scoring import beside_input, score_typed
+from ..data.batch import Batch, open_batch
+from ..data.output import check_destination, safe_text, write_rows
 from ..expectations.batch_guard import guard_batch
-from ..reading.batch import Batch, open_batch
-from ..reading.output import check_destination, safe_text, write_rows
 from ..registry.stored import load_bundle
 from ..spec.config import Job, Source
 from ..spec.config_file import is_address

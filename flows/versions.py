@@ -2,11 +2,11 @@
 
 from pydantic import BaseModel
 
-from ..advice.incumbent import Incumbent
-from ..advice.paired import loss_for, losses_on
 from ..bundle.bundle import Bundle
-from ..bundle.histories import register_histories
-from ..bundle.training_rows import load_rows
+from ..features.history import register_histories
+from ..features.training_rows import load_rows
+from ..gate.champion import ChampionOnNewData
+from ..models.metrics.paired import loss_for, losses_on
 from ..registry.catalog import existing_catalog
 from ..registry.stored import load_bundle
 from ..spec.config import Config, Source
@@ -55,8 +55,8 @@ def compare(name: str, first: str, second: str) -> Duel:
         register_histories(run.db, newer.histories)
         rows = load_rows(run.db, newer.recipe, run.config)
         loss = loss_for(dataset.target.task, run.config)
-        losses = losses_on(loss, rows.holdout, newer.twin.predict(rows.holdout))
-        incumbent = Incumbent(run.db, older, run.config, dataset)
+        losses = losses_on(loss, rows.holdout, newer.holdout_model.predict(rows.holdout))
+        incumbent = ChampionOnNewData(run.db, older, run.config, dataset)
         run.db.register("_sf_seen", older.seen)
         run.db.execute(
             "update labelled set _sf_new = _sf_print not in (select _sf_print from _sf_seen)"

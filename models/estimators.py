@@ -24,10 +24,10 @@ from threadpoolctl import threadpool_limits
 from ..spec.config import Task
 from . import link
 from .additive import Additive, average
-from .additive_fit import FOLDS, split
-from .combinations import find_combinations
 from .frames import Encoding
-from .glassbox import fit_glassbox
+from .glassbox.combinations import find_combinations
+from .glassbox.fit import FOLDS, split
+from .glassbox.splines import fit_glassbox
 from .jobs import run_jobs
 from .rows import Floats, Problem, Rows
 
@@ -177,7 +177,7 @@ def _outcome(y: ArrayLike | None, dtype: type | None) -> np.ndarray:
 def _without_copies(rows: Rows) -> Rows:
     """Copies of a row become one row with their weight, or share a key where they may be chance.
 
-    Either way no row is validated on its twin.
+    Either way no row is validated on its copy.
     """
     features = pd.util.hash_pandas_object(pd.DataFrame(rows.x), index=False)
     key = pd.util.hash_pandas_object(pd.DataFrame({"x": features, "y": rows.y}), index=False)

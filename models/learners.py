@@ -6,14 +6,14 @@ from functools import partial
 from typing import Any
 
 from .additive import average
-from .boosting import fit_boosting, search_boosting
 from .folds import random_parts, row_limit
-from .forest import ForestPlan, grow_forest
-from .glassbox import fit_glassbox
-from .glm import fit_glm
+from .glassbox.glm import fit_glm
+from .glassbox.splines import fit_glassbox
 from .model import Model
 from .rows import Floats, Problem, Rows
-from .tree_start import fit_start
+from .trees.base_model import fit_start
+from .trees.boosting import fit_boosting, search_boosting
+from .trees.forest import ForestPlan, grow_forest
 
 ADDITIVE_LEARNERS = {"glassbox": fit_glassbox, "glm": fit_glm}
 # Beside other learners a forest seldom wins, and would take most of the time.

@@ -12,9 +12,9 @@ from typing import Self
 import numpy as np
 
 from .additive import Additive, add
-from .booster import Booster
-from .forest import Forest
 from .rows import Floats, Indexes
+from .trees.booster import Booster
+from .trees.forest import Forest
 
 TREE_ROWS = 8192  # trees need (rows, trees) of memory
 

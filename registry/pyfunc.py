@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from ..bundle.bundle import Bundle
 from ..bundle.scoring import score_typed
-from ..reading.batch import open_batch
+from ..data.batch import open_batch
 from ..sql.engine import connect
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 VERSION_FILE = "registered_version"  # beside MLmodel; written once the registry has given a number
 
 
-class Model:
+class ServedModel:
     def __init__(self, bundle: Bundle) -> None:
         self.bundle = bundle
         self._spill = tempfile.TemporaryDirectory()
@@ -33,7 +33,9 @@ class Model:
         return scored.to_pandas().set_axis(rows.index)
 
 
-def _load_pyfunc(data_path: str) -> Model:
+def _load_pyfunc(data_path: str) -> ServedModel:
     folder = Path(data_path)
     numbered = folder.parent.parent / VERSION_FILE
-    return Model(Bundle.load(folder, int(numbered.read_text()) if numbered.exists() else None))
+    return ServedModel(
+        Bundle.load(folder, int(numbered.read_text()) if numbered.exists() else None)
+    )

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..advice.dependence import Dependence
-from ..advice.drivers import Drivers
+from ..advice.explain.dependence import Dependence
+from ..advice.explain.drivers import Drivers
 from ..spec.table import Target
 from .wording import cell_value, number, percent
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..advice.groups import Contrast, Grouping, GroupStudy
-from ..advice.labels import date_text, is_date
+from ..advice.explain.groups import Contrast, Grouping, GroupStudy
+from ..advice.explain.labels import date_text, is_date
 from ..spec.config import Task
 from ..spec.results import Segment, TrainResult
 from ..spec.table import Target

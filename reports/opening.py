@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..advice.drivers import Drivers
+from ..advice.explain.drivers import Drivers
 from ..spec.results import TrainResult
 from .wording import listed, number, percent
 

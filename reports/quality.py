@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..models.class_metrics import at_thresholds
 from ..models.groups import Groups
+from ..models.metrics.classification import at_thresholds
 from ..models.predictor import Predictions
 from ..models.rows import Floats
 from ..spec.results import TrainResult

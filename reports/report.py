@@ -5,8 +5,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from ..advice.drivers import Drivers, shuffled
-from ..advice.variants import Probe
+from ..advice.explain.drivers import Drivers, shuffled
+from ..advice.explain.probe import Probe
 from ..bundle.bundle import Bundle
 from ..models import link
 from ..spec.home import replacing
@@ -39,7 +39,7 @@ def write_report(
     config, target = bundle.manifest.config, bundle.target
     probe = Probe(db, bundle)
     size = max(CELLS // probe.width, FEWEST_ROWS)
-    rows = bundle.encode(db, shuffled(holdout, config.seed).slice(0, size), twin=True)
+    rows = bundle.encode(db, shuffled(holdout, config.seed).slice(0, size), holdout=True)
     predictions = probe.predict_coded(rows)
     charts = {
         "target": target.column,

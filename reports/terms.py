@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ..advice.labels import date_text, is_date, range_labels
+from ..advice.explain.labels import date_text, is_date, range_labels
+from ..features.recipe import Derived, Recipe
 from ..models.additive import Additive, Axis, Term
 from ..models.rows import Floats
 from ..spec.features import BLANK
 from ..spec.table import Target
-from ..sql.recipe import Derived, Recipe
 from .drivers import output_labels
 from .wording import cell_value
 
@@ -24,7 +24,7 @@ RANKING_ROWS = 500
 
 
 @dataclass(frozen=True)
-class Side:
+class Ticks:
     """The places at which a term is read along one feature."""
 
     codes: Floats
@@ -69,7 +69,7 @@ def _chart(
     axes += [axis for own in combinations.values() for axis in own]
     sloped = {term.slope.feature for term in part.terms if term.slope}
 
-    def side(index: int) -> Side:
+    def side(index: int) -> Ticks:
         feature, values = recipe.features[index], x[:, index]
         if feature.levels:
             return _levels(feature, values, MOST_LEVELS if len(features) == 1 else HEAT_PLACES)
@@ -106,12 +106,12 @@ def _part_axes(recipe: Recipe, combination: int) -> list[Axis]:
     ]
 
 
-def _levels(feature: Derived, values: Floats, most: int) -> Side:
+def _levels(feature: Derived, values: Floats, most: int) -> Ticks:
     labels = feature.levels if feature.ordered else feature.levels[:most]
     return _with_blank(np.arange(len(labels), dtype=float), labels, values)
 
 
-def _scale(feature: Derived, values: Floats) -> Side:
+def _scale(feature: Derived, values: Floats) -> Ticks:
     codes = _quantiles(values, CURVE_POINTS)
     shown = [date_text(days) for days in codes] if is_date(feature) else codes.tolist()
     if len(codes) <= 2:
@@ -119,7 +119,7 @@ def _scale(feature: Derived, values: Floats) -> Side:
     return replace(_with_blank(codes, shown, values), ordered=True)
 
 
-def _ranges(feature: Derived, values: Floats, edges: list[float]) -> Side:
+def _ranges(feature: Derived, values: Floats, edges: list[float]) -> Ticks:
     """The table's own ranges where they are few, or else some values that occur."""
     codes = _quantiles(values, HEAT_PLACES)
     if 0 < len(edges) < min(HEAT_PLACES, len(codes) - 1):
@@ -139,7 +139,7 @@ def _quantiles(values: Floats, count: int) -> Floats:
     return found if len(found) > count // 2 else np.quantile(distinct, shares, method="nearest")
 
 
-def _with_blank(codes: Floats, labels: list[Any], values: Floats) -> Side:
+def _with_blank(codes: Floats, labels: list[Any], values: Floats) -> Ticks:
     if np.isnan(values).any():
-        return Side(np.append(codes, np.nan), [*labels, BLANK])
-    return Side(codes, labels)
+        return Ticks(np.append(codes, np.nan), [*labels, BLANK])
+    return Ticks(codes, labels)

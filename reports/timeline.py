@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..advice.labels import date_text
-from ..advice.variants import expected
+from ..advice.explain.labels import date_text
+from ..advice.explain.probe import expected
 from ..bundle.bundle import Bundle
 from ..models import link
 from ..models.groups import Groups

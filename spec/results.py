@@ -16,7 +16,7 @@ class Figures(BaseModel):
     confusion: list[list[int]] | None = None  # [actual][predicted], in the order of the classes
 
 
-class Candidate(Figures):
+class LeaderboardRow(Figures):
     """A line of the leaderboard. Its own figures are cross-validated."""
 
     algorithm: str  # or "baseline"
@@ -41,7 +41,7 @@ class Segment(Figures):
 
 
 class Evaluation(Figures):
-    """How good the twin is. Its own figures are on the holdout."""
+    """How good the holdout model is. Its own figures are on the holdout."""
 
     algorithm: str
     metric: str  # the one that chose the winner
@@ -51,8 +51,19 @@ class Evaluation(Figures):
     baseline: Figures
     training: Figures
     folds: list[Figures]
-    leaderboard: list[Candidate]
+    leaderboard: list[LeaderboardRow]
     segments: list[Segment] = []
+
+
+class Record(BaseModel):
+    """The holdout model's mean row loss: what is expected of the version on unseen rows."""
+
+    loss: Loss
+    rows: int
+    mean: float
+    deviation: float
+    baseline: float
+    reached: float | None = None  # a time among its newest rows; a stray late date does not move it
 
 
 class Comparison(BaseModel):

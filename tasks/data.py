@@ -3,21 +3,21 @@
 import json
 from dataclasses import dataclass
 
-from ..advice.incumbent import Incumbent
-from ..bundle.learn import column_kinds
+from ..data import ingest as reader
+from ..data.expressions import Expression, derive
+from ..data.split import Split, choose_split, label_rows, require_both_sides
 from ..expectations import contract, data_suite
 from ..expectations.breaches import REMEDY
 from ..expectations.screening import Screening, screen
 from ..expectations.validation import Validation
-from ..reading import ingest as reader
+from ..features.columns import column_kinds
+from ..gate.champion import ChampionOnNewData
 from ..registry.catalog import read_catalog
 from ..registry.stored import open_version
 from ..spec.config import Kind
 from ..spec.errors import ValidationError
 from ..spec.table import Alert, Dataset
 from ..sql.engine import scalar
-from ..sql.expressions import Expression, derive
-from ..sql.split import Split, choose_split, label_rows, require_both_sides
 from .step import Run, step
 
 
@@ -69,7 +69,7 @@ def check_contract(run: Run, dataset: Dataset) -> None:
     keep_validation(run, "contract", validation.model_copy(update={"alerts": []}))
     breach = validation.stop
     if not breach and (
-        jump := Incumbent(run.db, run.champion, run.config, dataset).objection_to_data()
+        jump := ChampionOnNewData(run.db, run.champion, run.config, dataset).objection_to_data()
     ):
         breach = f"{jump} {REMEDY}"
     if breach and not run.accept_data:

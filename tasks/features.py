@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
-from ..bundle.combine import add_combinations
-from ..bundle.histories import learn_histories, replaced_columns
-from ..bundle.learn import learn_recipe
 from ..expectations import feature_suite
 from ..expectations.screening import Screening
+from ..features.columns import learn_recipe
+from ..features.combinations import add_combinations
+from ..features.history import learn_histories, replaced_columns
+from ..features.recipe import Recipe
 from ..spec.errors import ValidationError
 from ..spec.results import CheckResult
-from ..sql.recipe import Recipe
 from .data import Labelled, keep_validation
 from .step import Run, step
 

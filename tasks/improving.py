@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from ..advice import remedies
-from ..advice.remedies_measuring import Bench
-from ..advice.remedies_proposing import Clues, propose
-from ..advice.remedies_rows import TrialRows
+from ..advice.improve import remedies
+from ..advice.improve.experiments import Experiments
+from ..advice.improve.proposals import Clues, propose
+from ..advice.improve.rows import TrialRows
 from ..spec.config_edit import amend_file
 from ..spec.features import LEVEL_CAP
 from ..spec.results import ImproveResult
@@ -14,16 +14,16 @@ from .step import Run, step
 
 
 @step("Measuring the model as it is")
-def set_up_bench(run: Run, prepared: Prepared) -> Bench:
+def set_up_bench(run: Run, prepared: Prepared) -> Experiments:
     table, excluded = prepared.table, prepared.screening.excluded
     source = TrialRows(
         run.db, run.config, table.dataset, table.expressions, excluded, prepared.recipe
     )
-    return Bench(source)
+    return Experiments(source)
 
 
 @step("Looking for remedies")
-def try_remedies(run: Run, prepared: Prepared, bench: Bench) -> ImproveResult:
+def try_remedies(run: Run, prepared: Prepared, bench: Experiments) -> ImproveResult:
     tried = remedies.try_each(bench, propose(bench, _clues(run, prepared)))
     joint = remedies.confirm(bench, tried)
     return ImproveResult(
@@ -57,7 +57,7 @@ def _clues(run: Run, prepared: Prepared) -> Clues:
             *([parent, child] for child, parent in determines),
         ],
         parents=[parent for child, parent in determines if child in many_levels],
-        twins={pair.columns[1]: pair.columns[0] for pair in found.twins},
+        duplicates={pair.columns[1]: pair.columns[0] for pair in found.duplicates},
         labels=[
             name
             for name, kind in prepared.table.kinds.items()

@@ -7,8 +7,8 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from ..bundle.bundle import Bundle
-from ..reading.database import transaction
-from ..reading.locations import is_url, path_of
+from ..data.sources.database import transaction
+from ..data.sources.locations import is_url, path_of
 from ..spec.config import Job
 from ..spec.home import Home, replacing
 from ..sql.engine import Connection

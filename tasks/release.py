@@ -3,10 +3,10 @@
 import numpy as np
 import tomlkit
 
-from ..advice.incumbent import Incumbent
-from ..advice.quality import refit_losses
-from ..advice.verdict import Evidence, decide
 from ..bundle.warehouse import write_snapshot, write_warehouse
+from ..gate.champion import ChampionOnNewData
+from ..gate.quality import refit_losses
+from ..gate.verdict import Evidence, decide
 from ..registry import aliases, packaging, runs
 from ..registry.catalog import read_catalog
 from ..registry.store import reaching, tracking_client
@@ -48,9 +48,9 @@ def unchanged_result(run: Run, dataset: Dataset) -> TrainResult | None:
 def judge(run: Run, matrix: Matrix, challenger: Challenger) -> Verdict:
     bundle, baseline, champion = challenger.bundle, challenger.baseline, None
     if run.champion:
-        incumbent = Incumbent(run.db, run.champion, run.config, bundle.manifest.dataset)
+        incumbent = ChampionOnNewData(run.db, run.champion, run.config, bundle.manifest.dataset)
         champion = incumbent.duel(baseline.loss, matrix.rows, baseline.after)
-    refit = refit_losses(baseline.loss, bundle.twin, bundle.served, matrix.rows)
+    refit = refit_losses(baseline.loss, bundle.holdout_model, bundle.served, matrix.rows)
     labels = bundle.recipe.segment_labels
     return decide(
         Evidence(baseline, challenger.evaluation, refit, labels, champion, run.accept_data)

@@ -4,21 +4,22 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from ..advice.drivers import Drivers, study_drivers
-from ..advice.levers_evidence import keep_evidence
-from ..advice.paired import Paired, loss_for, record_of
-from ..advice.quality import against_guessing, quality_alerts
+from ..advice.explain.drivers import Drivers, study_drivers
+from ..advice.levers.support import keep_support_sample
 from ..bundle.bundle import Bundle, Manifest
-from ..bundle.matrix import problem_of
-from ..bundle.training_rows import TrainingRows, holdout_sample, load_rows
 from ..expectations.contract import learn_contract
-from ..models import evaluation as measuring
-from ..models import leaderboard, segments
-from ..models import refit as refitting
+from ..features.matrix import problem_of
+from ..features.training_rows import TrainingRows, holdout_sample, load_rows
+from ..gate.quality import against_guessing, quality_alerts
+from ..models.metrics import evaluation as measuring
+from ..models.metrics.paired import Paired, loss_for, record_of
 from ..models.predictor import Predictor
 from ..models.rows import Problem
+from ..models.segments import refit as refitting
+from ..models.segments import routing
+from ..models.selection import leaderboard
+from ..runtime.cluster import spread_over
 from ..spec.results import Evaluation
-from .cluster import spread_over
 from .features import Prepared
 from .step import Run, step
 
@@ -33,7 +34,7 @@ class Matrix:
 class Challenger:
     bundle: Bundle
     evaluation: Evaluation
-    baseline: Paired  # the twin against always guessing, on the holdout
+    baseline: Paired  # the holdout model against always guessing, on the holdout
     holdout: pa.Table  # a sample of its typed rows
     drivers: Drivers
 
@@ -55,7 +56,7 @@ def train_candidates(run: Run, matrix: Matrix) -> leaderboard.Leaderboard:
 @step("Choosing a model for each segment", retry=True)
 def train_segments(run: Run, matrix: Matrix, board: leaderboard.Leaderboard) -> refitting.Selection:
     with spread_over(run.config.dask_address) as spread:
-        return segments.choose_segments(
+        return routing.choose_segments(
             board, matrix.rows.training, matrix.problem, run.config, spread
         )
 
@@ -103,7 +104,7 @@ def build_bundle(
     manifest.contract = learn_contract(
         run.db, run.config, dataset, recipe, drivers.importance, prepared.screening, bundle.folder
     )
-    keep_evidence(run.db, bundle)
+    keep_support_sample(run.db, bundle)
     bundle.save(run.db)
     run.alerts += quality_alerts(baseline, evaluation, drivers.importance)
     return Challenger(bundle, evaluation, baseline, holdout, drivers)

@@ -25,7 +25,7 @@ def pytest_sessionfinish(session):
 @pytest.fixture(scope="session", autouse=True)
 def home(tmp_path_factory):
     """One home for the session, so that no test writes into the checkout."""
-    from stratafit.flows.embedded import keep_prefect_in_home
+    from stratafit.runtime.servers import keep_prefect_in_home
     from stratafit.spec.home import Home
 
     os.environ["STRATAFIT_HOME"] = str(tmp_path_factory.mktemp("home"))
@@ -38,7 +38,7 @@ def home(tmp_path_factory):
 @pytest.fixture(scope="session")
 def prefect_api(home):
     """A real Prefect server, for the flows of this process and of the commands that it starts."""
-    from stratafit.flows.embedded import prefect_server
+    from stratafit.runtime.servers import prefect_server
 
     with prefect_server(home) as wait_until_up:
         wait_until_up()

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from stratafit.advice.drivers import study_drivers
+from stratafit.advice.explain.drivers import study_drivers
 from stratafit.bundle.bundle import Bundle
 from stratafit.registry.stored import load_bundle
 from stratafit.reports.report import write_report
@@ -36,7 +36,9 @@ class Explained:
         return pa.Table.from_pandas(inputs, preserve_index=False)
 
     def predict(self, frame):
-        return self.bundle.twin.predict(self.bundle.encode(self.db, self.typed(frame), twin=True))
+        return self.bundle.holdout_model.predict(
+            self.bundle.encode(self.db, self.typed(frame), holdout=True)
+        )
 
     @cached_property
     def drivers(self):

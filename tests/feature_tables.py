@@ -3,8 +3,8 @@
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from stratafit.bundle.training_rows import labelled_source
 from stratafit.expectations.screening import screen
+from stratafit.features.training_rows import labelled_source
 from stratafit.spec.config_file import load_config
 from stratafit.spec.features import LEVEL_CAP
 from stratafit.sql.engine import render

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from stratafit.models.buckets import by_count
-from stratafit.models.evaluation import evaluate
-from stratafit.models.leaderboard import run_leaderboard
-from stratafit.models.refit import refit
+from stratafit.models.metrics.evaluation import evaluate
 from stratafit.models.rows import Problem, Rows
-from stratafit.models.segments import choose_segments
+from stratafit.models.segments.refit import refit
+from stratafit.models.segments.routing import choose_segments
+from stratafit.models.selection.leaderboard import run_leaderboard
 from stratafit.spec.config import Config
 from stratafit.spec.features import Feature
 
@@ -60,7 +60,7 @@ class Trained:
         config = Config(data="table.csv", target="y", **self.settings)
         self.board = run_leaderboard(self.training, self.problem, config, spread)
         self.selection = choose_segments(self.board, self.training, self.problem, config, spread)
-        self.twin = self.selection.twin
+        self.holdout_model = self.selection.holdout_model
 
     def evaluation(self):
         count = 0 if self.rows.segment is None else self.rows.segment.max() + 1
@@ -71,7 +71,9 @@ class Trained:
         return refit(self.selection, self.rows, self.problem)
 
     def rmse(self):
-        return np.sqrt(np.mean((self.twin.predict(self.holdout).values - self.holdout.y) ** 2))
+        return np.sqrt(
+            np.mean((self.holdout_model.predict(self.holdout).values - self.holdout.y) ** 2)
+        )
 
 
 def train(encoded, **settings):

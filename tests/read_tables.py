@@ -4,8 +4,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from stratafit.reading.batch import open_batch
-from stratafit.reading.ingest import ingest
+from stratafit.data.batch import open_batch
+from stratafit.data.ingest import ingest
 from stratafit.spec.config import Config, Source
 from stratafit.spec.table import Dataset
 from stratafit.sql.engine import Connection, connect, ident

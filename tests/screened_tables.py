@@ -6,16 +6,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from stratafit.bundle.bundle import Manifest, Record
-from stratafit.bundle.learn import column_kinds, learn_recipe
+from stratafit.bundle.bundle import Manifest
+from stratafit.data.expressions import derive
+from stratafit.data.ingest import ingest
+from stratafit.data.split import choose_split, label_rows
 from stratafit.expectations.contract import check_contract, learn_contract
 from stratafit.expectations.data_suite import validate_data
 from stratafit.expectations.screening import screen
-from stratafit.reading.ingest import ingest
+from stratafit.features.columns import column_kinds, learn_recipe
 from stratafit.spec.config import Config
+from stratafit.spec.results import Record
 from stratafit.sql.engine import connect
-from stratafit.sql.expressions import derive
-from stratafit.sql.split import choose_split, label_rows
 
 
 @dataclass

@@ -1,4 +1,4 @@
-{# One row for each group and reader. A training fold reads the other folds, the twin reads all
+{# One row for each group and reader. A training fold reads the other folds, the holdout model reads all
    training rows, and the served model every row. Totals are scaled up to the whole table. #}
 {% import "features/macros.sql" as features %}
 with readers as (

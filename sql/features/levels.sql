@@ -1,5 +1,5 @@
 {# One row for each level, the most frequent in the training rows first. Levels that only the
-   holdout has come last, so that the served model can learn them and the twin never meets them. #}
+   holdout has come last, so that the served model can learn them and the holdout model never meets them. #}
 {% import "features/macros.sql" as features %}
 select {{ features.segment(columns) }} as _sf_level
 from {{ source }}

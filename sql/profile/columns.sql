@@ -1,4 +1,4 @@
-{# One row: a summary of each column over all labelled rows. Twins have the same checksum. It hashes
+{# One row: a summary of each column over all labelled rows. Duplicates have the same checksum. It hashes
    twice, because in hash(value, row) the rows would cancel out. #}
 {% import "profile/macros.sql" as profile %}
 select

@@ -53,6 +53,6 @@ select
     sum(n) filter (regexp_matches(cell, '(?i)\d[-/. ]+\d|\d.*\b[a-z]{3}|[a-z]{3}.*[- /]\d|^\d\d?[a-z]{3}\d') and value is null and strlen(cell) < 60) as date_like,
     sum(n * (strlen(cell) - strlen(replace(cell, ' ', '')))) as gaps,
     sum(n * length(cell)) as characters,
-    count(*) - count(distinct lower(cell)) as case_twins
+    count(*) - count(distinct lower(cell)) as case_variants
 from judged
 group by place

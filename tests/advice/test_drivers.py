@@ -4,10 +4,10 @@ from explained_models import SCRIPT, grades, markup, sales
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stratafit.advice.dependence import cluster_shapes
-from stratafit.advice.drivers import study_drivers
-from stratafit.advice.shares import column_shares
-from stratafit.advice.variants import Probe, expected
+from stratafit.advice.explain.dependence import cluster_shapes
+from stratafit.advice.explain.drivers import study_drivers
+from stratafit.advice.explain.probe import Probe, expected
+from stratafit.advice.explain.shapley import column_shares
 
 
 def dependence_of(model, column):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog
 from scipy.sparse import eye, kron, vstack
 
-from stratafit.advice.levers_budget import Offers, best_plan, plan_within
+from stratafit.advice.levers.budget import Offers, best_plan, plan_within
 
 
 @pytest.fixture(scope="module")

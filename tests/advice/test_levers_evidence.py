@@ -3,7 +3,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from stratafit.advice.levers_evidence import _given, _learn_reach
+from stratafit.advice.levers.support import _given, _learn_reach
 from stratafit.models.rows import Rows
 
 

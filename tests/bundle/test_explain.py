@@ -8,10 +8,10 @@ import pytest
 from decision_tables import PRICE, TABLES, sales, saved, trained
 
 from stratafit.bundle.scoring import beside_input, score_typed
+from stratafit.data.output import write_rows
 from stratafit.flows.scoring import opened, score
 from stratafit.models.learners import learn
 from stratafit.models.model import weighted_sum
-from stratafit.reading.output import write_rows
 from stratafit.spec.config import ALGORITHMS, Job, Source
 
 

@@ -9,7 +9,7 @@ import pytest
 from gate_trials import attempt, orders
 
 from stratafit.bundle.bundle import FORMAT, Bundle
-from stratafit.registry.pyfunc import Model
+from stratafit.registry.pyfunc import ServedModel
 
 STORED = Path(__file__).parent / "stored"
 RECIPES = {
@@ -38,7 +38,7 @@ def test_the_present_format_has_stored_models():
 )
 def test_a_stored_model_scores_as_it_did_and_can_be_succeeded(folder, tmp_path):
     bundle, expected = Bundle.load(folder, 1), pd.read_parquet(folder / "expected.parquet")
-    scored = Model(bundle).predict(expected[list(bundle.recipe.inputs)])
+    scored = ServedModel(bundle).predict(expected[list(bundle.recipe.inputs)])
     pd.testing.assert_frame_equal(scored, expected[scored.columns], rtol=1e-9)
     _, reason = attempt(table(folder.name, 2000), bundle, tmp_path, algorithm="glm")
     assert "than version 1" in reason or "as version 1" in reason
@@ -53,5 +53,5 @@ if __name__ == "__main__":
             made.manifest.config.data = "orders.parquet"
             (made.folder / "manifest.json").write_text(made.manifest.model_dump_json())
             rows = table(algorithm, 420)[400:].reset_index(drop=True)
-            rows.join(Model(made).predict(rows)).to_parquet(made.folder / "expected.parquet")
+            rows.join(ServedModel(made).predict(rows)).to_parquet(made.folder / "expected.parquet")
             shutil.copytree(made.folder, STORED / f"format_{FORMAT}" / algorithm)

@@ -2,8 +2,8 @@ import numpy as np
 from screened_tables import Table, sales
 
 from stratafit.expectations.feature_suite import validate_features
+from stratafit.features.recipe import Derived
 from stratafit.spec.features import Part
-from stratafit.sql.recipe import Derived
 
 
 def with_combination(table, stores, cells):

@@ -23,7 +23,7 @@ def test_columns_without_use_are_left_out_with_a_reason(tmp_path):
     assert (excluded["same"], excluded["void"]) == ("constant", "empty")
 
 
-def test_only_equal_columns_are_twins(tmp_path, rng):
+def test_only_equal_columns_are_duplicates(tmp_path, rng):
     frame = sales(400)
     frame["shuffled"] = rng.permutation(frame["channel"])
     frame = frame.assign(copy=frame["price"], almost=frame["price"], route=frame["channel"])

@@ -15,7 +15,8 @@ from decision_tables import (
     trained,
 )
 
-from stratafit.advice import levers, levers_recommend
+from stratafit.advice.levers import actions
+from stratafit.advice.levers import recommend as levers_recommend
 from stratafit.cli.deciding import _show_simulation
 from stratafit.flows.deciding import Simulation, recommend, simulate
 from stratafit.flows.scoring import score
@@ -213,5 +214,5 @@ def test_a_wrong_setting_is_refused(simulated, setting, message):
 
 
 def test_actions_include_changing_only_some_levers():
-    found = levers.actions_of({"a": [0.0], "b": ["x"]})
+    found = actions.actions_of({"a": [0.0], "b": ["x"]})
     assert found == [{}, {"b": "x"}, {"a": 0.0}, {"a": 0.0, "b": "x"}]

@@ -8,11 +8,11 @@ from sklearn.linear_model import Ridge as ReferenceRidge
 
 from stratafit.models import link
 from stratafit.models.additive import Axis
-from stratafit.models.additive_fit import Plan
-from stratafit.models.design import Block
-from stratafit.models.glassbox import fit_glassbox
-from stratafit.models.glm import fit_glm
-from stratafit.models.sides import separate
+from stratafit.models.glassbox.bases import separate
+from stratafit.models.glassbox.design import Block
+from stratafit.models.glassbox.fit import Plan
+from stratafit.models.glassbox.glm import fit_glm
+from stratafit.models.glassbox.splines import fit_glassbox
 from stratafit.spec.features import Feature
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from glassbox_tables import pure_triple, table
 
-from stratafit.models.combinations import find_combinations
+from stratafit.models.glassbox.combinations import find_combinations
 
 FOUR_LEVELS = dict.fromkeys(range(20), 4)
 

@@ -34,15 +34,15 @@ def test_f1_noise_does_not_make_worse_probabilities_win(seed):
     frame, rng = table(1200, seed)
     y = frame.a + frame.b + rng.logistic(size=1200) > 1
     run = train(encode(frame, y, "binary"), algorithm=["glm", "forest"])
-    assert run.twin.algorithm == "glm"
-    assert 0.2 < run.twin.threshold < 0.5
+    assert run.holdout_model.algorithm == "glm"
+    assert 0.2 < run.holdout_model.threshold < 0.5
 
 
 def test_a_forests_probabilities_are_calibrated():
     frame, rng = table(5000)
     y = frame.a + rng.logistic(size=5000) > 1
     run = train(encode(frame, y, "binary"), algorithm="forest")
-    chance = run.twin.predict(run.holdout).probabilities[:, 1]
+    chance = run.holdout_model.predict(run.holdout).probabilities[:, 1]
     for part in np.array_split(chance.argsort(), 3):
         assert chance[part].mean() == pytest.approx(run.holdout.y[part].mean(), abs=0.06)
 
@@ -84,7 +84,10 @@ def test_no_trend_is_kept_after_a_step_that_is_long_past():
     frame, rng = table(1500)
     week = np.arange(1500) // 10 * 1.0
     y = frame.a + 10 * (week > 20) + rng.normal(size=1500)
-    assert train(encode(frame.assign(week=week), y, time=week), algorithm="glm").twin.trend is None
+    assert (
+        train(encode(frame.assign(week=week), y, time=week), algorithm="glm").holdout_model.trend
+        is None
+    )
 
 
 @pytest.mark.parametrize("algorithm", ["glassbox", "boosting"])
@@ -92,7 +95,7 @@ def test_the_absolute_error_aims_at_the_median(algorithm):
     frame, rng = table(3000)
     y = 3 * frame.a + rng.normal(size=3000) + (rng.random(3000) < 0.05) * rng.gamma(1, 500, 3000)
     run = train(encode(frame, y), algorithm=algorithm, metric="mae")
-    assert np.abs(run.twin.predict(run.holdout).values - 3 * frame.a[2400:]).mean() < 0.45
+    assert np.abs(run.holdout_model.predict(run.holdout).values - 3 * frame.a[2400:]).mean() < 0.45
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
@@ -148,7 +151,7 @@ def test_results_do_not_depend_on_threads_or_workers():
     rows, problem = encode(frame, y, segment="kind")
     here = train((rows, problem), algorithm="blend")
     there = train((rows, replace(problem, n_jobs=2)), algorithm="blend", spread=on_workers)
-    np.testing.assert_allclose(here.twin.scores(rows), there.twin.scores(rows))
+    np.testing.assert_allclose(here.holdout_model.scores(rows), there.holdout_model.scores(rows))
 
 
 def test_a_spent_time_budget_still_gives_a_model():

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics as reference
 
-from stratafit.models.class_metrics import at_thresholds, best_threshold
 from stratafit.models.groups import Groups
-from stratafit.models.metrics import chosen_metric, measure, measure_groups, row_losses
+from stratafit.models.metrics.classification import at_thresholds, best_threshold
+from stratafit.models.metrics.figures import chosen_metric, measure, measure_groups, row_losses
 from stratafit.models.predictor import Predictions
 from stratafit.spec.config import Costs
 from stratafit.spec.errors import InputError

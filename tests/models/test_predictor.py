@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 from model_rows import encode, train
 
-from stratafit.models.booster import Booster
 from stratafit.models.predictor import SEGMENT, TIME, Predictor
-from stratafit.models.trees import sum_of_trees
+from stratafit.models.trees.booster import Booster
+from stratafit.models.trees.nodes import sum_of_trees
 from stratafit.spec.config import ALGORITHMS
 
 CASES = [
@@ -43,7 +43,7 @@ def trained(algorithm, task):
     run = train(encode(frame, y, task, "store", time=time), algorithm=algorithm)
     served = run.served()
     rows = replace(run.holdout, segment=np.where(np.arange(180) < 5, -1, run.holdout.segment))
-    return replace(served, own=served.own | {2: run.twin.model}), rows
+    return replace(served, own=served.own | {2: run.holdout_model.model}), rows
 
 
 @pytest.mark.parametrize("case", CASES)

@@ -35,7 +35,7 @@ def test_segments_that_do_not_differ_keep_the_global_model():
     )
     assert {choice.model for choice in run.selection.segments} == {"global"}
     assert run.selection.segments[0].losses.keys() == {"global", "pooled", "own"}
-    assert run.twin.correction is None
+    assert run.holdout_model.correction is None
 
 
 def test_a_segment_with_another_law_gets_its_own_model():
@@ -74,7 +74,7 @@ def test_intervals_cover_each_segment_when_the_noise_differs_tenfold(seed):
     rows, problem = encode(frame, 5 * frame.price + noise, segment="store")
     run = train((rows.take(slice(5000)), problem), algorithm="glm")
 
-    predictions = run.twin.predict(rows)
+    predictions = run.holdout_model.predict(rows)
 
     covered = (predictions.low <= rows.y) & (rows.y <= predictions.high)
     assert [covered[store == s].mean() for s in range(4)] == pytest.approx([0.9] * 4, abs=0.03)
@@ -84,7 +84,7 @@ def test_intervals_widen_where_the_errors_do():
     frame, _, rng = stores(5000, 1)
     usual = np.exp(frame.price.clip(-2, 2))
     run = train(encode(frame, usual * rng.normal(1, 0.2, 5000)), algorithm="boosting")
-    predictions = run.twin.predict(run.holdout)
+    predictions = run.holdout_model.predict(run.holdout)
     covered = (predictions.low <= run.holdout.y) & (run.holdout.y <= predictions.high)
     for part in np.array_split(predictions.values.argsort(), 3):
         assert covered[part].mean() == pytest.approx(0.9, abs=0.05)

@@ -6,8 +6,8 @@ from background import PrefectApi, running, until
 from postgres_server import free_port
 from shop_orders import orders
 
+from stratafit.runtime import cluster
 from stratafit.spec.errors import InputError, UnavailableError
-from stratafit.tasks import cluster
 
 OPTIONS = {"target": "sales", "segment_by": "region", "algorithm": ["glm", "boosting"]}
 

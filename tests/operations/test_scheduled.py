@@ -118,7 +118,7 @@ def test_each_run_leaves_an_event_and_a_summary(scheduled, config, name, tmp_pat
     ],
 )
 def test_a_wrong_schedule_is_refused(tmp_path, schedule, message):
-    from stratafit.flows.plan import plan
+    from stratafit.runtime.schedules import plan
 
     (tmp_path / "a.toml").write_text(f'data = "a.csv"\ntarget = "y"\n[schedule]\n{schedule}')
     with pytest.raises(InputError, match=message):

@@ -8,7 +8,7 @@ from explained_models import END, IMAGE, LINK, SCRIPT, grades, markup, returns, 
 from mlflow import MlflowClient
 from playwright.sync_api import expect, sync_playwright
 
-from stratafit.flows.embedded import mlflow_pages
+from stratafit.runtime.servers import mlflow_pages
 from stratafit.spec.results import Remedy
 from stratafit.spec.table import Alert
 

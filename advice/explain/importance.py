@@ -1,0 +1,110 @@
+"""Permutation importance: how much worse the holdout model gets when a column is shuffled."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+
+from ...bundle.explain import term_columns
+from ...features.recipe import Recipe
+from ...models.metrics.figures import row_losses
+from ...models.metrics.paired import as_figure
+from ...spec.table import OUTCOME
+from .probe import Probe, expected, with_column
+
+CELLS = 1_200_000  # rows predicted, times the model's width
+FEWEST_ROWS, MOST_ROWS = 300, 4_000
+MOST_REPEATS = 5
+MOST_COLUMNS = 40  # of a wider table, a quick screening picks these
+SCREENING_ROWS = 16
+SCREENING_BATCH = 100
+SMALL_RISE = 0.01
+
+
+@dataclass(frozen=True)
+class Importance:
+    column: str
+    rise: float  # of the loss, as a share of the loss with nothing shuffled
+    share: float  # of all the columns' rises
+    margin: float  # two standard errors of `share`
+
+    @property
+    def is_clear(self) -> bool:
+        return self.share > self.margin
+
+    @property
+    def matters(self) -> bool:
+        """A large rise that rests on a few rows is uncertain, but it is not nothing."""
+        return self.is_clear or self.rise > SMALL_RISE
+
+
+def permutation_effects(probe: Probe, holdout: pa.Table) -> tuple[list[Importance], int]:
+    """The effects, largest first, and on how many rows. `holdout` is in random order."""
+    manifest = probe.bundle.manifest
+    columns = list(manifest.recipe.inputs)
+    if len(columns) > MOST_COLUMNS:
+        moving = _by_movement(probe, holdout)[:MOST_COLUMNS]
+        columns = [c for c in columns if c in moving or c in manifest.config.levers]
+    wanted = int(np.clip(CELLS // (probe.width * (len(columns) + 1)), FEWEST_ROWS, MOST_ROWS))
+    size = min(wanted, len(holdout))
+    repeats = min(wanted // size, MOST_REPEATS)
+    table = holdout.take(np.tile(np.arange(size), repeats))
+    random = np.random.default_rng(manifest.config.seed)
+    donors = np.concatenate([random.permutation(size) for _ in range(repeats)])
+    shuffled = [with_column(table, column, table[column].take(donors)) for column in columns]
+
+    outcomes = np.tile(table[OUTCOME].to_numpy().astype(float), len(columns) + 1)
+    losses = row_losses(manifest.record.loss, outcomes, probe.predict([table, *shuffled]))
+    losses = losses.reshape(-1, repeats, size).mean(axis=1)
+    rises = losses[1:] - losses[0]
+    means, errors = rises.mean(axis=1), rises.std(axis=1) / np.sqrt(size)
+    total, intact = np.maximum(means, 0).sum() or 1.0, max(losses[0].mean(), 1e-300)
+    effects = [
+        Importance(
+            column,
+            rise=as_figure(manifest.record.loss, 1 + float(mean / intact)) - 1,
+            share=float(max(mean, 0) / total),
+            margin=float(2 * error / total),
+        )
+        for column, mean, error in zip(columns, means, errors, strict=True)
+    ]
+    return sorted(effects, key=lambda effect: -effect.share), size
+
+
+def _by_movement(probe: Probe, holdout: pa.Table) -> list[str]:
+    """All columns, by how far the predictions move when their features take other values.
+
+    This needs no outcome, so a few rows are enough, and it skips the SQL.
+    """
+    bundle = probe.bundle
+    rows = bundle.encode(probe.db, holdout, holdout=True)
+    intact = expected(probe.predict_coded(rows))
+    readers = _features_reading(bundle.recipe)
+    # These also act outside the matrix, through the router and the trend.
+    context = filter(None, [*bundle.recipe.segment_by, bundle.recipe.time])
+    movement: dict[str, float] = dict.fromkeys(context, np.inf)
+    columns = [column for column in readers if column not in movement]
+    size = min(SCREENING_ROWS, len(rows))
+    # Values spread from the lowest to the highest, so that a rare extreme is tried too.
+    others = np.sort(rows.x, axis=0)[np.linspace(0, len(rows) - 1, size).astype(int)]
+    for start in range(0, len(columns), SCREENING_BATCH):
+        batch = columns[start : start + SCREENING_BATCH]
+        stack = rows.take(np.tile(np.arange(size), len(batch)))
+        x = stack.x.copy(order="F")
+        for place, column in enumerate(batch):
+            x[place * size : (place + 1) * size, readers[column]] = others[:, readers[column]]
+        moved = expected(probe.predict_coded(replace(stack, x=x))).reshape(len(batch), size, -1)
+        movement |= dict(zip(batch, np.abs(moved - intact[:size]).mean(axis=(1, 2)), strict=True))
+    return sorted(movement, key=lambda column: -movement[column])
+
+
+def _features_reading(recipe: Recipe) -> dict[str, list[int]]:
+    sources = {name: expression.columns for name, expression in recipe.expressions.items()}
+    for history in recipe.histories:
+        sources[history.name] = [c for by in history.by for c in sources.get(by, [by])]
+    readers: dict[str, list[int]] = {column: [] for column in recipe.inputs}
+    for index in range(len(recipe.features)):
+        for name in term_columns(recipe, (index,)):
+            for column in sources.get(name, [name]):
+                readers[column].append(index)
+    return readers

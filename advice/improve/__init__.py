@@ -1,0 +1,1 @@
+"""Remedies, and the experiments that measure them."""

@@ -1,0 +1,1 @@
+"""What changing a column would do, and which change pays."""

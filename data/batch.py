@@ -1,0 +1,126 @@
+"""Rows to score or monitor, read as a stored model read its training data."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ..spec.config import ColumnSettings, Source
+from ..spec.errors import InputError, nearest
+from ..spec.table import ROW, Alert, ColumnFormat, Target
+from ..sql.engine import Connection, ident, render, scalar
+from .formats.casts import is_date_type, text_sql, typed_query
+from .formats.conventions import Conventions
+from .formats.dates import reading_by, readings
+from .formats.survey import survey
+from .sources.opening import name_columns, open_source
+from .sources.parts import column_types, refusing, replace_relation
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_TABLE = "_sf_batch"
+
+
+@dataclass(frozen=True)
+class Batch:
+    rows: int
+    header: list[str]  # as written, for each column of `raw` after the row number
+    has_outcome: bool
+    alerts: list[Alert]  # the rows and columns that were left out as not being data
+
+
+def open_batch(
+    db: Connection,
+    source: "Source | pd.DataFrame",
+    formats: dict[str, ColumnFormat],
+    target: Target | None = None,
+) -> Batch:
+    """Makes `raw` and `typed`. A Parquet file is not loaded, but read on each use."""
+    if isinstance(source, Source):
+        part = open_source(db, source, formats, _TABLE)
+        name_columns(db, part)
+        with refusing(f"{source.data} cannot be read"):
+            rows = scalar(db, "select count(*) from raw")
+            return Batch(rows, part.header, retype(db, formats, target), part.alerts)
+    from .sources.frames import frame_part
+
+    numbers = {name for name, format in formats.items() if format.kind == "number"}
+    part = frame_part(db, _TABLE, source, numbers)
+    name_columns(db, part)
+    query, has_outcome = _typed(db, formats, target)
+    # For a few rows, planning the casts takes longer than running them: a table plans once.
+    replace_relation(db, "table", "typed", query)
+    return Batch(len(source), part.header, has_outcome, part.alerts)
+
+
+def retype(
+    db: Connection,
+    formats: dict[str, ColumnFormat],
+    target: Target | None = None,
+    view: str = "typed",
+) -> bool:
+    """Makes `view` of `raw` by the stored formats, and says whether it has the outcome."""
+    query, has_outcome = _typed(db, formats, target)
+    replace_relation(db, "view", view, query)
+    return has_outcome
+
+
+def _typed(
+    db: Connection, formats: dict[str, ColumnFormat], target: Target | None
+) -> tuple[str, bool]:
+    types = column_types(db, "raw")
+    found_as = _match(formats, [name for name in types if name != ROW], target)
+    written = {
+        own_name: formats[name]
+        for name, own_name in found_as.items()
+        if _is_written(formats[name], types[own_name])
+    }
+    texts = {name: text_sql(ident(name), types[name]) for name in written}
+    contradictions = render("reading/contradictions", formats=written, texts=texts)
+    if written and db.execute(contradictions).fetchall():
+        written = _inferred_again(db, written)
+    current = {name: written.get(own_name, formats[name]) for name, own_name in found_as.items()}
+    outcome = target if target and target.column in found_as else None
+    return typed_query("raw", types, current, target=outcome, found_as=found_as), bool(outcome)
+
+
+def _is_written(format: ColumnFormat, sql_type: str) -> bool:
+    """Whether the column's values depend on a convention, which the batch may not share."""
+    if format.kind == "date":
+        return not is_date_type(sql_type)
+    return format.kind == "number" and sql_type == "VARCHAR"
+
+
+def _match(
+    formats: dict[str, ColumnFormat], names: list[str], target: Target | None
+) -> dict[str, str]:
+    """Each needed column's name in the batch, where no two names are equal in any case."""
+    by_key = {name.casefold(): name for name in names}
+    found = {name: by_key[name.casefold()] for name in formats if name.casefold() in by_key}
+    absent = [n for n in formats if n not in found and not (target and n == target.column)]
+    if absent:
+        others = [name for name in names if name not in found.values()]
+        raise InputError(
+            f"The model needs the column{'s' * (len(absent) > 1)} "
+            f"{', '.join(map(repr, absent[:10]))}, which the data lacks."
+            + (f" {hint}" if (hint := nearest(absent[0], others)).endswith("?") else "")
+        )
+    return found
+
+
+def _inferred_again(db: Connection, stored: dict[str, ColumnFormat]) -> dict[str, ColumnFormat]:
+    settings = {name: ColumnSettings(missing=format.missing) for name, format in stored.items()}
+    cells = survey(db, "raw", settings, list(stored))
+    conventions = Conventions(cells, stored, section=None)
+    numbers = [name for name, format in stored.items() if format.kind == "number"]
+    formats = {name: format.model_copy() for name, format in stored.items()}
+    for name, mark in conventions.decimals(numbers, may_use_comma=False).items():
+        formats[name].decimal = mark
+    tried = {}
+    for name in (name for name in stored if name not in numbers):
+        found = readings(cells, name)
+        # A configured pattern may be one that is never inferred.
+        if found[0].read >= reading_by(cells, name, stored[name].date_patterns).read:
+            tried[name] = found
+    for name, reading in conventions.date_readings(tried).items():
+        formats[name].date_patterns = reading.patterns
+    return formats

@@ -1,0 +1,161 @@
+"""The ways in which a column's cells can be read as dates, and which of them the cells allow."""
+
+import re
+from dataclasses import dataclass
+
+from ...sql.engine import records, render
+from .survey import CELLS, Survey
+
+_MONTH = re.compile(
+    "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(tember)?|oct(ober)?"
+    "|nov(ember)?|dec(ember)?",
+    re.IGNORECASE,
+)
+_WEEKDAY = r"(?P<weekday>(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*)(?P<gap>,? +)"
+_TIME = (
+    r"(?P<joint>,? +|T|:| at )\d\d?:\d\d(?P<seconds>:\d\d)?(?P<fraction>\.\d+)?(?P<half> ?[ap]m)?"
+    r"(?P<zone> ?(?:[-+]\d\d(?::?\d\d)?|z|[a-z]{3,4}|[a-z]+/\w+))?"
+)
+_CELL = re.compile(rf"(?:{_WEEKDAY})?(?P<day>.+?)(?:{_TIME})?", re.IGNORECASE)
+_RARE = re.compile(r"%m\.%d\.|%y[./]%m")
+_ORDERS = ("dmy", "mdy", "ymd")
+ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+
+
+@dataclass
+class Reading:
+    """One way to read a column. sql/reading/date_readings.sql defines the figures."""
+
+    order: str
+    patterns: list[str]
+    read: int
+    digest: int
+    days: int
+    months: int
+    years: int
+    last_day: int | None
+    example: str | None
+    unread: list[str] | None
+    readable: int = 0  # in this order or another
+    in_other_order: str | None = None  # a cell that only another order reads
+
+
+def readings(cells: Survey, name: str) -> list[Reading]:
+    """A reading for each order of day, month and year that the column's cells allow; best first."""
+    cells.examine([name])
+    found = cells.columns[name]
+    if found.numbers and found.numbers + found.markers == found.filled:
+        return [reading_by(cells, name, ["excel" if found.high < 100_000 else "%Y%m%d"])]
+    query = render("reading/date_shapes", table=CELLS, place=found.place)
+    layouts = [patterns_of(example) for (example,) in cells.db.execute(query).fetchall()]
+    candidates = {
+        order: list(dict.fromkeys(layout[order] for layout in layouts if order in layout))
+        for order in _ORDERS
+    }
+    every = list(dict.fromkeys(pattern for layout in layouts for pattern in layout.values()))
+    if all(patterns == every for patterns in candidates.values()):
+        return [reading_by(cells, name, every)]
+    tried = _tried(cells, name, candidates | {"any": every})
+    for reading in tried.values():
+        reading.readable = tried["any"].read
+        others = set(reading.unread or []) - set(tried["any"].unread or [])
+        reading.in_other_order = min(others, default=None)
+    return sorted((tried[order] for order in _ORDERS), key=lambda reading: -reading.read)
+
+
+def reading_by(cells: Survey, name: str, patterns: list[str]) -> Reading:
+    cells.examine([name])
+    (reading,) = _tried(cells, name, {order_of(patterns) or "ymd": patterns}).values()
+    reading.readable = reading.read
+    return reading
+
+
+def _tried(cells: Survey, name: str, candidates: dict[str, list[str]]) -> dict[str, Reading]:
+    place = cells.columns[name].place
+    query = render("reading/date_readings", readings=candidates, table=CELLS, place=place)
+    return {
+        row["order"]: Reading(patterns=candidates[row["order"]], **row)
+        for row in records(cells.db, query)
+    }
+
+
+def best_readings(tried: list[Reading]) -> list[Reading]:
+    """Those that read the most cells."""
+    return [reading for reading in tried if reading.read == tried[0].read]
+
+
+def likeliest(tied: list[Reading]) -> Reading | None:
+    """The reading that alone gives a calendar such as real data has, or that alone is customary."""
+    monthly = [r for r in tied if r.last_day == 1 and r.months >= 3 and r.years >= 2]
+    if len(monthly) == 1:
+        return monthly[0]
+    first, second, *_ = sorted(tied, key=lambda reading: -reading.days)
+    if first.days >= 25 and first.months > 1 and second.days <= 15:
+        return first
+    customary = [reading for reading in tied if not _RARE.search(" ".join(reading.patterns))]
+    return customary[0] if len(customary) == 1 else None
+
+
+def order_of(patterns: list[str]) -> str | None:
+    """The order in the first pattern that could have been taken for another."""
+    for pattern in patterns:
+        order = "".join(re.findall(r"%-?([dmyY])", pattern))
+        if order.lower() in _ORDERS and order != "Ymd":
+            return order.lower()
+    return None
+
+
+def patterns_of(cell: str) -> dict[str, str]:
+    """For each order that the cell's layout allows, the strptime pattern that reads it."""
+    match = _CELL.fullmatch(cell)
+    if not match:
+        return {}
+    day = re.sub(r"(?<=\d)(st|nd|rd|th)\b|(?<=sep)t\b", "", match["day"], flags=re.IGNORECASE)
+    if re.fullmatch(r"\d{4}-\d\d?-\d\d?", day) and not (match["half"] or match["weekday"]):
+        return {}  # ISO 8601 needs no pattern
+    weekday = match["weekday"] and ("%a" if len(match["weekday"]) == 3 else "%A") + match["gap"]
+    return {
+        order: (weekday or "") + pattern + _time_pattern(match)
+        for order, pattern in _day_patterns(day).items()
+    }
+
+
+def _day_patterns(day: str) -> dict[str, str]:
+    pieces = re.split(r"(\d+|[^\W\d]+)", day)
+    fields, joints = pieces[1::2], pieces[0::2]
+    if joints[0] or joints[-1] or any(joint.strip("-/., ") for joint in joints):
+        return {}
+    orders = {3: _ORDERS, 2: ("my", "ym")}.get(len(fields), ())
+    found = {}
+    for order in orders:
+        codes = [_code(field, role) for field, role in zip(fields, order, strict=True)]
+        if all(codes):
+            found[order] = "".join(f"{j}{code}" for j, code in zip(joints, codes, strict=False))
+    is_named = not "".join(fields).isdigit()
+    if len(fields) == 2:
+        # Without a name or a whole year, 10-12 is more likely a range.
+        months = [p for order, p in found.items() if "%Y" in p or (is_named and order == "my")]
+        return dict.fromkeys(_ORDERS, months[0]) if months and joints[1] != "," else {}
+    if found and (is_named or len(found) == 1):
+        return dict.fromkeys(_ORDERS, next(iter(found.values())))
+    return found
+
+
+def _code(field: str, role: str) -> str | None:
+    if field.isdigit():
+        if role == "y":
+            return {2: "%y", 4: "%Y"}.get(len(field))
+        return f"%{role}" if len(field) <= 2 else None
+    is_month = _MONTH.fullmatch(field)
+    return ("%b" if len(field) == 3 else "%B") if is_month and role == "m" else None
+
+
+def _time_pattern(match: re.Match[str]) -> str:
+    if not match["joint"]:
+        return ""
+    half, zone = match["half"] or "", match["zone"] or ""
+    pattern = match["joint"] + ("%I:%M" if half else "%H:%M")
+    pattern += ":%S" * bool(match["seconds"]) + ".%f" * bool(match["fraction"])
+    pattern += half and half[:-2] + "%p"
+    gap, name = " " * zone.startswith(" "), zone.strip()
+    return pattern + (name and gap + ("Z" if name == "Z" else "%z" if name[0] in "+-" else "%Z"))

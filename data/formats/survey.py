@@ -1,0 +1,237 @@
+"""Counts, over all rows, how each column's cells can be read.
+
+A few rows suggest which columns are plain, and one pass over all rows proves it. The other
+columns, and those that fail, are examined through their different cells.
+"""
+
+import math
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...spec.config import ColumnSettings
+from ...spec.table import ROW, ColumnFormat
+from ...sql.engine import Connection, ident, records, render, scalar
+from ..sources.parts import column_types
+from .casts import is_date_type, is_number_type, missing_sql, text_sql
+
+CELLS = "_sf_cells"
+UNIQUE_SHARE = 0.95
+
+_GLANCE_ROWS = 300
+_WHOLE = re.compile(r"-?(0|[1-9]\d{0,14})")
+_DECIMAL = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d:\d\d)?")
+_CODE = re.compile(
+    r"(?=.*[a-zA-Z])(?!.*\d[-/][a-zA-Z]{3,9}[-/]\d)(?!\d\d?[a-zA-Z]{3}\d+$)[\w#@.-]+"
+)
+
+
+@dataclass
+class CellCounts:
+    """Numbers of rows, unless the name says otherwise. sql/reading/evidence.sql defines them."""
+
+    place: int
+    is_examined: bool = False  # its cells are in the table CELLS
+    filled: int = 0
+    different: int = 0
+    spaces: int = 0
+    is_padded: bool = False
+    markers: int = 0
+    numbers: int = 0
+    different_numbers: int = 0
+    words: list[str] = field(default_factory=list)
+    low: float = 0
+    high: float = 0
+    whole: bool = False
+    is_finite: bool = True
+    points: int = 0
+    commas: int = 0
+    ambiguous: int = 0
+    ambiguous_example: str = ""
+    dressed: int = 0
+    dressed_example: str = ""
+    currencies: list[str] = field(default_factory=list)
+    percent_example: str = ""
+    bare_example: str = ""  # the largest number without a percent sign, if it is over 1
+    bare_lead: float = 0  # by how many powers of ten those without one are typically larger
+    bare_small_share: float = 0  # of the different ones, those that could be percentages
+    digits: int = 0
+    zero_led: int = 0
+    long_digits: int = 0
+    fewest_digits: int = 0
+    most_digits: int = 0
+    dates: int = 0  # proved by the scan
+    date_like: int = 0
+    gaps: int = 0
+    characters: int = 0
+    case_variants: int = 0
+    is_merged: bool = False  # its format gives some cell another spelling
+
+
+@dataclass
+class Survey:
+    db: Connection
+    source: str
+    rows: int
+    types: dict[str, str]
+    settings: dict[str, ColumnSettings]
+    columns: dict[str, CellCounts] = field(default_factory=dict)
+    digest: int | None = None  # a hash of all cells, in their order
+
+    def examine(self, names: Collection[str]) -> None:
+        """Gathers the full evidence on these columns."""
+        places = {
+            self.columns[name].place: name for name in names if not self.columns[name].is_examined
+        }
+        if not places:
+            return
+        texts = {place: self._text(name) for place, name in places.items()}
+        cells = render("reading/distinct_cells", source=self.source, columns=texts)
+        self.db.execute(f"insert into {CELLS} {cells}")
+        new = f"(from {CELLS} where place in (select unnest({list(places)})))"
+        found = {
+            row["place"]: row for row in records(self.db, render("reading/evidence", table=new))
+        }
+        for place, name in places.items():
+            self.columns[name] = _evidence(found.get(place, {"place": place}), is_examined=True)
+
+    def levels(self, name: str, condition: str = "true") -> dict[str, int]:
+        """The column's different cells that meet `condition`, commonest first."""
+        self.examine([name])
+        where = f"place = {self.columns[name].place} and cell <> '' and ({condition})"
+        found = self.db.execute(f"select cell, n from {CELLS} where {where} order by n desc, cell")
+        return dict(found.fetchall())
+
+    def count_different(self, name: str, first_rows: int | None = None) -> int:
+        where = f"where {ROW} < {first_rows}" if first_rows else ""
+        return scalar(self.db, f"select count(distinct {ident(name)}) from {self.source} {where}")
+
+    def plain(self, formats: dict[str, ColumnFormat]) -> set[str]:
+        """The columns whose every cell is right after a bare cast."""
+        return {name for name, format in formats.items() if self._is_plain(name, format)}
+
+    def _is_plain(self, name: str, format: ColumnFormat) -> bool:
+        found, sql_type = self.columns[name], self.types[name]
+        if format.missing or format.decimal == "," or sql_type.startswith(("FLOAT", "DECIMAL")):
+            return False
+        if format.kind == "number":
+            return not found.is_examined and found.is_finite and found.numbers == found.filled
+        if format.kind == "date":
+            return found.dates == found.filled and not format.date_patterns
+        if found.is_merged:
+            return False
+        if sql_type != "VARCHAR":
+            return sql_type == "BOOLEAN" or ("INT" in sql_type and is_number_type(sql_type))
+        return found.is_examined and not found.is_padded and found.digits >= found.numbers
+
+    def _text(self, name: str) -> str:
+        column, sql_type = ident(name), self.types[name]
+        text = column if sql_type == "VARCHAR" else text_sql(column, sql_type)
+        if name in self.settings and (missing := self.settings[name].missing):
+            return f"case when not {missing_sql(column, sql_type, missing)} then {text} end"
+        return text
+
+
+def survey(
+    db: Connection,
+    source: str,
+    settings: dict[str, ColumnSettings],
+    names: Sequence[str] | None = None,
+) -> Survey:
+    types = column_types(db, source)
+    names = [name for name in types if name != ROW] if names is None else names
+    found = Survey(db, source, scalar(db, f"select count(*) from {source}"), types, settings)
+    found.columns = {name: CellCounts(place) for place, name in enumerate(names)}
+    db.execute(
+        f"create or replace temp table {CELLS} "
+        "(place integer, cell varchar, n bigint, is_padded boolean)"
+    )
+    unset = [name for name in names if not _says_how_to_read(settings.get(name))]
+    proved = _scan(found, unset)
+    found.columns |= proved
+    found.examine([name for name in names if name not in proved])
+    return found
+
+
+def _says_how_to_read(settings: ColumnSettings | None) -> bool:
+    """Then the column is examined, to count the cells that the setting leaves blank."""
+    if settings is None:
+        return False
+    return bool(settings.type in ("number", "date") or settings.date_format or settings.missing)
+
+
+def _scan(found: Survey, names: list[str]) -> dict[str, CellCounts]:
+    """The evidence on those of `names` that prove to be plain. Also sets the survey's digest."""
+    glance = _glance(found, [name for name in names if found.types[name] == "VARCHAR"])
+    routes = {n: route for n in names if (route := _route(found.types[n], glance.get(n, [])))}
+    query = render("reading/scan", source=found.source, routes=routes, names=found.columns)
+    found.digest, *figures = found.db.execute(query).fetchall()[0]
+    proved = {}
+    for (name, route), row in zip(routes.items(), figures, strict=True):
+        evidence = _evidence(row, place=found.columns[name].place)
+        evidence.points = evidence.numbers * (route == "decimal")
+        if route == "typed number" and not math.isfinite(evidence.high - evidence.low):
+            _count_not_finite(found, name, evidence)
+        if _holds(route, evidence):
+            proved[name] = evidence
+    return proved
+
+
+def _glance(found: Survey, names: list[str]) -> dict[str, list[str]]:
+    """The filled cells of a few rows from all over the table."""
+    if not names:
+        return {}
+    spread = f"from range(0, {found.rows}, {found.rows // _GLANCE_ROWS | 1})"
+    query = f"select {', '.join(map(ident, names))} from {found.source} where {ROW} in ({spread})"
+    rows = found.db.execute(query).fetchall()
+    return {name: [row[i] for row in rows if row[i] is not None] for i, name in enumerate(names)}
+
+
+def _route(sql_type: str, cells: list[str]) -> str | None:
+    if is_number_type(sql_type):
+        return "typed number"
+    if is_date_type(sql_type):
+        return "typed date"
+    if not cells:
+        return None
+    if all(map(_WHOLE.fullmatch, cells)):
+        return "whole"
+    if all(map(_DECIMAL.fullmatch, cells)):
+        shows_point = any("." in cell and not _GROUPED.fullmatch(cell) for cell in cells)
+        return "decimal" if shows_point else None
+    if all(map(_ISO.fullmatch, cells)):
+        return "iso"
+    are_codes = all(_CODE.fullmatch(cell) and not _DECIMAL.fullmatch(cell) for cell in cells)
+    return "unique" if are_codes and len(set(cells)) == len(cells) >= _GLANCE_ROWS // 2 else None
+
+
+def _holds(route: str, found: CellCounts) -> bool:
+    if route == "unique":
+        return found.different >= UNIQUE_SHARE * found.filled
+    if route in ("iso", "typed date"):
+        return found.dates == found.filled
+    size = max(abs(found.low), abs(found.high))
+    may_be_long_code = found.whole and size >= 1e15
+    is_all_read = found.numbers + found.markers == found.filled
+    return (
+        is_all_read and math.isfinite(size) and not math.isnan(found.high) and not may_be_long_code
+    )
+
+
+def _count_not_finite(found: Survey, name: str, evidence: CellCounts) -> None:
+    """NaN is how some tools write a blank. Infinity is a value that is lost, and is reported."""
+    value = f"{ident(name)}::double"
+    finite = f"filter (isfinite({value}))"
+    evidence.numbers, evidence.markers, evidence.low, evidence.high = found.db.execute(
+        f"select count(*) {finite}, count_if(isinf({value})), coalesce(min({value}) {finite}, 0), "
+        f"coalesce(max({value}) {finite}, 0) from {found.source}"
+    ).fetchall()[0]
+    evidence.filled, evidence.words = evidence.numbers + evidence.markers, ["inf"]
+    evidence.is_finite = False
+
+
+def _evidence(row: dict[str, Any], **more: Any) -> CellCounts:
+    return CellCounts(**{key: value for key, value in row.items() if value is not None}, **more)

@@ -1,0 +1,112 @@
+"""From a configuration to the tables `raw` and `typed`, and the facts about them."""
+
+import hashlib
+
+from ..spec.config import ColumnSettings, Config
+from ..spec.errors import InputError, tidy_name
+from ..spec.table import OUTCOME, Alert, Dataset
+from ..sql.engine import Connection, ident, scalar
+from .formats.casts import typed_query
+from .formats.inference import learn_formats
+from .formats.survey import CELLS, Survey, survey
+from .limits import MAX_OUTCOME
+from .sources.header import peek_header
+from .sources.opening import name_columns, open_source, stored_part
+from .sources.parts import counted, refusing, replace_relation
+from .target import learn_target
+
+_TABLE = "_sf_source"
+_LARGE = 100_000  # rows
+
+
+def ingest(db: Connection, config: Config, stored: Dataset | None = None) -> tuple[Dataset, Config]:
+    """`stored` is the champion's dataset. Also returns `config` with the data's own names."""
+    if header := peek_header(config):
+        config.resolved(header)
+    part = stored_part(db, _TABLE, open_source(db, config, [config.target], _TABLE))
+    names = name_columns(db, part)
+    config = config.resolved(names)
+    if config.target not in names:
+        raise InputError(f"The target {config.target!r} must be a column of the data.")
+    with refusing(f"{config.data} cannot be read"):
+        cells = survey(db, "raw", _settings(config))
+    if not cells.rows:
+        raise InputError(f"{config.data} has a header, but no rows.")
+
+    known = stored.formats if stored else {}
+    was_target = stored.target if stored and stored.target.column == config.target else None
+    formats, alerts = learn_formats(
+        cells,
+        part.may_use_decimal_comma,
+        stored=known,
+        needed=_needed(config),
+        ignored=set(config.ignore) - _needed(config),
+        times=(config.time, config.outcome_time),
+    )
+    target, formats[config.target], unlabelled = learn_target(
+        cells, config, formats[config.target], was_target, known.get(config.target)
+    )
+    if target.task != "regression":
+        alerts = [alert for alert in alerts if alert.columns != [config.target]]
+
+    plain = cells.plain(formats)
+    # Bare casts are cheaper to repeat than a large table is to copy.
+    is_cheap = cells.rows > _LARGE and all(
+        name in plain or format.kind not in ("number", "date") for name, format in formats.items()
+    )
+    query = typed_query("raw", cells.types, formats, plain, target)
+    replace_relation(db, "view" if is_cheap else "table", "typed", query)
+    db.execute(f"drop table {CELLS}")
+    dataset = Dataset(
+        rows_read=cells.rows,
+        rows_used=scalar(db, f"select count({OUTCOME}) from typed"),
+        fingerprint=_fingerprint(cells),
+        formats=formats,
+        target=target,
+        padded={
+            n: h for n, h in zip(names, part.header, strict=True) if n != h and n == tidy_name(h)
+        },
+        alerts=[*part.alerts, *_renamed(part.header, names), *alerts, *unlabelled],
+    )
+    if blank := cells.rows - cells.columns[config.target].filled:
+        message = f"{config.target!r} is blank in {counted(blank, 'row')}, not trained on."
+        dataset.alerts.append(Alert(kind="missing", columns=[config.target], message=message))
+    extremes = cells.columns[config.target]
+    if target.task == "regression" and max(-extremes.low, extremes.high) > MAX_OUTCOME:
+        dataset.alerts += _too_large(db, dataset)
+    return dataset, config
+
+
+def _too_large(db: Connection, dataset: Dataset) -> list[Alert]:
+    """A stray 1e300 is no more an outcome than inf is."""
+    name = dataset.target.column
+    count = scalar(db, f"select count({ident(name)}) from typed") - dataset.rows_used
+    message = f"{name!r} is beyond ±{MAX_OUTCOME:g} in {counted(count, 'row')}"
+    if count > dataset.rows_used:
+        raise InputError(f"{message}, too large to compute with. Give it in a larger unit.")
+    alert = Alert(kind="missing", columns=[name], message=f"{message}, not trained on.")
+    return [alert] if count else []
+
+
+def _needed(config: Config) -> set[str]:
+    single = (config.target, config.time, config.weight, config.outcome_time)
+    return {*filter(None, single), *config.segment_by, *config.keep, *config.levers}
+
+
+def _settings(config: Config) -> dict[str, ColumnSettings]:
+    settings = dict(config.columns)
+    if config.id and config.id not in _needed(config):
+        given = config.settings(config.id)
+        settings[config.id] = given.model_copy(update={"type": given.type or "id"})
+    return settings
+
+
+def _renamed(header: list[str], names: list[str]) -> list[Alert]:
+    new = [name for cell, name in zip(header, names, strict=True) if cell.split() != name.split()]
+    message = f"Columns with a blank or repeated header were named {', '.join(map(repr, new))}."
+    return [Alert(kind="reading", columns=new, message=message)] if new else []
+
+
+def _fingerprint(cells: Survey) -> str:
+    content = repr((list(cells.columns), cells.rows, cells.digest))
+    return hashlib.sha256(content.encode()).hexdigest()[:16]

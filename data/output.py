@@ -1,0 +1,126 @@
+"""Writes scored rows: whole or not at all, and never over their own input."""
+
+import csv
+import io
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet as pq
+
+from ..spec.config import Source, without_password
+from ..spec.errors import InputError, UnavailableError
+from ..spec.home import replacing
+from .sheets.layout import distinct_names
+from .sources.locations import expand, files_of, in_folder, is_url, path_of
+
+_FORMULA_START = r"^(\s*[-+=@]|[\t\r])"
+_PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+
+
+def write_rows(
+    batches: pa.RecordBatchReader, destination: str, source: Source | None, table: str | None = None
+) -> None:
+    """To a .csv or .parquet file, or to the end of `table` in the database at a URL."""
+    check_destination(destination, source, table)
+    if is_url(destination):
+        if not table:
+            raise InputError("To write to a database, name the table as `output_table`.")
+        from .sources.database import append_rows
+
+        append_rows(batches, destination, table)
+        return
+    # Through a link, the file that it points to is replaced.
+    path = path_of(destination).resolve()
+    write = _write_csv if path_of(destination).suffix.lower() == ".csv" else _write_parquet
+    try:
+        with replacing(path) as draft:
+            write(batches, draft)
+    except PermissionError:
+        raise InputError(f"There is no permission to write {destination}.") from None
+    except OSError as error:
+        raise UnavailableError(f"{destination} could not be written: {error}.") from None
+
+
+def check_destination(destination: str, source: Source | None, table: str | None = None) -> None:
+    if is_url(without_password(destination)):
+        if table and source and (expand(source.data), source.table) == (expand(destination), table):
+            raise InputError(f"The table {table!r} is the input. Write to another table.")
+        return
+    path = path_of(destination)
+    if path.suffix.lower() not in (".csv", ".parquet") or path.is_dir():
+        raise InputError(f"The output {destination} must be a .csv or .parquet file.")
+    if not path.parent.is_dir():
+        raise InputError(f"There is no folder {path.parent} to write {path.name} in.")
+    if source and _reads(source, path):
+        raise InputError(
+            f"The output {destination} is, or would be, part of the input. Choose another."
+        )
+
+
+def safe_text(text: Any) -> Any:
+    """Our own text for a CSV file, behind an apostrophe where a spreadsheet would run it."""
+    if pa.types.is_dictionary(text.type):
+        text = text.cast(text.type.value_type)
+    is_formula = pc.and_not(
+        pc.match_substring_regex(text, _FORMULA_START),
+        pc.match_substring_regex(text, _PLAIN_NUMBER),
+    )
+    return pc.if_else(is_formula, pc.binary_replace_slice(text, 0, 0, "'"), text)
+
+
+def _reads(source: Source, path: Path) -> bool:
+    """Whether the file is an input now, or would be one on the next run."""
+    if any(_reads(joined, path) for joined in source.sources.values()):
+        return True
+    if is_url(source.data):
+        return False
+    if path.exists() and any(path.samefile(file) for file in files_of(source.data)):
+        return True
+    given, path = path_of(source.data).resolve(), path.resolve()
+    if given.exists():
+        return given.is_dir() and in_folder(path, given)
+    if "**" in given.parts:
+        return fnmatch(str(path), str(given).replace("**/", "*"))
+    return path.match(str(given))
+
+
+def _write_parquet(batches: pa.RecordBatchReader, path: Path) -> None:
+    names = distinct_names(batches.schema.names)
+    schema = pa.schema(zip(names, batches.schema.types, strict=True))
+    # Trying a dictionary on measurements and scores costs time, and saves nothing.
+    repeating = [field.name for field in schema if not pa.types.is_floating(field.type)]
+    with pq.ParquetWriter(path, schema, use_dictionary=repeating) as writer:
+        for batch in batches:
+            writer.write_batch(batch.rename_columns(names))
+
+
+def _write_csv(batches: pa.RecordBatchReader, path: Path) -> None:
+    header = io.StringIO()
+    csv.writer(header).writerow(batches.schema.names)
+    with path.open("wb") as file:
+        file.write(header.getvalue().removesuffix("\r\n").encode() + b"\n")
+        for batch in batches:
+            cells = pa.record_batch(list(map(_printable, batch.columns)), batch.schema.names)
+            try:
+                file.write(_csv_lines(cells, "none"))
+            except pa.ArrowInvalid:  # some cell needs quotes, and Arrow quotes all text or none
+                file.write(_csv_lines(cells, "needed"))
+
+
+def _csv_lines(batch: pa.RecordBatch, quoting: str) -> pa.Buffer:
+    lines = pa.BufferOutputStream()
+    options = pyarrow.csv.WriteOptions(include_header=False, quoting_style=quoting)
+    pyarrow.csv.write_csv(batch, lines, options)
+    return lines.getvalue()
+
+
+def _printable(array: pa.Array) -> pa.Array:
+    if pa.types.is_timestamp(array.type):
+        return pc.replace_substring_regex(array.cast(pa.string()), r"\.0+(Z?)$", r"\1")
+    if array.type.num_fields or "binary" in str(array.type) or "interval" in str(array.type):
+        return pa.array([None if v is None else str(v) for v in array.to_pylist()], pa.string())
+    return array

@@ -1,0 +1,1 @@
+"""Tables as people lay them out: delimited text and workbooks."""

@@ -1,0 +1,80 @@
+"""A part: the cells of one file or query, as DuckDB can select them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import duckdb
+
+from ...spec.errors import InputError, UnavailableError
+from ...spec.table import Alert
+from ...sql.engine import Connection, ident, literal
+from .locations import exact_pattern
+
+
+@dataclass
+class Cells:
+    relation: str
+    columns: list[str]  # an SQL expression over `relation` for each cell of the header
+    header: list[str]  # as written
+    row: str | None = "rowid"  # numbers the rows from 0, where the relation can
+    is_stored: bool = True  # in a table, rather than read from its file on each use
+    file: Path | None = None  # the Parquet file that `relation` reads
+    alerts: list[Alert] = field(default_factory=list)
+    may_use_decimal_comma: bool = False
+
+
+def places(count: int) -> list[str]:
+    """Stored columns are named by place, so that no name in a header can clash with DuckDB's."""
+    return [f"c{place}" for place in range(count)]
+
+
+def column_types(db: Connection, relation: str) -> dict[str, str]:
+    described = db.sql(f"from {relation}")
+    return dict(zip(described.columns, map(str, described.types), strict=True))
+
+
+def store(db: Connection, table: str, query: str, header: list[str] | None = None) -> Cells:
+    header = db.sql(query).columns if header is None else header
+    columns = places(len(header))
+    db.execute(f"create or replace table {table} as from ({query}\n) as _({', '.join(columns)})")
+    return Cells(table, columns, header)
+
+
+def parquet_part(db: Connection, file: Path) -> Cells:
+    relation = f"read_parquet({literal(exact_pattern(file))}, hive_partitioning = false)"
+    with refusing(f"{file} is not a whole Parquet file"):
+        header = list(column_types(db, relation))
+    row = None if "file_row_number" in map(str.lower, header) else "file_row_number"
+    return Cells(
+        relation, [ident(name) for name in header], header, row, is_stored=False, file=file
+    )
+
+
+@contextmanager
+def refusing(problem: str) -> Iterator[None]:
+    """Turns DuckDB's complaint about a source into one line."""
+    try:
+        yield
+    except duckdb.Error as error:
+        cause = str(error).splitlines()[0].split("Error: ", 1)[-1].rstrip(".")
+        if isinstance(error, duckdb.OutOfMemoryException):
+            raise InputError(f"The data does not fit in memory: {cause}.") from None
+        passing = "No space left" in cause or "set lock" in cause
+        raise (UnavailableError if passing else InputError)(f"{problem}: {cause}.") from None
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def replace_relation(db: Connection, kind: Literal["table", "view"], name: str, query: str) -> None:
+    """Also where the relation of that name is of the other kind."""
+    create = f"create or replace {kind} {ident(name)} as {query}"
+    try:
+        db.execute(create)
+    except duckdb.CatalogException:
+        db.execute(f"drop {'view' if kind == 'table' else 'table'} {ident(name)}")
+        db.execute(create)

@@ -1,0 +1,1 @@
+"""The recipe: how typed columns become the model matrix."""

@@ -1,0 +1,45 @@
+"""From the recipe's query to the arrays that the models take."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..models.rows import Problem, Rows
+from ..spec.config import Config
+from ..spec.environment import cores
+from ..spec.table import Target
+from .recipe import Recipe
+
+BATCH_ROWS = 122_880  # one DuckDB row group
+
+
+def matrix_columns(recipe: Recipe) -> list[str]:
+    codes = [f"_sf_x{index}" for index in range(len(recipe.features))]
+    return codes + ["_sf_segment"] * bool(recipe.segment_by) + ["_sf_time"] * bool(recipe.time)
+
+
+def to_rows(recipe: Recipe, table: pa.Table | pa.RecordBatch) -> Rows:
+    """`table` has the `matrix_columns`, and `_sf_outcome` where it is known."""
+
+    def column(name: str) -> Any:
+        return table[name].to_numpy(zero_copy_only=False) if name in table.schema.names else None
+
+    x = np.empty((table.num_rows, len(recipe.features)), order="F")
+    for index in range(x.shape[1]):
+        x[:, index] = column(f"_sf_x{index}")
+    outcome = column("_sf_outcome")
+    return Rows(
+        x=x,
+        y=None if outcome is None else outcome.astype(float),
+        weight=column("_sf_weight"),
+        segment=column("_sf_segment"),
+        time=column("_sf_time"),
+        known=column("_sf_known"),
+        key=column("_sf_key"),
+        trainable=column("_sf_trainable"),
+    )
+
+
+def problem_of(recipe: Recipe, target: Target, config: Config) -> Problem:
+    return Problem(recipe.features, target.task, len(target.classes), config.seed, cores())

@@ -1,0 +1,107 @@
+"""The stored feature logic: all that was learnt about the columns, and the SQL that applies it."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain, count
+
+from pydantic import BaseModel, Field
+
+from ..data.expressions import Expression
+from ..spec.config import Kind
+from ..spec.features import Feature, Part
+from ..spec.table import ColumnFormat
+from ..sql.engine import render
+
+SEGMENT_SEPARATOR = "\x1f"
+
+# Without a time, what a history feature may see depends on who reads it: folds 0 to 4, or these.
+HISTORY_FOLDS = 5
+HOLDOUT_READER = 5
+SERVED_READER = 6
+
+
+class Derived(Feature):
+    """A feature, and how it comes from its column."""
+
+    source_kind: Kind = "number"
+    date_part: str | None = None
+    range: tuple[float, float] | None = None  # of the labelled rows
+    cuts: list[float] = Field(default_factory=list)  # the edges of the user's own buckets
+    edge_labels: list[str] = Field(default_factory=list)
+    axes: list[Part] = Field(default_factory=list)
+    cells: list[int] = Field(default_factory=list)  # of a combination, in the order of its levels
+
+
+class HistoryFeature(BaseModel):
+    name: str
+    by: dict[str, Kind]
+    statistic: str
+
+
+class Recipe(BaseModel):
+    inputs: dict[str, ColumnFormat] = {}  # the columns that a row to score must have
+    expressions: dict[str, Expression] = {}
+    histories: list[HistoryFeature] = []
+    features: list[Derived] = []  # the combinations come last
+    segment_by: dict[str, Kind] = {}
+    segments: list[str] = []
+    time: str | None = None
+    time_kind: Kind = "number"
+
+    @property
+    def segment_labels(self) -> list[str]:
+        if len(self.segment_by) == 1:
+            return self.segments
+        return [join_labels(segment.split(SEGMENT_SEPARATOR), " / ") for segment in self.segments]
+
+    @property
+    def combinations(self) -> list[list[str]]:
+        return [feature.parts for feature in self.features if feature.kind == "combination"]
+
+    def index(self, feature: str) -> int:
+        return [candidate.name for candidate in self.features].index(feature)
+
+    def name_beside(self, feature: Feature, view: str, target: str) -> str:
+        """For a coarser view of a feature, in a table of the features and the target."""
+        return free_name(f"{feature.name} ({view})", [target, *(f.name for f in self.features)])
+
+    def part_size(self, part: Part) -> int:
+        return (part.levels or len(part.edges)) + 2
+
+    def matrix_sql(
+        self, typed: str, reader: int | str = SERVED_READER, histories: Sequence[str] = ()
+    ) -> str:
+        """From typed input columns to the model matrix: `_sf_x0`..., `_sf_segment`, `_sf_time`."""
+        if self.expressions:
+            query = render("features/expressions", source=typed, expressions=self.expressions)
+            typed = f"({query})"
+        return self.coded_sql(self.with_history(typed, reader, histories))
+
+    def with_history(self, source: str, reader: int | str, tables: Sequence[str] = ()) -> str:
+        if not self.histories:
+            return source
+        tables = tables or [history_table(index) for index in range(len(self.histories))]
+        query = render("features/history", recipe=self, source=source, reader=reader, tables=tables)
+        return f"({query})"
+
+    def coded_sql(self, source: str) -> str:
+        return render("features/matrix", recipe=self, source=source)
+
+
+def free_name(name: str, taken: Iterable[str]) -> str:
+    """A name of our making steps aside for the user's own. SQL tells no names apart by case."""
+    folded = {other.casefold() for other in taken}
+    numbered = (f"{name} {number}" for number in count(2))
+    return next(free for free in chain([name], numbered) if free.casefold() not in folded)
+
+
+def history_table(index: int) -> str:
+    return f"_sf_history_{index}"
+
+
+def join_labels(labels: Sequence[str], separator: str) -> str:
+    """Parts that hold the separator are quoted, so that two cells never read alike."""
+    marks = (separator.strip(), '"')
+    return separator.join(
+        '"' + label.replace('"', '""') + '"' if any(mark in label for mark in marks) else label
+        for label in labels
+    )

@@ -1,0 +1,1 @@
+"""Whether a version is safe to promote."""

@@ -1,0 +1,59 @@
+"""A model's standing on its holdout: its gain over guessing, and what is suspicious about it."""
+
+import numpy as np
+
+from ..features.training_rows import TrainingRows
+from ..models.metrics.paired import Paired, describe, guess_losses, losses_on
+from ..models.predictor import Predictor
+from ..spec.config import Loss
+from ..spec.results import Evaluation
+from ..spec.table import Alert
+from .verdict import Refit, has_skill
+
+TOO_GOOD = 0.999
+REFIT_SAMPLE = 5_000
+
+
+def against_guessing(
+    loss: Loss, holdout_model: Predictor, rows: TrainingRows, n_classes: int
+) -> Paired:
+    assert rows.training.y is not None and rows.holdout.y is not None
+    guess = guess_losses(loss, rows.training.y, rows.holdout.y, n_classes)
+    return Paired(
+        loss,
+        guess,
+        losses_on(loss, rows.holdout, holdout_model.predict(rows.holdout)),
+        rows.holdout,
+    )
+
+
+def refit_losses(
+    loss: Loss, holdout_model: Predictor, served: Predictor, rows: TrainingRows
+) -> Refit:
+    older = rows.training.take(
+        np.arange(0, len(rows.training), len(rows.training) // REFIT_SAMPLE + 1)
+    )
+    return Refit(
+        *(losses_on(loss, older, model.predict(older)).mean() for model in (holdout_model, served))
+    )
+
+
+def quality_alerts(
+    baseline: Paired, evaluation: Evaluation, importance: dict[str, float]
+) -> list[Alert]:
+    skill = baseline.compare()
+    if not has_skill(skill, evaluation):
+        message = (
+            f"The model is no better than the baseline, always guessing the average "
+            f"({describe(skill)}). Add rows, or columns that bear on the target."
+        )
+        return [Alert(kind="quality", columns=[], message=message)]
+    name, key = ("R²", "r2") if "r2" in evaluation.metrics else ("AUC", "auc")
+    if (figure := evaluation.metrics.get(key) or 0) < TOO_GOOD:
+        return []
+    drivers = list(importance)[:3]
+    message = (
+        f"The model is too good to be true ({name} {figure:.4f} on the holdout). Check that "
+        f"{', '.join(map(repr, drivers))} are known before the outcome, and `ignore` what is not."
+    )
+    return [Alert(kind="leakage", columns=drivers, message=message)]

@@ -1,0 +1,1 @@
+"""Fitting sums of lookup tables: the glass box and the GLM."""

@@ -1,0 +1,125 @@
+"""Fitting all blocks together, by Newton steps that conjugate gradients solve."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator, cg
+
+from ..additive import Additive, Located
+from .bases import Side, Singles
+from .design import Block, Design
+from .evidence import better_penalty
+from .likelihood import Likelihood
+
+INTERCEPT = Block((), size=1.0)
+ITERATIONS = 12
+LEAST_NOISE = 1e-6  # of the outcome's variance
+LONGEST_STEP = 6.0  # in log-odds: further off, the loss is nothing like a parabola
+
+
+class Ridge:
+    """A fit in progress. `noise` is the residual variance of a number, and 1 for classes."""
+
+    def __init__(self, located: Located, likelihood: Likelihood, noise: float = 1.0) -> None:
+        self.located, self.likelihood, self.noise = located, likelihood, noise
+        self.fitted: dict[Block, Singles] = {}
+        self.required: set[tuple[Side, ...]] = {()}  # kept whatever their evidence
+        self.degrees_of_freedom = 0.0
+        self.include([INTERCEPT])
+
+    @property
+    def blocks(self) -> list[Block]:
+        return [block for block in self.fitted if block.sides]
+
+    def include(self, blocks: Sequence[Block]) -> None:
+        n_scores = self.likelihood.problem.n_scores
+        zeros = {b: np.zeros((len(b.smoothness), n_scores), np.float32) for b in blocks}
+        self.restore(self.fitted | zeros)
+
+    def restore(self, fitted: dict[Block, Singles]) -> None:
+        self.fitted = fitted
+        self._design = Design(list(fitted), self.located)
+        self.scores = self._design.scores(self._coefficients())
+
+    def settle(self) -> None:
+        """Bring the coefficients and the penalties into line with each other."""
+        for _ in range(2):
+            self.step()
+            self._retune()
+        self.step()
+
+    def converge(self) -> None:
+        for _ in range(10):
+            if self.step() < 1 + len(self.scores) * 5e-4:
+                return
+
+    def step(self) -> float:
+        """One Newton step. Gives the fall in the penalised loss, in nats."""
+        design, likelihood, start = self._design, self.likelihood, self._coefficients()
+        expected = likelihood.expected(self.scores)
+        variances = np.concatenate([block.variances for block in self.fitted])[:, None]
+        penalty = self.noise / np.maximum(variances, 1e-20)
+        precision = design.project_squared(likelihood.curvatures(expected))
+        self.degrees_of_freedom = min(
+            float((precision / (precision + penalty)).sum()), expected.size
+        )
+        scale = 1 / np.sqrt(precision + penalty)
+
+        def curve(flat: Singles) -> Singles:
+            change = flat.reshape(start.shape) * scale
+            fall = design.project(likelihood.curve(expected, design.scores(change)))
+            return ((fall + penalty * change) * scale).ravel()
+
+        pull = (design.project(likelihood.residuals(expected)) - penalty * start) * scale
+        hessian = LinearOperator((start.size, start.size), curve, dtype=np.float32)
+        close_enough = 0.1 * np.sqrt(self.noise)  # a tenth of one standard error
+        solution, _ = cg(hessian, pull.ravel(), atol=close_enough, maxiter=ITERATIONS)
+        return self._descend(start, solution.reshape(start.shape) * scale, penalty)
+
+    def _descend(self, start: Singles, change: Singles, penalty: Singles) -> float:
+        moved = self._design.scores(change)
+
+        def loss(length: float) -> float:
+            misfit = self.likelihood.losses(self.scores + length * moved).sum()
+            return misfit + float((penalty * (start + length * change) ** 2).sum()) / 2
+
+        before = loss(0)
+        longest = 1.0
+        if self.likelihood.problem.task != "regression":
+            longest = LONGEST_STEP / max(LONGEST_STEP, float(np.quantile(np.abs(moved), 0.995)))
+        for length in (longest, longest / 2, longest / 4, longest / 16):
+            if (fall := before - loss(length)) > 0:
+                self.scores = self.scores + length * moved
+                parts = zip(self.fitted, self._design.spans, strict=True)
+                self.fitted = {b: start[span] + length * change[span] for b, span in parts}
+                return fall / self.noise
+        return 0.0
+
+    def _retune(self) -> None:
+        """Estimate the noise and each block's penalty again, and drop blocks without evidence."""
+        likelihood = self.likelihood
+        if likelihood.problem.task == "regression":
+            spare = max(float(likelihood.weight.sum()) - self.degrees_of_freedom, 1)
+            self.noise = max(2 * float(likelihood.losses(self.scores).sum()) / spare, LEAST_NOISE)
+        expected = likelihood.expected(self.scores)
+        precision = self._design.project_squared(likelihood.curvatures(expected)) / self.noise
+        pull = self._design.project(likelihood.residuals(expected)) / self.noise
+        pull += precision * self._coefficients()
+        tuned = {}
+        for (block, coefficients), span in zip(
+            self.fitted.items(), self._design.spans, strict=True
+        ):
+            evidence, better = better_penalty(block, pull[span], precision[span])
+            if evidence > 0 or block.sides in self.required:
+                tuned[better if block.sides else block] = coefficients
+        if len(tuned) < len(self.fitted):
+            self.restore(tuned)
+        self.fitted = tuned
+
+    def model(self) -> Additive:
+        intercept, *terms = (block.term(values) for block, values in self.fitted.items())
+        standard = Additive(intercept.table, tuple(terms))
+        return standard.scaled(self.likelihood.unit, self.likelihood.baseline)
+
+    def _coefficients(self) -> Singles:
+        return np.concatenate(list(self.fitted.values()))

@@ -1,0 +1,112 @@
+"""The metrics of classes, and the threshold that makes a probability a class."""
+
+import numpy as np
+
+from ...spec.config import Costs, Task
+from .. import link
+from ..groups import Groups, Measured, ratio
+from ..predictor import Predictions
+from ..rows import Floats, Indexes
+
+
+def class_figures(
+    predictions: Predictions, y: Floats, task: Task, groups: Groups, with_auc: bool
+) -> Measured:
+    chances = predictions.probabilities
+    assert chances is not None
+    n_classes = chances.shape[1]
+    actual = groups.tally(y, n_classes)
+    predicted = groups.tally(predictions.values, n_classes)
+    right = groups.tally(y, n_classes, y == predictions.values)
+    losses = groups.sum(link.log_losses(chances, y))
+    rates = np.where(actual > 0, ratio(actual, groups.total[:, None]), 1)
+    measured = _count_figures(actual, predicted, right, task) | {
+        "log_loss": ratio(losses, groups.total),
+        "residual_deviance": 2 * losses,
+        "null_deviance": 2 * (actual * np.log(1 / rates)).sum(axis=1),
+    }
+    if with_auc:
+        classes = [1] if task == "binary" else range(n_classes)
+        auc = _mean_of_defined(np.array([_auc(chances[:, c], y == c, groups) for c in classes]).T)
+        measured |= {"auc": auc, "gini": 2 * auc - 1}
+    return measured
+
+
+def confusions(predicted: Floats, y: Floats, n_classes: int, groups: Groups) -> Indexes:
+    """(groups, actual, predicted), in rows whatever their weights."""
+    counted = Groups(groups.index, groups.size, (groups.weight > 0).astype(float))
+    cells = counted.tally(y * n_classes + predicted, n_classes**2)
+    return cells.reshape(groups.size, n_classes, n_classes).astype(np.intp)
+
+
+def at_thresholds(chance: Floats, y: Floats, weight: Floats, thresholds: Floats) -> Measured:
+    """The figures when rows with at least each of the rising `thresholds` are called positive."""
+    passed = thresholds.searchsorted(chance, side="right")
+    steps = [np.bincount(passed, weight * side, len(thresholds) + 1) for side in (1 - y, y)]
+    tn, fn = (step.cumsum()[:-1] for step in steps)
+    fp, tp = (step[::-1].cumsum()[::-1][1:] for step in steps)
+    actual, predicted = np.array([tn + fp, fn + tp]).T, np.array([tn + fn, fp + tp]).T
+    return _count_figures(actual, predicted, np.array([tn, tp]).T, "binary") | {
+        "threshold": thresholds,
+        "false_positive_rate": ratio(fp, tn + fp),
+        "true_positives": tp,
+        "false_positives": fp,
+        "true_negatives": tn,
+        "false_negatives": fn,
+    }
+
+
+def best_threshold(
+    chance: Floats, y: Floats, weight: Floats, metric: str, costs: Costs | None
+) -> float:
+    if costs:
+        return costs.false_positive / (costs.false_positive + costs.false_negative)
+    cuts = 1 / (1 + np.exp(-np.linspace(-9, 9, 361)))
+    # Half of each outcome is replaced by its expectation, which smooths away lucky peaks.
+    measured = at_thresholds(chance, (y + chance) / 2, weight, cuts)
+    merit = np.nan_to_num(measured.get(metric, measured["f1"]), nan=-1)
+    best = np.flatnonzero(merit >= merit.max() - 1e-12)
+    return float(f"{cuts[best[len(best) // 2]]:.4g}")
+
+
+def _count_figures(actual: Floats, predicted: Floats, right: Floats, task: Task) -> Measured:
+    """From (groups, classes) counts. Means leave out a class neither present nor called."""
+    total, hits = actual.sum(axis=1), right.sum(axis=1)
+    f1, accuracy = ratio(2 * right, actual + predicted), ratio(hits, total)
+    precision, recall = ratio(right, predicted), ratio(right, actual)
+    if task == "binary":
+        of_class = {"precision": precision[:, 1], "recall": recall[:, 1], "f1": f1[:, 1]}
+    else:
+        of_class = {
+            name: _mean_of_defined(np.where(np.isnan(f1), np.nan, np.nan_to_num(values)))
+            for name, values in (("precision", precision), ("recall", recall))
+        }
+    scatter = [
+        (side * (side.sum(axis=1)[:, None] - side)).sum(axis=1) for side in (actual, predicted)
+    ]
+    agreement = hits * total - (actual * predicted).sum(axis=1)
+    return {
+        "accuracy": accuracy,
+        **of_class,
+        "f1_macro": _mean_of_defined(f1),
+        "f1_micro": accuracy,
+        "f1_weighted": ratio(np.nansum(f1 * actual, axis=1), total),
+        "mcc": ratio(agreement, np.sqrt(scatter[0] * scatter[1])),
+    }
+
+
+def _auc(chance: Floats, positive: np.ndarray, groups: Groups) -> Floats:
+    """The share of (positive, negative) pairs in the right order; a tie counts half."""
+    distinct, rank = np.unique(chance, return_inverse=True)
+    group = np.zeros(len(distinct), dtype=np.intp)
+    if groups.size > 1:
+        cells, rank = np.unique(groups.index * len(distinct) + rank, return_inverse=True)
+        group = cells // max(len(distinct), 1)
+    ups, downs = (np.bincount(rank, groups.weight * side) for side in (positive, ~positive))
+    all_ups, all_downs = groups.sum(positive), groups.sum(~positive)
+    below = downs.cumsum() - downs / 2 - (all_downs.cumsum() - all_downs)[group]
+    return ratio(np.bincount(group, ups * below, groups.size), all_ups * all_downs)
+
+
+def _mean_of_defined(values: Floats) -> Floats:
+    return ratio(np.nansum(values, axis=1), np.isfinite(values).sum(axis=1).astype(float))

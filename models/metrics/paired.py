@@ -1,0 +1,103 @@
+"""Comparing two models row by row on the same rows."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import stdtrit
+
+from ...spec.config import Config, Loss, Task
+from ...spec.results import Comparison, Record
+from ..predictor import Predictions
+from ..rows import Floats, Rows
+from .figures import row_losses
+
+LOSS_NAMES = {"rmse": "RMSE", "mae": "MAE", "log_loss": "log loss"}
+
+
+def loss_for(task: Task, config: Config) -> Loss:
+    """F1 and its like are too noisy to decide on."""
+    if task != "regression":
+        return "log_loss"
+    return "mae" if config.metric == "mae" else "rmse"
+
+
+def as_figure(loss: str, mean: float) -> float:
+    """A mean row loss in the units that people know."""
+    return math.sqrt(max(mean, 0)) if loss == "rmse" else mean
+
+
+def guess_losses(loss: Loss, learnt_from: Floats, y: Floats, n_classes: int) -> Floats:
+    """The row losses of always guessing the average of `learnt_from`."""
+    if loss == "log_loss":
+        counts = np.bincount(learnt_from.astype(int), minlength=n_classes) + 0.5
+        return np.asarray(-np.log(counts / counts.sum())[y.astype(int)])
+    return np.abs(y - np.median(learnt_from)) if loss == "mae" else (y - learnt_from.mean()) ** 2
+
+
+def losses_on(loss: Loss, rows: Rows, predictions: Predictions) -> Floats:
+    assert rows.y is not None
+    return row_losses(loss, rows.y, predictions)
+
+
+@dataclass(frozen=True)
+class Paired:
+    """Each row's loss under the model in place, and under the one that would replace it."""
+
+    loss: Loss
+    before: Floats
+    after: Floats
+    rows: Rows  # for their keys, weights and segments
+
+    def take(self, chosen: np.ndarray) -> "Paired":
+        rows = replace(self.rows, x=self.rows.x[:, :0]).take(chosen)  # the features are not copied
+        return Paired(self.loss, self.before[chosen], self.after[chosen], rows)
+
+    def compare(self, risk: float = 0.025) -> Comparison:
+        """The interval leaves out `risk` on each side. Rows that share a key count as one."""
+        size = len(self.before)
+        weights = np.ones(size) if self.rows.weight is None else self.rows.weight
+        weights = weights / weights.sum()
+        before, after = float(weights @ self.before), float(weights @ self.after)
+        # A perfect model's loss is rounding noise, which is nothing to divide by.
+        floor = max(before, 1e-12 * after, 1e-300)
+        ratio = after / floor if max(before, after) > 0 else 1.0
+        keys = np.arange(size) if self.rows.key is None else self.rows.key
+        groups = np.unique(keys, return_inverse=True)[1]
+        strays = np.bincount(groups, weights * (self.after - ratio * self.before)) / floor
+        freedom = max(len(strays) - 1, 1)
+        margin = stdtrit(freedom, 1 - risk) * math.sqrt(strays @ strays * len(strays) / freedom)
+        if len(strays) < 2:
+            margin = ratio + 1
+        low, change, high = (as_figure(self.loss, ratio + m) - 1 for m in (-margin, 0, margin))
+        return Comparison(
+            loss=self.loss,
+            rows=size,
+            champion=as_figure(self.loss, before),
+            challenger=as_figure(self.loss, after),
+            change=change,
+            low=max(low, -1),
+            high=high,
+        )
+
+
+def record_of(baseline: Paired) -> Record:
+    """`baseline` pairs always guessing with a holdout model, on its holdout."""
+    weights, times = baseline.rows.weight, baseline.rows.time
+    mean = np.average(baseline.after, weights=weights)
+    return Record(
+        loss=baseline.loss,
+        rows=len(baseline.after),
+        mean=mean,
+        deviation=math.sqrt(np.average((baseline.after - mean) ** 2, weights=weights)),
+        baseline=np.average(baseline.before, weights=weights),
+        reached=None if times is None else np.quantile(times, 0.95, method="lower"),
+    )
+
+
+def describe(comparison: Comparison) -> str:
+    return (
+        f"{LOSS_NAMES[comparison.loss]} {comparison.challenger:.4g} against "
+        f"{comparison.champion:.4g} on {comparison.rows:,} unseen rows: {comparison.change:+.1%}, "
+        f"95% interval {comparison.low:+.1%} to {comparison.high:+.1%}"
+    )

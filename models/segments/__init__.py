@@ -1,0 +1,1 @@
+"""Which model serves each segment, and the final fit."""

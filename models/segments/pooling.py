@@ -1,0 +1,59 @@
+"""The pooled correction: each segment's level, slopes and level effects, shrunk toward zero."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import link
+from ..additive import Additive, Axis, add
+from ..groups import Groups
+from ..predictor import SEGMENT, with_context
+from ..rows import Floats, Problem, Rows
+from ..shrinkage import Shape, axis_for, fit_effects, slope_for
+from ..trees.base_model import unconstrained
+
+LEVELS = 30  # of a category; the rarer ones share an effect
+MAX_CELLS = 500_000  # in one table
+
+
+@dataclass(frozen=True)
+class Correction:
+    tables: Additive  # over `with_context`; each table's first axis is the segment
+    counted: Floats  # degrees of freedom, for each segment
+
+    def scores(self, rows: Rows) -> Floats:
+        return self.tables.scores(with_context(rows))
+
+    def only(self, pooled: NDArray[np.bool_]) -> Self:
+        """Zero for every other segment, and for blank and unseen ones."""
+
+        def masked(values: Floats) -> Floats:
+            keep = np.isin(np.arange(len(values)), np.flatnonzero(pooled))
+            return (values.T * keep).T.copy()
+
+        terms = tuple(replace(term, table=masked(term.table)) for term in self.tables.terms)
+        return replace(self, tables=replace(self.tables, terms=terms), counted=masked(self.counted))
+
+
+def fit_correction(rows: Rows, scores: Floats, problem: Problem, n_segments: int) -> Correction:
+    """What `scores`, the global model's on its own training rows, leave in each segment."""
+    x, segment = with_context(rows), Axis(SEGMENT, cap=n_segments)
+    shapes, levels = [Shape((segment,))], []
+    for index in unconstrained(problem):
+        feature = problem.features[index]
+        if feature.ordered and (slope := slope_for(index, x)):
+            shapes.append(Shape((segment,), slope))
+        axis = axis_for(index, feature, LEVELS)
+        if feature.kind != "combination" and axis.size * n_segments * problem.n_scores < MAX_CELLS:
+            levels.append(Shape((segment, axis)))
+    noise = Groups.of(segment.places(x), segment.size, link.unit_weights(rows))
+    effects = fit_effects(x, rows, scores, shapes + levels, problem, noise).values()
+    terms = tuple(term for effect in effects for term in effect.terms)
+    counted = sum((effect.counted for effect in effects), np.zeros(segment.size))
+    return Correction(add([Additive(np.zeros(problem.n_scores), terms)]), counted[:n_segments])
+
+
+def count_segments(rows: Rows) -> int:
+    return 0 if rows.segment is None else int(rows.segment.max(initial=-1)) + 1

@@ -1,0 +1,1 @@
+"""Cross-validating the algorithms, and choosing among them."""

@@ -1,0 +1,115 @@
+"""What is done to a number before a learner sees it: trend taken off, outliers pulled in."""
+
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from .. import link
+from ..additive import Additive
+from ..folds import sample
+from ..model import Model
+from ..rows import Problem, Rows
+from ..trees.boosting import BoostingPlan, fit_boosting
+from .trend import fit_trend, time_features, trend_scores
+
+PILOT_ROWS = 30_000
+PILOT_ROUNDS = 80
+PILOT = {"num_leaves": 12, "learning_rate": 0.12, "min_data_in_leaf": 10, "feature_fraction": 0.7}
+WORTH = 0.01  # the share of the loss that a step must save
+NEWEST, SHIFTED = 0.08, 0.2  # the share of rows that show a shift, and of the loss it must cost
+HUBER_REACH = 2.0  # median absolute errors: the usual 1.35 standard deviations
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """What a `Preparation` learnt from some training rows."""
+
+    hidden: tuple[int, ...] = ()
+    trend: Additive | None = None
+    pilot: Model | None = None  # a rough model of the median
+    reach: float = 0  # how far from the pilot an outcome may lie
+
+    def for_validation(self, rows: Rows) -> Rows:
+        if self.trend is None and self.pilot is None:
+            return rows
+        y = link.outcome(rows) - trend_scores(self.trend, rows)[:, 0]
+        if self.pilot:
+            usual = self.pilot.scores(rows.x)[:, 0]
+            y = y.clip(usual - self.reach, usual + self.reach)
+        return replace(rows, y=y)
+
+    def for_training(self, rows: Rows) -> Rows:
+        rows = self.for_validation(rows)
+        if self.hidden:
+            rows = replace(rows, x=rows.x.copy(order="F"))
+            rows.x[:, self.hidden] = np.nan
+        return rows
+
+
+@dataclass(frozen=True)
+class Preparation:
+    trend: bool = False
+    by_segment: bool = False  # each segment has its own slope
+    # Features that tell the time. A learner can fit a season to them, which then does not recur.
+    hidden: tuple[int, ...] = ()
+    robust: bool = False
+
+    def fit(self, rows: Rows, problem: Problem) -> Prepared:
+        trend = fit_trend(rows, problem, self.by_segment) if self.trend else None
+        prepared = Prepared(self.hidden, trend)
+        if not self.robust:
+            return prepared
+        rows = prepared.for_training(sample(rows, PILOT_ROWS))
+        # The absolute error takes no constraints, and the pilot is not served.
+        free = [feature.model_copy(update={"monotone": 0}) for feature in problem.features]
+        plan = BoostingPlan(PILOT | {"objective": "l1"}, PILOT_ROUNDS, len(rows))
+        pilot = fit_boosting(rows, replace(problem, features=free), plan)
+        errors = np.abs(link.outcome(rows) - pilot.training_scores[:, 0])
+        return replace(prepared, pilot=pilot.model, reach=HUBER_REACH * float(np.median(errors)))
+
+
+def choose_preparation(rows: Rows, validation: Rows, problem: Problem, metric: str) -> Preparation:
+    """Each step is kept if a quick model is better with it on `validation`."""
+    steps: list[dict[str, Any]] = []
+    if problem.task == "regression" and rows.time is not None:
+        # The later step must beat the earlier, so a tie keeps the time hidden.
+        steps += [
+            {"trend": True, "by_segment": by_segment, "hidden": hidden}
+            for by_segment in ([False] if rows.segment is None else [False, True])
+            for hidden in (time_features(rows, problem), ())
+        ]
+    if metric == "mae":
+        steps.append({"robust": True})
+
+    loss = cache(partial(_quick_loss, rows=rows, new=validation, problem=problem, metric=metric))
+    best = Preparation()
+    for step in steps:
+        if loss(trial := replace(best, **step)) < (1 - WORTH) * loss(best):
+            best = trial
+    return best
+
+
+def revised(preparation: Preparation, rows: Rows, problem: Problem, metric: str) -> Preparation:
+    """For a refit on newer rows: only the time can tell of a level that has shifted since."""
+    if not preparation.hidden or rows.time is None:
+        return preparation
+    newest = rows.time > np.nanquantile(rows.time, 1 - NEWEST)
+    if not newest.any():
+        return preparation
+    older, new = sample(rows, PILOT_ROWS, ~newest), sample(rows, PILOT_ROWS, newest)
+    shown = replace(preparation, hidden=())
+    before, after = (_quick_loss(one, older, new, problem, metric) for one in (preparation, shown))
+    return shown if after < (1 - SHIFTED) * before else preparation
+
+
+def _quick_loss(
+    preparation: Preparation, rows: Rows, new: Rows, problem: Problem, metric: str
+) -> float:
+    prepared = preparation.fit(rows, problem)
+    plan = BoostingPlan(PILOT, PILOT_ROUNDS, len(rows))
+    model = fit_boosting(prepared.for_training(rows), problem, plan).model
+    scores = model.scores(new.x) + trend_scores(prepared.trend, new)
+    losses = link.score_losses(scores, link.outcome(new), "regression", metric == "mae")
+    return float(np.average(losses, weights=link.unit_weights(new)))

@@ -1,0 +1,1 @@
+"""Boosting and the random forest."""

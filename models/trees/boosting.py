@@ -1,0 +1,205 @@
+"""LightGBM, with a small search over tree shapes and starts, and early stopping."""
+
+import math
+import time
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .. import link
+from ..model import Model
+from ..rows import Floats, Problem, Rows
+from .base_model import fit_start
+from .booster import Booster
+
+OBJECTIVES = {"regression": "l2", "binary": "binary", "multiclass": "multiclass"}
+CHECK_EVERY = 10  # rounds
+PATIENCE = 3  # checks
+GAINS_TO_COME = 3
+THREADED_ROWS = 100_000  # below this, LightGBM's threads cost more than they give
+
+
+@dataclass(frozen=True)
+class BoostingPlan:
+    settings: dict[str, Any]
+    rounds: int
+    rows: int  # that `rounds` was found on
+    linear_start: bool = False
+
+    def rounds_for(self, rows: int) -> int:
+        return math.ceil(self.rounds * np.clip(math.sqrt(rows / self.rows), 0.7, 1.3))
+
+
+@dataclass(frozen=True)
+class Boosted:
+    model: Model
+    plan: BoostingPlan
+    training_scores: Floats
+    validation_scores: Floats | None = None
+
+
+def fit_boosting(rows: Rows, problem: Problem, plan: BoostingPlan) -> Boosted:
+    run = _Run(_Data(rows, problem, plan.linear_start), plan.settings)
+    run.grow(plan.rounds_for(len(rows)))
+    return replace(run.result(), plan=plan)
+
+
+def search_boosting(
+    rows: Rows, problem: Problem, validation: Rows, seconds: float = math.inf
+) -> Boosted:
+    """Each setting gets a share of the rounds, and the best one goes on until it stops gaining."""
+    deadline = time.monotonic() + seconds
+    plain, linear = (_Data(rows, problem, start, validation) for start in (False, True))
+    deep, shallow = _shapes(len(rows), problem)
+    runs = [_Run(plain, deep), _Run(linear, deep)]
+    if len(rows) < THREADED_ROWS:
+        runs.append(_Run(plain, shallow))
+    most = _most_rounds(len(rows), problem)
+    for run in runs:
+        run.grow_while_gaining(most // 9, deadline)
+    best = min(runs, key=lambda run: run.expected_loss)
+    best.grow_while_gaining(most, deadline)
+    return best.result()
+
+
+def _shapes(rows: int, problem: Problem) -> list[dict[str, Any]]:
+    rate = 0.05 if rows * problem.n_scores < 5_000 else 0.08 if rows < 20_000 else 0.1
+    leaves = int(np.clip(math.sqrt(rows) / 3, 16, 127))
+    smallest = int(np.clip(rows // 20, 1, 10))
+    share = 0.7 if len(problem.features) <= 100 else 0.4
+    deep = {"num_leaves": leaves, "feature_fraction": share, "learning_rate": rate}
+    shallow = {"num_leaves": 6, "feature_fraction": 0.5, "learning_rate": 2 * rate}
+    return [shape | {"min_data_in_leaf": smallest} for shape in (deep, shallow)]
+
+
+def _most_rounds(rows: int, problem: Problem) -> int:
+    return int(np.clip(1e8 / (rows * problem.n_scores**2), 300, 700))
+
+
+class _Data:
+    """The binned rows, shared by the runs. A number is learnt in units of its spread."""
+
+    def __init__(self, rows: Rows, problem: Problem, linear: bool, validation: Rows | None = None):
+        self.problem, self.linear, self.rows, self.validation = problem, linear, rows, validation
+        self.start = start = fit_start(rows, problem, linear)
+        self.offset, self.unit = start.scores(rows.x), 1.0
+        if problem.task == "regression":
+            self.unit = float(np.std(link.outcome(rows) - self.offset[:, 0])) or 1.0
+        self.fixed = _fixed_settings(problem, len(rows))
+        self.binned = self._binned(rows, self.offset)
+        if validation is not None:
+            self.validation_offset = start.scores(validation.x)
+            self.binned_validation = self._binned(validation, self.validation_offset, self.binned)
+
+    def _binned(self, rows: Rows, offset: Floats, reference: Any = None) -> Any:
+        import lightgbm
+
+        y, number = link.outcome(rows), self.problem.task == "regression"
+        kinds = [feature.kind for feature in self.problem.features]
+        return lightgbm.Dataset(
+            rows.x,
+            (y - offset[:, 0]) / self.unit if number else y,
+            reference=reference,
+            weight=None if rows.weight is None else link.unit_weights(rows),
+            init_score=None if number else offset.ravel(order="F"),
+            categorical_feature=[index for index, kind in enumerate(kinds) if kind == "category"],
+            params=self.fixed,
+        )
+
+
+def _fixed_settings(problem: Problem, rows: int) -> dict[str, Any]:
+    features = problem.features
+    settings = {
+        "objective": OBJECTIVES[problem.task],
+        "num_class": problem.n_scores,
+        "metric": "none",
+        "boost_from_average": problem.task == "regression",  # the median, for the absolute error
+        "lambda_l2": 1.0,
+        "max_delta_step": 0 if problem.task == "regression" else 4,
+        # With many columns or classes and few rows, the time goes into scanning the bins.
+        "max_bin": int(np.clip((15_000 + rows) / (len(features) * problem.n_scores), 31, 255)),
+        "min_data_in_bin": 1 if rows < 200 else 3,
+        "min_data_per_group": 30,
+        "feature_pre_filter": False,
+        "bin_construct_sample_cnt": 50_000,
+        "feature_contri": [float(feature.kind != "combination") for feature in features],
+        "seed": problem.seed,
+        "deterministic": True,
+        "force_col_wise": True,
+        "num_threads": problem.n_jobs if rows >= THREADED_ROWS else 1,
+        "verbosity": -1,
+    }
+    if problem.n_scores == 1 and any(feature.monotone for feature in features):
+        settings["monotone_constraints"] = [feature.monotone for feature in features]
+    return settings
+
+
+class _Run:
+    """One booster as it grows, and its best state so far."""
+
+    def __init__(self, data: _Data, settings: dict[str, Any]):
+        import lightgbm
+
+        self.data, self.settings = data, settings
+        self.booster = lightgbm.Booster(data.fixed | settings, data.binned)
+        if data.validation is not None:
+            self.booster.add_valid(data.binned_validation, "validation")
+        self.rounds, self.best_rounds, self.best_loss, self.misses = 0, 0, math.inf, 0
+        self.validation_scores: Floats | None = None
+        self.last_gain = 0.0
+
+    @property
+    def expected_loss(self) -> float:
+        """A run that began behind and still gains fast should not lose to one that has settled."""
+        return self.best_loss - GAINS_TO_COME * self.last_gain
+
+    def grow(self, rounds: int) -> None:
+        self._update(rounds)
+        self._keep()
+
+    def grow_while_gaining(self, most: int, deadline: float) -> None:
+        data, validation = self.data, self.data.validation
+        assert validation is not None
+        while self.rounds < most and self.misses < PATIENCE:
+            self._update(CHECK_EVERY)
+            scores = self._scores(self.booster.eval_valid, data.validation_offset)
+            losses = link.score_losses(scores, link.outcome(validation), data.problem.task)
+            loss = np.average(losses, weights=link.unit_weights(validation))
+            self.last_gain = max(self.best_loss - loss, 0) if self.best_rounds else 0
+            self.misses = 0 if loss < self.best_loss * (1 - 2e-4) else self.misses + 1
+            if loss < self.best_loss or not self.best_rounds:
+                self.best_loss, self.validation_scores = loss, scores
+                self._keep()
+            if time.monotonic() > deadline:
+                break
+
+    def result(self) -> Boosted:
+        data = self.data
+        text = self.booster.model_to_string(num_iteration=self.best_rounds)
+        model = Model(data.start, ((data.unit, Booster(text, data.problem.n_scores)),))
+        plan = BoostingPlan(self.settings, self.best_rounds, len(data.rows), data.linear)
+        return Boosted(model, plan, self.training_scores, self.validation_scores)
+
+    def _update(self, rounds: int) -> None:
+        for _ in range(rounds):
+            self.booster.update()
+        self.rounds += rounds
+
+    def _keep(self) -> None:
+        self.best_rounds = self.rounds
+        self.training_scores = self._scores(self.booster.eval_train, self.data.offset)
+
+    def _scores(self, evaluate: Any, offset: Floats) -> Floats:
+        """LightGBM keeps running predictions, and shows them to an evaluation function alone."""
+        shown: list[Floats] = []
+
+        def look(predicted: Floats, _: Any) -> list[Any]:
+            shown.append(predicted.reshape(offset.shape))
+            return []
+
+        evaluate(look)
+        if self.data.problem.task == "regression":
+            return offset + self.data.unit * shown[0]
+        least = link.SMALLEST_PROBABILITY
+        return link.scores_of(shown[0].clip(least, 1 - least), self.data.problem.task)

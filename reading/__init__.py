@@ -1,1 +1,0 @@
-"""Files and databases in, typed DuckDB tables out; scored files back out."""

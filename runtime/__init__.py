@@ -1,0 +1,1 @@
+"""Embedded servers, schedules and Dask."""

@@ -1,0 +1,73 @@
+"""A flow's dealings with its Prefect server: finding one, and leaving it with a full record."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+from uuid import UUID
+
+from prefect import Flow, get_client
+from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterId
+from prefect.context import FlowRunContext
+from prefect.events.worker import EventsWorker
+from prefect.logging.handlers import APILogWorker
+from prefect.settings import PREFECT_API_URL, temporary_settings
+
+from ..spec.errors import UnavailableError
+from ..spec.home import Home
+from .servers import prefect_server
+
+RECORDING_SECONDS = 10
+
+
+class SelfHostedFlow(Flow):
+    """Called without a server, it runs on the home's.
+
+    Prefect's temporary server would share the home's database without taking turns, and stops
+    before it has stored the last tasks.
+    """
+
+    def __call__(self, *args: Any, return_state: bool = False, **kwargs: Any) -> Any:
+        if PREFECT_API_URL.value() or FlowRunContext.get():
+            return super().__call__(*args, return_state=return_state, **kwargs)
+        with connected(Home()):
+            state: Any = super().__call__(*args, return_state=True, **kwargs)
+            wait_until_recorded(state.state_details.flow_run_id)
+            return state if return_state else state.result()
+
+
+def self_hosted(function: Callable[..., Any]) -> SelfHostedFlow:
+    """A flow that checks its own parameters, since its errors say more than Prefect's."""
+    return SelfHostedFlow(function, validate_parameters=False, persist_result=False)
+
+
+@contextmanager
+def connected(home: Home, port: int | None = None) -> Iterator[str]:
+    """`prefect_server` for a process that has imported Prefect already. Yields the API's URL."""
+    with prefect_server(home, port) as wait_until_up:
+        wait_until_up()
+        with temporary_settings({PREFECT_API_URL: os.environ["PREFECT_API_URL"]}):
+            require_prefect()
+            yield os.environ["PREFECT_API_URL"]
+
+
+def require_prefect() -> None:
+    with get_client(sync_client=True) as client:
+        if client.api_healthcheck():
+            place = f"{client.api_url.host}:{client.api_url.port}"
+            raise UnavailableError(f"The Prefect server at {place} does not answer.")
+
+
+def wait_until_recorded(flow_run_id: UUID) -> None:
+    """Task states and logs travel in the background, and would be lost with the server."""
+    EventsWorker.drain_all(timeout=RECORDING_SECONDS)
+    APILogWorker.drain_all(timeout=RECORDING_SECONDS)
+    ours = FlowRunFilter(id=FlowRunFilterId(any_=[flow_run_id]))
+    deadline = time.monotonic() + RECORDING_SECONDS
+    with get_client(sync_client=True) as client:
+        while time.monotonic() < deadline:
+            time.sleep(0.12)  # longer than the embedded server holds an event before storing it
+            tasks = client.read_task_runs(flow_run_filter=ours)
+            if all(task.state and task.state.is_final() for task in tasks):
+                return

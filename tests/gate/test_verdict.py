@@ -1,0 +1,116 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from stratafit.gate.verdict import Champion, Evidence, Refit, decide
+from stratafit.models.metrics.paired import Paired
+from stratafit.models.rows import Rows
+from stratafit.spec.results import Evaluation, Figures, LeaderboardRow, Record
+
+SIZE = 2000
+RANDOM = np.random.default_rng(0)
+ERRORS, OTHER = RANDOM.normal(size=(2, SIZE))
+ROWS = Rows(np.zeros((SIZE, 1)), segment=np.arange(SIZE, dtype=np.int32) % 40)
+RECORD = Record(loss="rmse", rows=SIZE, mean=1, deviation=1.4, baseline=9)
+
+
+def paired(before, after, rows=ROWS):
+    return Paired("rmse", before**2, after**2, rows)
+
+
+def evidence(champion_errors=ERRORS, errors=ERRORS, guess=3 * OTHER, same_data=False):
+    evaluation = Evaluation(
+        algorithm="glm",
+        metric="r2",
+        baseline=Figures(),
+        training=Figures(),
+        folds=[],
+        leaderboard=[LeaderboardRow(algorithm="baseline"), LeaderboardRow(algorithm="glm")],
+    )
+    champion = Champion(1, RECORD, paired(champion_errors, errors), same_data)
+    labels = [f"store {number}" for number in range(40)]
+    return Evidence(paired(guess, errors), evaluation, Refit(1, 1), labels, champion)
+
+
+def test_the_interval_agrees_with_a_paired_bootstrap():
+    duel = paired(ERRORS, ERRORS + 0.4 * OTHER)
+    reference = stats.bootstrap(
+        (duel.before, duel.after),
+        lambda before, after, axis: np.sqrt(after.mean(axis) / before.mean(axis)) - 1,
+        paired=True,
+        n_resamples=2000,
+        rng=0,
+    ).confidence_interval
+    found = duel.compare()
+    assert (found.low, found.high) == pytest.approx(tuple(reference), abs=0.002)
+
+
+def test_copies_of_a_row_do_not_narrow_the_interval():
+    copies = Rows(np.zeros((4 * SIZE, 1)), key=np.tile(np.arange(SIZE, dtype=np.uint64), 4))
+    once = paired(ERRORS, OTHER).compare()
+    repeated = paired(np.tile(ERRORS, 4), np.tile(OTHER, 4), copies).compare()
+    assert repeated.high == pytest.approx(once.high)
+
+
+@pytest.mark.parametrize(
+    ("case", "promote", "words"),
+    [
+        (evidence(), True, "as good as version 1"),
+        (evidence(same_data=True), False, "not clearly better"),
+        (evidence(errors=0.98 * ERRORS, same_data=True), True, "better than version 1"),
+        (evidence(errors=1.01 * ERRORS), False, "worse than version 1"),
+        (evidence(guess=OTHER * ERRORS.std() / OTHER.std()), False, "no better than the baseline"),
+        (evidence(guess=1.0005 * ERRORS), False, "no better than the baseline"),
+        (evidence(guess=1.2 * ERRORS), False, "skill has collapsed"),
+        (replace(evidence(guess=1.2 * ERRORS), accept_data=True), True, "as good as"),
+        (evidence(errors=ERRORS * np.where(ROWS.segment == 7, 2, 0.9)), False, "'store 7'"),
+        (
+            replace(evidence(), refit=Refit(holdout_model=1, served=2)),
+            False,
+            "worse on the older rows",
+        ),
+        (
+            replace(evidence(), champion=Champion(1, RECORD, None, False)),
+            False,
+            "cannot be compared",
+        ),
+        (replace(evidence(), champion=None), True, "no champion"),
+    ],
+)
+def test_verdicts(case, promote, words):
+    verdict = decide(case)
+    assert verdict.promote is promote
+    assert words in verdict.reason
+
+
+@pytest.mark.parametrize(("factor", "promote"), [(1.004, True), (1.01, False)])
+def test_an_unchanged_recipe_is_allowed_the_luck_of_a_fit(factor, promote):
+    champion = Champion(1, RECORD, paired(ERRORS, factor * ERRORS), False, same_recipe=True)
+    assert decide(replace(evidence(), champion=champion)).promote is promote
+
+
+def test_a_holdout_of_one_class_proves_no_skill():
+    case = evidence()
+    case.evaluation.confusion = [[SIZE, 0], [0, 0]]
+    assert not decide(case).promote
+
+
+def test_over_five_percent_worse_is_refused_even_within_noise():
+    noisy = OTHER[:60] * 1.07 * np.sqrt((ERRORS[:60] ** 2).mean() / (OTHER[:60] ** 2).mean())
+    duel = paired(ERRORS[:60], noisy, ROWS.take(slice(60)))
+    verdict = decide(replace(evidence(), champion=Champion(1, RECORD, duel, same_data=False)))
+    assert verdict.against_champion.low < 0
+    assert not verdict.promote
+
+
+@pytest.mark.parametrize(("worst", "promote"), [(1, True), (20, False)])
+def test_a_forecast_may_lose_in_a_segment_only_as_far_as_it_wins_in_others(worst, promote):
+    luck = np.exp(np.linspace(-0.7, 0.7, 40))
+    luck[-1] *= worst
+    before = ERRORS * np.where(ROWS.segment == 39, 0.01, 1)
+    case = evidence(before, 0.8 * before * luck[ROWS.segment])
+    assert not decide(case).promote
+    forecaster = replace(case.champion, same_recipe=True, same_clock=True)
+    assert decide(replace(case, champion=forecaster)).promote == promote
