@@ -22,13 +22,14 @@ from sklearn.utils.validation import (
 from threadpoolctl import threadpool_limits
 
 from ..spec.config import Task
-from . import link
 from .additive import Additive, average
+from .family import default_family
 from .frames import Encoding
 from .glassbox.combinations import find_combinations
 from .glassbox.fit import FOLDS, split
 from .glassbox.splines import fit_glassbox
 from .jobs import run_jobs
+from .predictor import Predictions
 from .rows import Floats, Problem, Rows
 
 COMBINATION_LEVELS = 100
@@ -157,7 +158,9 @@ class GlassboxClassifier(ClassifierMixin, _Glassbox):
         return scores[:, 0] if self._task == "binary" else scores
 
     def predict_proba(self, X: ArrayLike) -> Floats:
-        return link.probabilities(self._scores(X), self._task)
+        return Predictions.of(
+            self._scores(X), default_family(self._task, len(self.classes_))
+        ).probabilities  # type: ignore[return-value]
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         likeliest = self.predict_proba(X).argmax(axis=1)

@@ -48,7 +48,7 @@ def learn(
     if algorithm == "forest":
         start, plan = fit_start(rows, problem), plan or QUICK_FOREST
         size = plan if validation is not None else replace(plan, trees=2 * plan.trees)
-        forest, settings = grow_forest(rows, problem, start.scores(rows.x), size)
+        forest, settings = grow_forest(rows, problem, rows.plus_offset(start.scores(rows.x)), size)
         return Learnt(Model(start, ((1.0, forest),)), plan, settings)
     if plan is None:
         assert validation is not None

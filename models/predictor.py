@@ -2,17 +2,16 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
-from ..spec.config import Task
 from ..spec.environment import cores
-from . import link
 from .additive import Additive
+from .family import FAMILIES, Categorical, Family, default_family
 from .jobs import ahead
 from .model import Model, Share, batches, table_shares
 from .rows import Floats, Indexes, Rows
@@ -33,10 +32,10 @@ class Predictions:
     spread: Floats | None = None  # of a forest's trees, on the scale of the scores
 
     @classmethod
-    def of(cls, scores: Floats, task: Task, threshold: float | None = None) -> Self:
-        if task == "regression":
-            return cls(scores, scores[:, 0])
-        chances = link.probabilities(scores, task)
+    def of(cls, scores: Floats, family: Family, threshold: float | None = None) -> Self:
+        if not isinstance(family, Categorical):
+            return cls(scores, family.mean(scores)[:, 0])
+        chances = family.probabilities(scores)
         chosen = chances.argmax(axis=1) if threshold is None else chances[:, 1] >= threshold
         return cls(scores, chosen.astype(float), chances)
 
@@ -44,7 +43,7 @@ class Predictions:
 @dataclass(frozen=True)
 class Explanation:
     """`baseline` and the contributions add up to the prediction, the log-odds of class 1, or the
-    predicted class's logit."""
+    predicted class's logit. The rows' offset is part of the baseline."""
 
     predictions: Predictions
     baseline: Floats
@@ -54,13 +53,13 @@ class Explanation:
 
 @dataclass(frozen=True)
 class Predictor:
-    """scores = trend + (the segment's own model, or else `model` + `correction`).
+    """scores = offset + trend + (the segment's own model, or else `model` + `correction`).
 
     Calibration is already part of the models' tables and weights.
     """
 
     algorithm: str
-    task: Task
+    family: Family
     model: Model
     threshold: float | None = None
     trend: Additive | None = None  # over `with_context`
@@ -77,17 +76,19 @@ class Predictor:
         return plain
 
     def predictions_from(self, scores: Floats, rows: Rows) -> Predictions:
-        plain = Predictions.of(self.floored(scores), self.task, self.threshold)
+        plain = Predictions.of(self.floored(scores), self.family, self.threshold)
         if self.widths is None:
             return plain
         half = np.exp(self.widths.scores(width_inputs(plain.values, rows))[:, 0])
-        return replace(plain, low=self.floored(plain.values - half), high=plain.values + half)
+        centre = self.family.to_interval_scale(plain.values)
+        low, high = map(self.family.from_interval_scale, (centre - half, centre + half))
+        return replace(plain, low=self.floored(low), high=high)
 
     def floored(self, scores: Floats) -> Floats:
         return np.maximum(scores, 0) if self.never_negative else scores
 
     def scores(self, rows: Rows) -> Floats:
-        scores = np.empty((len(rows), len(self.model.additive.intercept)))
+        scores = np.empty((len(rows), self.family.n_scores))
 
         def fill(part: slice) -> None:
             batch = rows.take(part)
@@ -101,7 +102,7 @@ class Predictor:
         threads = cores() if self.model.ensembles and len(rows) > THREADED_ROWS else 1
         parts = batches(len(rows), min(BATCH_ROWS, len(rows) // threads + 1))
         list(ahead(fill, parts, threads) if threads > 1 else map(fill, parts))
-        return self.floored(scores)
+        return self.floored(rows.plus_offset(scores))
 
     @cached_property
     def terms(self) -> list[tuple[int, ...]]:
@@ -116,6 +117,8 @@ class Predictor:
         for part in batches(len(rows), BATCH_ROWS):
             for at, (term, share) in self._shares(rows.take(part), score[part]):
                 parts[column[term], part][at] += share
+        if rows.offset is not None:
+            parts[0] += rows.offset[np.arange(len(rows)), score]
         if self.never_negative:
             parts[0] -= np.minimum(parts.sum(axis=0), 0)
         return Explanation(predictions, parts[0], self.terms, parts[1:].T)
@@ -128,8 +131,10 @@ class Predictor:
         tables = [name for name in TABLES if getattr(self, name) is not None]
         for name in tables:
             getattr(self, name).save(folder / f"{name}.npz")
-        head = {"algorithm": self.algorithm, "task": self.task, "threshold": self.threshold}
-        stored = head | {
+        stored = {
+            "algorithm": self.algorithm,
+            "family": {"name": type(self.family).__name__, **asdict(self.family)},
+            "threshold": self.threshold,
             "never_negative": self.never_negative,
             "own": [*self.own],
             "tables": tables,
@@ -140,9 +145,13 @@ class Predictor:
     def load(cls, folder: Path) -> Self:
         stored = json.loads((folder / "predictor.json").read_text(encoding="utf-8"))
         own = {segment: Model.load(folder / f"segment_{segment}") for segment in stored.pop("own")}
-        stored |= {name: Additive.load(folder / f"{name}.npz") for name in stored["tables"]}
-        del stored["tables"]
-        return cls(model=Model.load(folder / "global"), own=own, **stored)
+        tables = {name: Additive.load(folder / f"{name}.npz") for name in stored.pop("tables")}
+        model = Model.load(folder / "global")
+        if described := stored.pop("family", None):
+            family = FAMILIES[described.pop("name")](**described)
+        else:  # the first release stored the task alone
+            family = default_family(stored.pop("task"), len(model.additive.intercept))
+        return cls(family=family, model=model, own=own, **stored | tables)
 
     @property
     def _context_tables(self) -> list[Additive]:
@@ -166,7 +175,7 @@ class Predictor:
             yield from ((slice(None), share) for share in shares)
 
     def _explained_score(self, predictions: Predictions) -> Indexes:
-        if self.task == "multiclass":
+        if self.family.n_scores > 1:
             return predictions.values.astype(np.intp)
         return np.zeros(len(predictions.values), dtype=np.intp)
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ..spec.config import Task
 from ..spec.features import Feature
+from .family import Family, default_family
 
 Floats = NDArray[np.float64]
 Indexes = NDArray[np.intp]
@@ -21,11 +22,15 @@ class Problem:
     n_classes: int = 0
     seed: int = 0
     n_jobs: int = 1
+    distribution: Family | None = None  # where it is not the task's default
+
+    @property
+    def family(self) -> Family:
+        return self.distribution or default_family(self.task, self.n_classes)
 
     @property
     def n_scores(self) -> int:
-        """Scores are the number, the log-odds of class 1, or one logit for each class."""
-        return self.n_classes if self.task == "multiclass" else 1
+        return self.family.n_scores
 
 
 @dataclass(frozen=True)
@@ -40,9 +45,27 @@ class Rows:
     key: NDArray[np.uint64] | None = None
     # False where a filter keeps the row out of fitting. It is still validated on.
     trainable: NDArray[np.bool_] | None = None
+    offset: Floats | None = None  # (rows, scores): a known part of the scores, which is not fitted
 
     def __len__(self) -> int:
         return len(self.x)
+
+    @property
+    def outcome(self) -> Floats:
+        assert self.y is not None, "these rows have no outcome"
+        return self.y
+
+    @property
+    def unit_weights(self) -> Floats:
+        """The weights with a mean of 1, so that their unit changes no penalty."""
+        if self.weight is None or not self.weight.any():
+            return np.ones(len(self))
+        return self.weight / self.weight.mean()
+
+    def plus_offset(self, scores: Floats) -> Floats:
+        """(rows, scores), from a model's scores or from one constant for each score."""
+        scores = scores if scores.ndim == 2 else np.tile(scores, (len(self), 1))
+        return scores if self.offset is None else scores + self.offset
 
     def take(self, chosen: Indexes | NDArray[np.bool_] | slice) -> Self:
         columns = {field.name: getattr(self, field.name) for field in fields(self)}

@@ -11,14 +11,13 @@ from typing import Self
 import numpy as np
 
 from ..spec.features import Feature
-from . import link
 from .additive import Axis, Slope, Term
 from .groups import Groups, ratio
 from .rows import Floats, Indexes, Problem, Rows
 
 SWEEPS = 3
 EVIDENCE = 3.0  # standard errors by which the cells must vary more than noise
-LARGEST_STEP = 2.0  # in log-odds: Newton's step overshoots where a class is rare
+LARGEST_STEP = 2.0  # of a score: Newton's step overshoots where a class is rare
 
 
 @dataclass(frozen=True)
@@ -87,22 +86,21 @@ class _Residuals:
     """The log-likelihood's gradient and curvature at the current scores, each (scores, rows)."""
 
     def __init__(self, rows: Rows, scores: Floats, problem: Problem, groups: Groups | None):
-        self.task, self.groups, self.scores = problem.task, groups, scores.copy()
-        self.targets = link.targets(link.outcome(rows), problem)
-        weight = link.unit_weights(rows)
+        self.family, self.groups, self.scores = problem.family, groups, scores.copy()
+        self.targets = self.family.targets(rows.outcome)
+        weight = rows.unit_weights
         self.weight = weight / np.mean(weight**2)  # uneven weights carry less evidence
         self.move(0.0)
 
     def move(self, change: Floats | float) -> None:
         self.scores += change
-        expected = link.means(self.scores, self.task)
-        errors = (self.targets - expected).T
-        if self.task == "regression":
-            precision = self.weight / self._noise(errors[0] ** 2)
-            self.gradient, self.curvature = errors * precision, precision[None]
-        else:
-            self.gradient = np.multiply(errors, self.weight, order="C")
-            self.curvature = np.multiply((expected * (1 - expected)).T, self.weight, order="C")
+        family, weight = self.family, self.weight
+        mean = family.mean(self.scores)
+        if family.has_dispersion:
+            pearson = family.gradient(self.targets, mean, 1.0) ** 2 / family.curvature(mean, 1.0)
+            weight = weight / self._noise(pearson[:, 0])
+        self.gradient = np.ascontiguousarray(family.gradient(self.targets, mean, weight[:, None]).T)
+        self.curvature = np.ascontiguousarray(family.curvature(mean, weight[:, None]).T)
 
     def _noise(self, squares: Floats) -> Floats | float:
         overall = float(np.average(squares, weights=self.weight)) + 1e-60
@@ -143,10 +141,9 @@ class _Table:
         if variance is None:
             return False
         step = pull * variance - self.values
-        if residuals.task != "regression" and self.factor is None:
+        if not residuals.family.linear and self.factor is None:
             step = step.clip(-LARGEST_STEP, LARGEST_STEP)
-        if residuals.task == "multiclass":
-            step *= 0.7  # the classes all move at once
+        step *= residuals.family.damping
         self.values += step
         self.counted = (firmness * variance).sum(axis=1)
         change = step.take(self.cells, axis=0)

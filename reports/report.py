@@ -8,7 +8,6 @@ import pyarrow as pa
 from ..advice.explain.drivers import Drivers, shuffled
 from ..advice.explain.probe import Probe
 from ..bundle.bundle import Bundle
-from ..models import link
 from ..spec.home import replacing
 from ..spec.results import Remedy, TrainResult
 from ..sql.engine import Connection
@@ -44,7 +43,7 @@ def write_report(
     charts = {
         "target": target.column,
         "classes": target.classes,
-        "quality": quality_charts(result, link.outcome(rows), predictions),
+        "quality": quality_charts(result, rows.outcome, predictions),
         "terms": term_charts(bundle.served.model.additive, bundle.recipe, target, rows.x),
         **timeline_charts(bundle, rows, predictions),
         **comparison_charts(result),

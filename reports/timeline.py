@@ -8,7 +8,6 @@ import numpy as np
 from ..advice.explain.labels import date_text
 from ..advice.explain.probe import expected
 from ..bundle.bundle import Bundle
-from ..models import link
 from ..models.groups import Groups
 from ..models.predictor import Predictions
 from ..models.rows import Floats, Rows
@@ -32,7 +31,7 @@ def timeline_charts(bundle: Bundle, rows: Rows, predictions: Predictions) -> dic
 
     if target.task == "multiclass":
         return {"span": span(rows.time), "timeline": None}
-    actual, predicted = link.outcome(rows), expected(predictions)[:, 0]
+    actual, predicted = rows.outcome, expected(predictions)[:, 0]
     periods = periods_of(rows.time, SHARE_ROWS if target.classes else 1)
     timeline = {
         "column": bundle.recipe.time,

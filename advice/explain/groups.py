@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from ...features.recipe import Derived, Recipe
-from ...models import buckets, link
+from ...models import buckets
 from ...models.groups import Groups, ratio
 from ...models.predictor import Predictions
 from ...models.rows import Floats, Indexes, Rows
@@ -67,8 +67,8 @@ def study_groups(probe: Probe, holdout: pa.Table, drivers: list[str]) -> GroupSt
     rows = bundle.encode(probe.db, table, holdout=True)
     predictions = bundle.holdout_model.predict(rows)
     shares = column_shares(probe, table, drivers, expected(predictions))
-    outcomes = link.targets(link.outcome(rows), bundle.problem)
-    doubt, error = _doubt_and_error(predictions, link.outcome(rows))
+    outcomes = bundle.problem.family.targets(rows.outcome)
+    doubt, error = _doubt_and_error(predictions, rows.outcome)
     features = {feature.name: index for index, feature in enumerate(recipe.features)}
     described = [features[column] for column in drivers if column in features]
 

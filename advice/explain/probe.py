@@ -34,7 +34,7 @@ class Probe:
 
     def predict_coded(self, rows: Rows) -> Predictions:
         """Without the interval and the spread, which would double a forest's work."""
-        return Predictions.of(self.bundle.holdout_model.scores(rows), self.bundle.target.task)
+        return Predictions.of(self.bundle.holdout_model.scores(rows), self.bundle.problem.family)
 
 
 def with_column(table: pa.Table, column: str, values: pa.Array | pa.ChunkedArray) -> pa.Table:

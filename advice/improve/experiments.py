@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...models import link
 from ...models.folds import Fold, fittable, make_folds
 from ...models.metrics.figures import chosen_metric
 from ...models.metrics.paired import Paired, guess_losses
@@ -31,8 +30,7 @@ class Experiment:
     leader: Trial  # the learner with the most say in them
 
     def losses(self, loss: Loss) -> Floats:
-        y = link.outcome(self.rows)
-        return link.score_losses(self.scores, y, self.problem.task, loss == "mae")
+        return self.problem.family.losses(self.scores, self.rows.outcome, loss == "mae")
 
     def against(self, before: "Experiment", loss: Loss) -> Paired:
         return Paired(loss, before.losses(loss), self.losses(loss), self.rows)
@@ -48,7 +46,7 @@ class Experiments:
         validated = np.cumsum([fold.validation.sum() for fold in folds])
         self.folds = folds[: validated.searchsorted(VALIDATION_ROWS) + 1]
         self.places = np.sort(np.concatenate(_places(self.folds)))
-        self._outcome = link.outcome(rows)
+        self._outcome = rows.outcome
         self.start = self.in_full(source.config)
 
     def in_full(self, config: Config) -> Experiment:

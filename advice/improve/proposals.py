@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from ...models import link
 from ...models.folds import fittable
 from ...sql.engine import ident
 from .experiments import Experiments
@@ -81,7 +80,7 @@ class _Proposer:
         if not self.clues.fences:
             return
         low, high = (f"{float(f'{fence:.6g}'):.15g}" for fence in self.clues.fences)
-        target, y = self.config.target, link.outcome(self.errors.rows)
+        target, y = self.config.target, self.errors.rows.outcome
         y = y[fittable(self.errors.rows) & ~np.isin(y, self.clues.disguised.get(target, []))]
         if ((y < float(low)) | (y > float(high))).any():
             settings: dict[str, Any] = {"filters": [f"{ident(target)} between {low} and {high}"]}

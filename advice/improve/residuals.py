@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...models import buckets, link
+from ...models import buckets
 from ...models.rows import Floats, Indexes
 from .experiments import Experiment
 
@@ -19,8 +19,7 @@ class Errors:
 
     def __init__(self, measured: Experiment):
         self.measured, self.rows, self.problem = measured, measured.rows, measured.problem
-        actual = link.targets(link.outcome(self.rows), self.problem)
-        errors = actual - link.means(measured.scores, self.problem.task)
+        errors = self.problem.family.residuals(measured.scores, self.rows.outcome)
         errors = errors[:, np.argsort(-errors.var(axis=0))[:3]]  # the classes that it gets wrong
         errors = errors.clip(*np.quantile(errors, [0.01, 0.99], axis=0))
         self.errors = (errors - errors.mean(axis=0)) / (errors.std(axis=0) + 1e-300)
@@ -38,8 +37,8 @@ class Errors:
             for index, feature in enumerate(features):
                 if shuffled & {feature.name, *feature.parts}:
                     x[:, index] = x[order, index]
-            scores = leader.fits[0].learnt.model.scores(x)
-            return float(link.score_losses(scores, link.outcome(rows), self.problem.task).mean())
+            scores = rows.plus_offset(leader.fits[0].learnt.model.scores(x))
+            return float(self.problem.family.losses(scores, rows.outcome).mean())
 
         intact = loss(set()) + 1e-300
         rises = {

@@ -13,7 +13,6 @@ from ...features.history import learn_histories
 from ...features.matrix import problem_of
 from ...features.recipe import Recipe
 from ...features.training_rows import load_rows, training_sample
-from ...models import link
 from ...models.rows import Problem, Rows
 from ...spec.config import Config
 from ...spec.features import Part
@@ -63,9 +62,7 @@ class TrialRows:
         recipe = add_combinations(db, recipe, config, target, self._combinations_for(recipe))
         rows = load_rows(db, recipe, config, self.sample).training
         if no_outcome:  # such rows keep their place, and count for nothing
-            rows = replace(
-                rows, weight=link.unit_weights(rows) * ~np.isin(link.outcome(rows), no_outcome)
-            )
+            rows = replace(rows, weight=rows.unit_weights * ~np.isin(rows.outcome, no_outcome))
         return rows, problem_of(recipe, target, config)
 
     def groups(self, columns: list[str]) -> np.ndarray:

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from .. import link
 from ..additive import Axis, Located
 from ..rows import Floats, Problem, Rows
 from . import bases
@@ -28,16 +27,14 @@ def cut_strengths(rows: Rows, problem: Problem, axes: Sequence[Axis]) -> list[Fl
     likelihood, scores = lines.likelihood, lines.scores
     places = np.array([bases.capped(axis).places(rows.x) for axis in axes], np.float32).T
     places[np.isnan(rows.x[:, [axis.feature for axis in axes]])] = np.nan
-    numeric = problem.task == "regression"
     data = lightgbm.Dataset(
         places,
-        likelihood.target.ravel() if numeric else link.outcome(rows),
+        likelihood.y,
         weight=likelihood.weight.ravel(),
-        init_score=(scores if numeric else scores + likelihood.baseline).ravel(order="F"),
+        init_score=likelihood.predicting_y(scores).ravel(order="F"),
         categorical_feature=[i for i, axis in enumerate(axes) if axis.edges is None],
     )
-    settings = {
-        "objective": problem.task,
+    settings = problem.family.objective | {
         "num_class": problem.n_scores,
         "num_leaves": 8,
         "learning_rate": 0.2,
@@ -51,8 +48,10 @@ def cut_strengths(rows: Rows, problem: Problem, axes: Sequence[Axis]) -> list[Fl
     }
     booster = lightgbm.train(settings, data, max(2, TREES // problem.n_scores))
     noise = 1.0
-    if numeric:
-        scores = scores + np.reshape(booster.predict(places, num_threads=1), (-1, 1))
+    if problem.family.has_dispersion:
+        scores = scores + np.reshape(
+            booster.predict(places, raw_score=True, num_threads=1), (-1, 1)
+        )
         noise = max(2 * likelihood.losses(scores).mean(), 1e-6)
     for tree in booster.dump_model()["tree_info"]:
         for cut in _cuts(tree["tree_structure"]):
@@ -65,7 +64,7 @@ def cut_strengths(rows: Rows, problem: Problem, axes: Sequence[Axis]) -> list[Fl
 
 def _fit_lines(rows: Rows, problem: Problem, axes: Sequence[Axis]) -> Ridge:
     """Without these, trees would report every steady slope as a staircase of jumps."""
-    ridge = Ridge(Located(rows.x), Likelihood.of(rows, problem))
+    ridge = Ridge(Located(rows.x), Likelihood(rows, problem))
     plain = [(bases.straight(axis, rows.x) or [bases.unordered(axis, rows.x)])[0] for axis in axes]
     ridge.include([Block((side,), size=0.2) for side in plain if len(side.smoothness)])
     ridge.converge()

@@ -47,7 +47,7 @@ def fit_additive(
 ) -> AdditiveFit:
     """Fit the plan's terms on all `rows`. Without a plan, search for one, judged on `validation`
     or else on a fifth of the rows."""
-    ridge = Ridge(Located(rows.x), Likelihood.of(rows, problem))
+    ridge = Ridge(Located(rows.x), Likelihood(rows, problem))
     if plan is None:
         training, validation = (
             split(rows, problem.seed) if validation is None else (rows, validation)

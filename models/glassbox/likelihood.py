@@ -1,77 +1,40 @@
-"""The outcome as the ridge solver sees it: a loss for each row, with its slope and curvature."""
-
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Self
+"""The outcome as the ridge solver sees it: weighted, in single precision, and standardised."""
 
 import numpy as np
 
-from .. import link
 from ..rows import Floats, Problem, Rows
 from .bases import Singles
 
 
-@dataclass(frozen=True)
 class Likelihood:
     """Its scores start at 0: a model's own are `baseline` plus `unit` times them."""
 
-    problem: Problem
-    rows: Rows
-    baseline: Floats
-    unit: float
+    def __init__(self, rows: Rows, problem: Problem) -> None:
+        self.problem, self.family = problem, problem.family
+        self.y, weight = rows.outcome, rows.unit_weights
+        self.baseline, self.unit = self.family.best_constant(rows), 1.0
+        self._start = self.baseline if rows.offset is None else self.baseline + rows.offset
+        if self.family.linear:
+            left = self.y - self._start[..., 0]
+            self.unit = float(np.sqrt(np.average(left**2, weights=weight))) or 1.0
+            self.y = (left / self.unit).astype(np.float32)
+        self._targets = self.family.targets(self.y).astype(np.float32)
+        # They add up to the effective number of rows: uneven weights tell less.
+        self.weight = (weight / np.mean(weight**2)).astype(np.float32)[:, None]
 
-    @classmethod
-    def of(cls, rows: Rows, problem: Problem) -> Self:
-        baseline, unit = link.no_skill_scores(rows, problem), 1.0
-        if problem.task == "regression":
-            squares = (link.outcome(rows) - baseline) ** 2
-            unit = float(np.sqrt(np.average(squares, weights=link.unit_weights(rows)))) or 1.0
-        return cls(problem, rows, baseline, unit)
-
-    @cached_property
-    def target(self) -> Singles:
-        """(rows, scores): the standardised number, or 0 and 1"""
-        target = link.targets(link.outcome(self.rows), self.problem)
-        if self.problem.task == "regression":
-            target = (target - self.baseline) / self.unit
-        return target.astype(np.float32)
-
-    @cached_property
-    def weight(self) -> Singles:
-        """(rows, 1), adding up to the effective number of rows: uneven weights tell less."""
-        weight = link.unit_weights(self.rows)[:, None]
-        return (weight / np.mean(weight**2)).astype(np.float32)
+    def predicting_y(self, scores: Singles) -> Singles:
+        """The family's scores for `y`. Column-major, as sums over classes are faster that way."""
+        return scores if self.family.linear else np.add(scores, self._start, order="F")
 
     def losses(self, scores: Singles) -> Floats:
-        if self.problem.task == "regression":
-            losses = (scores - self.target).ravel() ** 2 / 2
-        elif self.problem.task == "binary":
-            losses = link.score_losses(self._logits(scores), link.outcome(self.rows), "binary")
-        else:  # with no floor under the probability, or a wild step would cost too little
-            logits = self._logits(scores)
-            logits -= logits.max(axis=1, keepdims=True)
-            losses = np.log(np.exp(logits).sum(axis=1)) - np.einsum("ij,ij->i", logits, self.target)
+        losses = self.family.half_deviance(self.predicting_y(scores), self.y)
         return (losses * self.weight.ravel()).astype(np.float64)
 
     def expected(self, scores: Singles) -> Singles:
-        if self.problem.task == "regression":
-            return scores
-        return link.means(self._logits(scores), self.problem.task).astype(np.float32)
+        return self.family.mean(self.predicting_y(scores)).astype(np.float32, copy=False)
 
-    def residuals(self, expected: Singles) -> Singles:
-        return (self.target - expected) * self.weight
+    def gradient(self, expected: Singles) -> Singles:
+        return self.family.gradient(self._targets, expected, self.weight)
 
-    def curvatures(self, expected: Singles) -> Singles:
-        if self.problem.task == "regression":
-            return self.weight
-        return expected * (1 - expected) * self.weight
-
-    def curve(self, expected: Singles, change: Singles) -> Singles:
-        """How much the residuals fall for a small change in the scores."""
-        if self.problem.task != "multiclass":
-            return self.curvatures(expected) * change
-        mean_change = np.einsum("ij,ij->i", expected, change)[:, None]
-        return expected * (change - mean_change) * self.weight
-
-    def _logits(self, scores: Singles) -> Floats:
-        return np.add(scores, self.baseline, order="F")  # sums over classes are faster this way
+    def curvature(self, expected: Singles) -> Singles:
+        return self.family.curvature(expected, self.weight)

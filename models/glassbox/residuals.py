@@ -20,9 +20,9 @@ class Residuals:
         likelihood = ridge.likelihood
         expected = likelihood.expected(ridge.scores)
         self._located = ridge.located
-        self.pull = np.ascontiguousarray(likelihood.residuals(expected).T / ridge.noise, float)
+        self.pull = np.ascontiguousarray(likelihood.gradient(expected).T / ridge.noise, float)
         self._curvature = np.ascontiguousarray(
-            likelihood.curvatures(expected).T / ridge.noise, float
+            likelihood.curvature(expected).T / ridge.noise, float
         )
         scatter = self.pull**2
         # A fit leaves less scatter on its own rows than it expects, down to none.

@@ -14,11 +14,11 @@ from .likelihood import Likelihood
 INTERCEPT = Block((), size=1.0)
 ITERATIONS = 12
 LEAST_NOISE = 1e-6  # of the outcome's variance
-LONGEST_STEP = 6.0  # in log-odds: further off, the loss is nothing like a parabola
+LONGEST_STEP = 6.0  # of a score: further off, the loss is nothing like a parabola
 
 
 class Ridge:
-    """A fit in progress. `noise` is the residual variance of a number, and 1 for classes."""
+    """A fit in progress. `noise` is the dispersion, or 1 where the family has none."""
 
     def __init__(self, located: Located, likelihood: Likelihood, noise: float = 1.0) -> None:
         self.located, self.likelihood, self.noise = located, likelihood, noise
@@ -56,10 +56,10 @@ class Ridge:
     def step(self) -> float:
         """One Newton step. Gives the fall in the penalised loss, in nats."""
         design, likelihood, start = self._design, self.likelihood, self._coefficients()
-        expected = likelihood.expected(self.scores)
+        family, expected = likelihood.family, likelihood.expected(self.scores)
         variances = np.concatenate([block.variances for block in self.fitted])[:, None]
         penalty = self.noise / np.maximum(variances, 1e-20)
-        precision = design.project_squared(likelihood.curvatures(expected))
+        precision = design.project_squared(likelihood.curvature(expected))
         self.degrees_of_freedom = min(
             float((precision / (precision + penalty)).sum()), expected.size
         )
@@ -67,10 +67,10 @@ class Ridge:
 
         def curve(flat: Singles) -> Singles:
             change = flat.reshape(start.shape) * scale
-            fall = design.project(likelihood.curve(expected, design.scores(change)))
-            return ((fall + penalty * change) * scale).ravel()
+            fall = family.hessian_times(design.scores(change), expected, likelihood.weight)
+            return ((design.project(fall) + penalty * change) * scale).ravel()
 
-        pull = (design.project(likelihood.residuals(expected)) - penalty * start) * scale
+        pull = (design.project(likelihood.gradient(expected)) - penalty * start) * scale
         hessian = LinearOperator((start.size, start.size), curve, dtype=np.float32)
         close_enough = 0.1 * np.sqrt(self.noise)  # a tenth of one standard error
         solution, _ = cg(hessian, pull.ravel(), atol=close_enough, maxiter=ITERATIONS)
@@ -85,7 +85,7 @@ class Ridge:
 
         before = loss(0)
         longest = 1.0
-        if self.likelihood.problem.task != "regression":
+        if not self.likelihood.family.linear:
             longest = LONGEST_STEP / max(LONGEST_STEP, float(np.quantile(np.abs(moved), 0.995)))
         for length in (longest, longest / 2, longest / 4, longest / 16):
             if (fall := before - loss(length)) > 0:
@@ -98,12 +98,12 @@ class Ridge:
     def _retune(self) -> None:
         """Estimate the noise and each block's penalty again, and drop blocks without evidence."""
         likelihood = self.likelihood
-        if likelihood.problem.task == "regression":
+        if likelihood.family.has_dispersion:
             spare = max(float(likelihood.weight.sum()) - self.degrees_of_freedom, 1)
             self.noise = max(2 * float(likelihood.losses(self.scores).sum()) / spare, LEAST_NOISE)
         expected = likelihood.expected(self.scores)
-        precision = self._design.project_squared(likelihood.curvatures(expected)) / self.noise
-        pull = self._design.project(likelihood.residuals(expected)) / self.noise
+        precision = self._design.project_squared(likelihood.curvature(expected)) / self.noise
+        pull = self._design.project(likelihood.gradient(expected)) / self.noise
         pull += precision * self._coefficients()
         tuned = {}
         for (block, coefficients), span in zip(

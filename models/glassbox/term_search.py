@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .. import link
 from ..additive import Axis, Located
 from ..rows import Floats, Problem, Rows
 from .bases import Side, separate
@@ -56,7 +55,7 @@ class Judge:
 
 
 def weighted_losses(scores: Floats, rows: Rows, problem: Problem) -> Floats:
-    return link.score_losses(scores, link.outcome(rows), problem.task) * link.unit_weights(rows)
+    return problem.family.losses(rows.plus_offset(scores), rows.outcome) * rows.unit_weights
 
 
 def clear_gain(gains: Floats, margin: float) -> bool:
@@ -64,7 +63,7 @@ def clear_gain(gains: Floats, margin: float) -> bool:
 
 
 def search(rows: Rows, validation: Rows, problem: Problem, menu: Menu) -> Ridge:
-    ridge = Ridge(Located(rows.x), Likelihood.of(rows, problem))
+    ridge = Ridge(Located(rows.x), Likelihood(rows, problem))
     singles = [side for side in menu.singles if len(side.smoothness)]
     _fit_singles(ridge, singles)
     _fit_combinations(ridge, problem)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...spec.config import Costs, Task
-from .. import link
+from ..family import log_losses
 from ..groups import Groups, Measured, ratio
 from ..predictor import Predictions
 from ..rows import Floats, Indexes
@@ -18,7 +18,7 @@ def class_figures(
     actual = groups.tally(y, n_classes)
     predicted = groups.tally(predictions.values, n_classes)
     right = groups.tally(y, n_classes, y == predictions.values)
-    losses = groups.sum(link.log_losses(chances, y))
+    losses = groups.sum(log_losses(chances, y))
     rates = np.where(actual > 0, ratio(actual, groups.total[:, None]), 1)
     measured = _count_figures(actual, predicted, right, task) | {
         "log_loss": ratio(losses, groups.total),

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from ...spec.results import Evaluation, Figures, LeaderboardRow, Segment
-from .. import link
 from ..folds import sample
 from ..groups import Groups
 from ..jobs import run_jobs
@@ -16,7 +15,7 @@ from ..rows import Floats, Problem, Rows
 from ..segments.pooling import count_segments
 from ..segments.refit import SegmentChoice, Selection
 from ..selection.candidates import Entry, ValidationRows
-from ..selection.trend import trend_scores
+from ..selection.trend import with_trend
 from .classification import at_thresholds
 from .figures import defined, measure, measure_groups
 
@@ -33,12 +32,12 @@ class _Scored:
     problem: Problem
 
     def overall(self, counted: float | None = None) -> Figures:
-        y = link.outcome(self.rows)
+        y = self.rows.outcome
         return measure(self.predictions, y, self.problem, self.rows.weight, counted)
 
     def by(self, index: np.ndarray, counted: Floats, with_confusion: bool = True) -> list[Figures]:
         """One for each of `counted`, the groups' degrees of freedom."""
-        groups, y = Groups.of(index, len(counted), self.rows.weight), link.outcome(self.rows)
+        groups, y = Groups.of(index, len(counted), self.rows.weight), self.rows.outcome
         return measure_groups(
             self.predictions, y, self.problem.task, groups, counted, with_confusion
         )
@@ -92,13 +91,13 @@ def _on_holdout(entry: Entry, holdout_model: Predictor, holdout: Rows) -> Figure
     """By the models of its first fold: a loser is not refitted."""
     problem = entry.judge.problem
     trend = entry.members[0][1].splits[0].prepared.trend
-    scores = entry.shift + trend_scores(trend, holdout)
+    scores = with_trend(holdout, trend).plus_offset(entry.shift)
     for weight, trial in entry.members:
         fit = trial.fits[0]
         scores = scores + weight * fit.learnt.model.scores(holdout.x)
         if fit.correction and entry.is_pooled:
             scores += weight * fit.correction.scores(holdout)
-    predictions = Predictions.of(holdout_model.floored(scores), problem.task, entry.threshold)
+    predictions = Predictions.of(holdout_model.floored(scores), problem.family, entry.threshold)
     return _Scored(holdout, predictions, problem).overall()
 
 
@@ -120,11 +119,11 @@ def _candidate(entry: Entry, holdout: Figures) -> LeaderboardRow:
 def _baseline(training: Rows, holdout: Rows, judge: ValidationRows) -> LeaderboardRow:
     """Always the training rows' average, or their classes' shares."""
     problem = judge.problem
-    constant = link.no_skill_scores(training, problem)
-    threshold = judge.threshold(np.tile(constant, (len(judge.rows), 1)))
+    constant = problem.family.best_constant(training)
+    threshold = judge.threshold(judge.rows.plus_offset(constant))
 
     def guess(rows: Rows) -> Predictions:
-        return Predictions.of(np.tile(constant, (len(rows), 1)), problem.task, threshold)
+        return Predictions.of(rows.plus_offset(constant), problem.family, threshold)
 
     counted = max(problem.n_classes - 1, 1)
     return LeaderboardRow(
@@ -148,7 +147,7 @@ def _thresholds(holdout: _Scored, chosen: float | None) -> list[dict[str, float 
         return []
     weight = np.ones(len(rows)) if rows.weight is None else rows.weight
     cuts = np.union1d(np.arange(101) / 100, [chosen])
-    return defined(at_thresholds(chances[:, 1], link.outcome(rows), weight, cuts))
+    return defined(at_thresholds(chances[:, 1], rows.outcome, weight, cuts))
 
 
 def _segments(

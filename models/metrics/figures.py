@@ -8,7 +8,7 @@ import numpy as np
 from ...spec.config import NUMBER_METRICS, Metric, Task
 from ...spec.errors import InputError
 from ...spec.results import Figures
-from .. import link
+from ..family import log_losses
 from ..groups import Groups, Measured, ratio
 from ..predictor import Predictions
 from ..rows import Floats, Problem
@@ -49,8 +49,8 @@ def row_losses(loss: str, y: Floats, predictions: Predictions) -> Floats:
     """Each row's squared error (`rmse`), absolute error (`mae`) or `log_loss`."""
     if loss == "log_loss":
         assert predictions.probabilities is not None
-        return link.log_losses(predictions.probabilities, y)
-    return link.score_losses(predictions.values[:, None], y, "regression", loss == "mae")
+        return log_losses(predictions.probabilities, y)
+    return np.abs(y - predictions.values) ** (1 if loss == "mae" else 2)
 
 
 def measure(

@@ -6,9 +6,9 @@ rows are few. The 90% quantile of the errors in that unit then sets the width.
 
 import numpy as np
 
-from .. import link
 from ..additive import Additive, Axis, Term
 from ..buckets import by_count
+from ..family import Family
 from ..groups import Groups
 from ..predictor import width_inputs
 from ..rows import Floats, Indexes, Rows
@@ -20,9 +20,12 @@ ROWS_PER_BAND = 200
 OWN_QUANTILE_ROWS = 150  # a segment of this size trusts its own quantile by half
 
 
-def fit_widths(predicted: Floats, rows: Rows, n_segments: int, fold: Indexes) -> Additive:
+def fit_widths(
+    scores: Floats, rows: Rows, family: Family, n_segments: int, fold: Indexes
+) -> Additive:
     """The log of the half-width, as `Predictor.widths` holds it."""
-    errors, weight = np.abs(link.outcome(rows) - predicted), link.unit_weights(rows)
+    predicted, weight = family.mean(scores)[:, 0], rows.unit_weights
+    errors = np.abs(family.to_interval_scale(rows.outcome) - family.to_interval_scale(predicted))
     errors += 1e-9 * errors.mean() + 1e-100
     if rows.time is not None:
         # The older windows were predicted from far less history than the future will be.

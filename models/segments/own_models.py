@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from .. import link
 from ..groups import Groups
 from ..jobs import Spread, run_jobs
 from ..rows import Floats, Indexes, Rows
@@ -103,7 +102,7 @@ def _try(
     others = [fit_fold(algorithm, split, problem, first.learnt.plan) for split in splits[1:]]
     scores = np.vstack([scores, *(fit.scores for fit in others)])
     calibration = calibrate(scores, judge.rows, problem, judge.absolute)
-    scores = calibration.apply(scores)
+    scores = calibration.apply(scores, judge.rows.offset)
     gain, error = _gain(scores, rival, judge)
     wins = gain > max(EVIDENCE * error, 0.005 * judge.loss(rival))
     return OwnTrial(algorithm, first, calibration, places, scores, wins)
@@ -117,10 +116,10 @@ def _needs_search(algorithm: str, first_fold: Rows, rival: Floats, judge: Valida
         return False
     if algorithm != "glassbox":
         return True
-    errors = link.targets(link.outcome(judge.rows), problem) - link.means(rival, problem.task)
+    errors = problem.family.residuals(rival, judge.rows.outcome)
     error = errors[:count, errors.var(axis=0).argmax()]
-    left, held = replace(first_fold, y=error), np.arange(count) % 3 == 0
-    numbers = replace(problem, task="regression", n_classes=0)
+    left, held = replace(first_fold, y=error, offset=None), np.arange(count) % 3 == 0
+    numbers = replace(problem, task="regression", n_classes=0, distribution=None)
     found = search_boosting(left.take(~held), numbers, left.take(held)).validation_scores
     assert found is not None
     remaining = np.mean((error[held] - found[:, 0]) ** 2)
@@ -130,9 +129,7 @@ def _needs_search(algorithm: str, first_fold: Rows, rival: Floats, judge: Valida
 def _gain(scores: Floats, rival: Floats, judge: ValidationRows) -> tuple[float, float]:
     """The loss that `scores` save on the first of the judge's rows, and its standard error."""
     count = len(scores)
-    own = link.score_losses(
-        scores, link.outcome(judge.rows)[:count], judge.problem.task, judge.absolute
-    )
+    own = judge.problem.family.losses(scores, judge.rows.outcome[:count], judge.absolute)
     whole = Groups.of(np.zeros(count, dtype=np.intp), 1, judge.weight[:count])
     gain, error = whole.mean_and_error(judge.losses(rival)[:count] - own)
     return float(gain[0]), float(error[0])

@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import link
 from ..additive import Additive, Axis, add
 from ..groups import Groups
 from ..predictor import SEGMENT, with_context
@@ -48,7 +47,7 @@ def fit_correction(rows: Rows, scores: Floats, problem: Problem, n_segments: int
         axis = axis_for(index, feature, LEVELS)
         if feature.kind != "combination" and axis.size * n_segments * problem.n_scores < MAX_CELLS:
             levels.append(Shape((segment, axis)))
-    noise = Groups.of(segment.places(x), segment.size, link.unit_weights(rows))
+    noise = Groups.of(segment.places(x), segment.size, rows.unit_weights)
     effects = fit_effects(x, rows, scores, shapes + levels, problem, noise).values()
     terms = tuple(term for effect in effects for term in effect.terms)
     counted = sum((effect.counted for effect in effects), np.zeros(segment.size))

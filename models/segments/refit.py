@@ -8,7 +8,6 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import link
 from ..additive import Additive, add
 from ..folds import fittable, sample
 from ..jobs import Spread, run_jobs
@@ -103,7 +102,7 @@ def _fit(
     winner = blueprint.leaderboard.winner
     rows = sample(rows, len(rows), fittable(rows))
     prepared = blueprint.leaderboard.preparation.fit(rows, problem)
-    never_negative = _never_negative(link.outcome(rows), problem, prepared.trend is not None)
+    never_negative = _never_negative(rows.outcome, problem, prepared.trend is not None)
     rows = prepared.for_training(rows)
     n_segments = max(count_segments(rows), len(blueprint.pooled)) * bool(blueprint.pooled.any())
     wanted = [trial for _, trial in winner.members[::-1] if trial.algorithm not in ready]
@@ -123,7 +122,7 @@ def _fit(
 
 def _never_negative(y: Floats, problem: Problem, has_trend: bool) -> bool:
     """A trend may lead a margin below zero for the first time, but not a count."""
-    if problem.task != "regression" or y.min() < 0:
+    if not problem.family.linear or y.min() < 0:
         return False
     return not has_trend or bool(y.min() == 0 or (y == y.round()).all())
 
@@ -157,7 +156,7 @@ def _assemble(
         by_segment[segment] = _count(learnt)
     predictor = Predictor(
         algorithm=winner.algorithm,
-        task=problem.task,
+        family=problem.family,
         model=weighted_sum(
             [(weight, learnt.model) for weight, (learnt, _) in members], winner.shift
         ),

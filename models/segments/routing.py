@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...spec.config import Config
-from .. import link
 from ..folds import fittable
 from ..groups import Groups
 from ..jobs import Spread
@@ -29,7 +28,7 @@ def choose_segments(
     trials: dict[int, OwnTrial] = {}
     if training.segment is not None and judge.rows.segment is not None and n_segments:
         sizes = Groups.of(training.segment, n_segments, fittable(training).astype(float))
-        barred = _reasons_for_global(sizes, link.outcome(training), problem)
+        barred = _reasons_for_global(sizes, training.outcome, problem)
         groups = Groups.of(judge.rows.segment, n_segments, judge.weight)
         pooled = _pooling_pays(winner, groups) & (barred == "")
         corrected = pooled[groups.index] & (judge.rows.segment >= 0)
@@ -42,8 +41,9 @@ def choose_segments(
     own = {segment: trial for segment, trial in trials.items() if trial.wins}
     for segment, trial in own.items():
         scores[trial.places], pooled[segment] = trial.scores, False
-    number = problem.task == "regression"
-    widths = fit_widths(scores[:, 0], judge.rows, n_segments, judge.fold) if number else None
+    widths = None
+    if problem.task == "regression":
+        widths = fit_widths(scores, judge.rows, problem.family, n_segments, judge.fold)
     blueprint = Blueprint(leaderboard, pooled, own, judge.threshold(scores), widths)
     holdout_model = fit_holdout_model(blueprint, training, problem, spread)
     return Selection(blueprint, holdout_model.predictor, holdout_model.counted, choices, scores)
@@ -95,6 +95,6 @@ def _describe(
 def _loss_ratio(trial: OwnTrial, winner: Entry, plain_losses: Floats) -> float:
     """Against the global model on the same rows, as a trial may have ended after one fold."""
     judge, places = winner.judge, trial.places
-    y, weight = link.outcome(judge.rows)[places], judge.weight[places]
-    own = weight @ link.score_losses(trial.scores, y, judge.problem.task, judge.absolute)
+    y, weight = judge.rows.outcome[places], judge.weight[places]
+    own = weight @ judge.problem.family.losses(trial.scores, y, judge.absolute)
     return float(own / (weight @ plain_losses[places] or np.nan))

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import link
 from ..folds import sample_places
 from ..rows import Floats, Problem, Rows
 
@@ -17,10 +16,10 @@ def blend_weights(scores: Sequence[Floats], rows: Rows, problem: Problem, absolu
     """Not negative, so that monotone members stay monotone, and with a sum of 1."""
     places = sample_places(rows, MAX_CELLS // problem.n_scores)
     stacked = np.stack([member[places] for member in scores], axis=-1)
-    y, weight = link.outcome(rows)[places], link.unit_weights(rows)[places]
+    y, weight = rows.outcome[places], rows.unit_weights[places]
 
     def loss(weights: Floats) -> float:
-        return (weight * link.score_losses(stacked @ weights, y, problem.task, absolute)).sum()
+        return (weight * problem.family.losses(stacked @ weights, y, absolute)).sum()
 
     weights = _best_mix(loss, np.ones(len(scores), dtype=bool))
     for member in weights.argsort(kind="stable")[:-1]:

@@ -8,7 +8,6 @@ from typing import Self
 import numpy as np
 
 from ...spec.config import Costs, Metric
-from .. import link
 from ..metrics.classification import best_threshold
 from ..predictor import Predictions
 from ..rows import Floats, Indexes, Problem, Rows
@@ -46,17 +45,17 @@ class ValidationRows:
 
     @cached_property
     def weight(self) -> Floats:
-        return link.unit_weights(self.rows)
+        return self.rows.unit_weights
 
     @cached_property
     def perfect(self) -> float:
         """A loss so small that nothing is gained by going below it."""
-        constant = link.no_skill_scores(self.rows, self.problem)
+        constant = self.problem.family.best_constant(self.rows)
         share = 1e-5 if self.problem.task == "regression" else 5e-3
-        return share * self.loss(np.tile(constant, (len(self.rows), 1)))
+        return share * self.loss(self.rows.plus_offset(constant))
 
     def losses(self, scores: Floats) -> Floats:
-        return link.score_losses(scores, link.outcome(self.rows), self.problem.task, self.absolute)
+        return self.problem.family.losses(scores, self.rows.outcome, self.absolute)
 
     def loss(self, scores: Floats) -> float:
         return float(np.average(self.losses(scores), weights=self.weight))
@@ -64,7 +63,7 @@ class ValidationRows:
     def threshold(self, scores: Floats) -> float | None:
         if self.problem.task != "binary":
             return None
-        chance, y = link.means(scores[:, 0], "binary"), link.outcome(self.rows)
+        chance, y = self.problem.family.mean(scores)[:, 0], self.rows.outcome
         return best_threshold(chance, y, self.weight, self.metric, self.costs)
 
 
@@ -97,7 +96,7 @@ class Entry:
 
     @cached_property
     def predictions(self) -> Predictions:
-        return Predictions.of(self.scores, self.judge.problem.task, self.threshold)
+        return Predictions.of(self.scores, self.judge.problem.family, self.threshold)
 
     def calibrated(self) -> Self:
         judge = self.judge
@@ -106,8 +105,8 @@ class Entry:
             self,
             members=tuple((found.scale * weight, trial) for weight, trial in self.members),
             shift=found.apply(self.shift),
-            plain=found.apply(self.plain),
-            pooled=found.apply(self.pooled),
+            plain=found.apply(self.plain, judge.rows.offset),
+            pooled=found.apply(self.pooled, judge.rows.offset),
         )
 
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .. import link
 from ..groups import Groups
 from ..metrics.figures import figures_by_group
 from .candidates import Entry
@@ -70,5 +69,5 @@ def _merit(entry: Entry) -> float:
 def _merits(entry: Entry, parts: int) -> np.ndarray:
     judge = entry.judge
     groups = Groups.of(np.arange(len(judge.fold)) % parts, parts, judge.weight)
-    y, task = link.outcome(judge.rows), judge.problem.task
+    y, task = judge.rows.outcome, judge.problem.task
     return figures_by_group(entry.predictions, y, task, groups, judge.metric == "auc")[judge.metric]

@@ -14,7 +14,6 @@ from ..learners import LONE_FOREST, Learnt, learn
 from ..rows import Floats, Indexes, Problem, Rows
 from ..segments.pooling import Correction, count_segments, fit_correction
 from .preparation import Preparation, Prepared
-from .trend import trend_scores
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ class FoldRows:
 class FoldFit:
     learnt: Learnt
     correction: Correction | None
-    scores: Floats  # on the validation rows, with the trend
+    scores: Floats  # on the validation rows, with their offset
     corrections: Floats  # what pooling adds to them
     seconds: float
 
@@ -72,7 +71,7 @@ def fit_fold(
     learnt = learn(algorithm, training, problem, validation, plan, seconds)
     scores = learnt.validation_scores
     if scores is None:
-        scores = learnt.model.scores(validation.x)
+        scores = validation.plus_offset(learnt.model.scores(validation.x))
     correction, corrections = None, np.zeros_like(scores)
     if split.n_segments:
         correction = correct(learnt, training, problem, split.n_segments)
@@ -80,7 +79,7 @@ def fit_fold(
     return FoldFit(
         replace(learnt, training_scores=None, validation_scores=None),
         correction,
-        scores + trend_scores(split.prepared.trend, validation),
+        scores,
         corrections,
         time.monotonic() - began,
     )
@@ -91,7 +90,7 @@ def correct(learnt: Learnt, rows: Rows, problem: Problem, n_segments: int) -> Co
     places = sample_places(rows, row_limit(problem))
     chosen = rows if len(places) == len(rows) else rows.take(places)
     known = learnt.training_scores
-    scores = learnt.model.scores(chosen.x) if known is None else known[places]
+    scores = chosen.plus_offset(learnt.model.scores(chosen.x)) if known is None else known[places]
     return fit_correction(chosen, scores, problem, n_segments)
 
 

@@ -1,4 +1,4 @@
-"""What is done to a number before a learner sees it: trend taken off, outliers pulled in."""
+"""Before a learner sees a number, its trend becomes an offset and its outliers are pulled in."""
 
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import link
 from ..additive import Additive
 from ..folds import sample
 from ..model import Model
 from ..rows import Problem, Rows
 from ..trees.boosting import BoostingPlan, fit_boosting
-from .trend import fit_trend, time_features, trend_scores
+from .trend import fit_trend, time_features, with_trend
 
 PILOT_ROWS = 30_000
 PILOT_ROUNDS = 80
@@ -32,13 +31,11 @@ class Prepared:
     reach: float = 0  # how far from the pilot an outcome may lie
 
     def for_validation(self, rows: Rows) -> Rows:
-        if self.trend is None and self.pilot is None:
+        rows = with_trend(rows, self.trend)
+        if self.pilot is None:
             return rows
-        y = link.outcome(rows) - trend_scores(self.trend, rows)[:, 0]
-        if self.pilot:
-            usual = self.pilot.scores(rows.x)[:, 0]
-            y = y.clip(usual - self.reach, usual + self.reach)
-        return replace(rows, y=y)
+        usual = rows.plus_offset(self.pilot.scores(rows.x))[:, 0]
+        return replace(rows, y=rows.outcome.clip(usual - self.reach, usual + self.reach))
 
     def for_training(self, rows: Rows) -> Rows:
         rows = self.for_validation(rows)
@@ -66,7 +63,7 @@ class Preparation:
         free = [feature.model_copy(update={"monotone": 0}) for feature in problem.features]
         plan = BoostingPlan(PILOT | {"objective": "l1"}, PILOT_ROUNDS, len(rows))
         pilot = fit_boosting(rows, replace(problem, features=free), plan)
-        errors = np.abs(link.outcome(rows) - pilot.training_scores[:, 0])
+        errors = np.abs(rows.outcome - pilot.training_scores[:, 0])
         return replace(prepared, pilot=pilot.model, reach=HUBER_REACH * float(np.median(errors)))
 
 
@@ -80,7 +77,7 @@ def choose_preparation(rows: Rows, validation: Rows, problem: Problem, metric: s
             for by_segment in ([False] if rows.segment is None else [False, True])
             for hidden in (time_features(rows, problem), ())
         ]
-    if metric == "mae":
+    if metric == "mae" and problem.family.linear:
         steps.append({"robust": True})
 
     loss = cache(partial(_quick_loss, rows=rows, new=validation, problem=problem, metric=metric))
@@ -110,6 +107,6 @@ def _quick_loss(
     prepared = preparation.fit(rows, problem)
     plan = BoostingPlan(PILOT, PILOT_ROUNDS, len(rows))
     model = fit_boosting(prepared.for_training(rows), problem, plan).model
-    scores = model.scores(new.x) + trend_scores(prepared.trend, new)
-    losses = link.score_losses(scores, link.outcome(new), "regression", metric == "mae")
-    return float(np.average(losses, weights=link.unit_weights(new)))
+    scores = with_trend(new, prepared.trend).plus_offset(model.scores(new.x))
+    losses = problem.family.losses(scores, new.outcome, metric == "mae")
+    return float(np.average(losses, weights=new.unit_weights))

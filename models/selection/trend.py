@@ -1,8 +1,9 @@
 """A straight trend over time, fitted apart so that it continues past the newest training row."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from .. import link
 from ..additive import Additive, Axis, Slope, Term
 from ..folds import sample
 from ..groups import Groups, ratio
@@ -19,7 +20,7 @@ def fit_trend(rows: Rows, problem: Problem, by_segment: bool) -> Additive | None
     """The slope that is left when seasons and the other columns have had their say."""
     assert rows.time is not None
     rows = sample(rows, MAX_CELLS // len(problem.features), ~np.isnan(rows.time))
-    time, weight = rows.time, link.unit_weights(rows)
+    time, weight = rows.time, rows.unit_weights
     if time is None or len(time) < 2 or time.min() == time.max():
         return None
     centre = float(np.average(time, weights=weight))
@@ -33,7 +34,12 @@ def fit_trend(rows: Rows, problem: Problem, by_segment: bool) -> Additive | None
     left = _apart_from(time - centre, controls)
     if left.var() < time.var() / 20:
         left = time - centre
-    y = link.outcome(rows)
+    family = problem.family
+    mean = family.mean(rows.plus_offset(family.best_constant(rows)))
+    # The working response: what the constant leaves, on the scale of the scores.
+    y = (family.gradient(family.targets(rows.outcome), mean, 1.0) / family.curvature(mean, 1.0))[
+        :, 0
+    ]
     slope = np.sum(weight * left * (y - y.mean())) / np.sum(weight * left * (time - centre))
     required = {way * problem.features[index].monotone for index, way in clocks.items()}
     if not np.isfinite(slope) or not slope or -np.sign(slope) in required:
@@ -59,11 +65,12 @@ def _own_slopes(errors: Floats, time: Floats, segments: Groups) -> Floats:
     return np.zeros(segments.size) if variance is None else pull / noise * variance
 
 
-def trend_scores(trend: Additive | None, rows: Rows) -> Floats:
-    """(rows, 1), without the copy of the matrix that `with_context` would make."""
+def with_trend(rows: Rows, trend: Additive | None) -> Rows:
+    """The rows with the trend in their offset. `with_context` would copy the matrix."""
     if trend is None or rows.time is None:
-        return np.zeros((len(rows), 1))
-    return trend.scores(np.array([rows.time, segment_column(rows)]).T)
+        return rows
+    scores = trend.scores(np.array([rows.time, segment_column(rows)]).T)
+    return replace(rows, offset=rows.plus_offset(scores))
 
 
 def time_features(rows: Rows, problem: Problem) -> tuple[int, ...]:

@@ -9,7 +9,6 @@ from itertools import combinations
 
 import numpy as np
 
-from .. import link
 from ..additive import Additive, Axis, Term
 from ..folds import sample
 from ..rows import Problem, Rows
@@ -22,7 +21,7 @@ MAX_CELLS = 5_000_000
 
 def fit_start(rows: Rows, problem: Problem, linear: bool = False) -> Additive:
     """A `linear` start adds an effect for each level, and straight lines, also by many levels."""
-    constant = link.no_skill_scores(rows, problem)
+    constant = problem.family.best_constant(rows)
     wanted = list(
         dict.fromkeys((_linear_shapes(rows, problem) if linear else []) + _shapes(problem))
     )
@@ -33,7 +32,7 @@ def fit_start(rows: Rows, problem: Problem, linear: bool = False) -> Additive:
     taken = {shape.axes[0].feature for shape in wanted}
     others = [(i, f) for i, f in enumerate(problem.features) if i not in taken]
     shapes = [Shape((axis_for(*other, MANY_LEVELS),)) for other in others] + wanted
-    effects = fit_effects(rows.x, rows, np.tile(constant, (len(rows), 1)), shapes, problem)
+    effects = fit_effects(rows.x, rows, rows.plus_offset(constant), shapes, problem)
     terms = [term for shape in wanted if shape in effects for term in effects[shape].terms]
     return Additive(constant, tuple(_without_blank_cell(term, problem) for term in terms))
 

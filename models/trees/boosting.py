@@ -7,13 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import link
 from ..model import Model
 from ..rows import Floats, Problem, Rows
 from .base_model import fit_start
 from .booster import Booster
 
-OBJECTIVES = {"regression": "l2", "binary": "binary", "multiclass": "multiclass"}
 CHECK_EVERY = 10  # rounds
 PATIENCE = 3  # checks
 GAINS_TO_COME = 3
@@ -83,40 +81,39 @@ class _Data:
     def __init__(self, rows: Rows, problem: Problem, linear: bool, validation: Rows | None = None):
         self.problem, self.linear, self.rows, self.validation = problem, linear, rows, validation
         self.start = start = fit_start(rows, problem, linear)
-        self.offset, self.unit = start.scores(rows.x), 1.0
-        if problem.task == "regression":
-            self.unit = float(np.std(link.outcome(rows) - self.offset[:, 0])) or 1.0
+        self.start_scores, self.unit = rows.plus_offset(start.scores(rows.x)), 1.0
+        if problem.family.linear:
+            self.unit = float(np.std(rows.outcome - self.start_scores[:, 0])) or 1.0
         self.fixed = _fixed_settings(problem, len(rows))
-        self.binned = self._binned(rows, self.offset)
+        self.binned = self._binned(rows, self.start_scores)
         if validation is not None:
-            self.validation_offset = start.scores(validation.x)
-            self.binned_validation = self._binned(validation, self.validation_offset, self.binned)
+            self.validation_start = validation.plus_offset(start.scores(validation.x))
+            self.binned_validation = self._binned(validation, self.validation_start, self.binned)
 
-    def _binned(self, rows: Rows, offset: Floats, reference: Any = None) -> Any:
+    def _binned(self, rows: Rows, start: Floats, reference: Any = None) -> Any:
         import lightgbm
 
-        y, number = link.outcome(rows), self.problem.task == "regression"
+        y, standardised = rows.outcome, self.problem.family.linear
         kinds = [feature.kind for feature in self.problem.features]
         return lightgbm.Dataset(
             rows.x,
-            (y - offset[:, 0]) / self.unit if number else y,
+            (y - start[:, 0]) / self.unit if standardised else y,
             reference=reference,
-            weight=None if rows.weight is None else link.unit_weights(rows),
-            init_score=None if number else offset.ravel(order="F"),
+            weight=None if rows.weight is None else rows.unit_weights,
+            init_score=None if standardised else start.ravel(order="F"),
             categorical_feature=[index for index, kind in enumerate(kinds) if kind == "category"],
             params=self.fixed,
         )
 
 
 def _fixed_settings(problem: Problem, rows: int) -> dict[str, Any]:
-    features = problem.features
-    settings = {
-        "objective": OBJECTIVES[problem.task],
+    features, family = problem.features, problem.family
+    settings = family.objective | {
         "num_class": problem.n_scores,
         "metric": "none",
-        "boost_from_average": problem.task == "regression",  # the median, for the absolute error
+        "boost_from_average": family.linear,  # the median, for the absolute error
         "lambda_l2": 1.0,
-        "max_delta_step": 0 if problem.task == "regression" else 4,
+        "max_delta_step": 0 if family.linear else 4,
         # With many columns or classes and few rows, the time goes into scanning the bins.
         "max_bin": int(np.clip((15_000 + rows) / (len(features) * problem.n_scores), 31, 255)),
         "min_data_in_bin": 1 if rows < 200 else 3,
@@ -163,9 +160,9 @@ class _Run:
         assert validation is not None
         while self.rounds < most and self.misses < PATIENCE:
             self._update(CHECK_EVERY)
-            scores = self._scores(self.booster.eval_valid, data.validation_offset)
-            losses = link.score_losses(scores, link.outcome(validation), data.problem.task)
-            loss = np.average(losses, weights=link.unit_weights(validation))
+            scores = self._scores(self.booster.eval_valid, data.validation_start)
+            losses = data.problem.family.losses(scores, validation.outcome)
+            loss = np.average(losses, weights=validation.unit_weights)
             self.last_gain = max(self.best_loss - loss, 0) if self.best_rounds else 0
             self.misses = 0 if loss < self.best_loss * (1 - 2e-4) else self.misses + 1
             if loss < self.best_loss or not self.best_rounds:
@@ -188,18 +185,16 @@ class _Run:
 
     def _keep(self) -> None:
         self.best_rounds = self.rounds
-        self.training_scores = self._scores(self.booster.eval_train, self.data.offset)
+        self.training_scores = self._scores(self.booster.eval_train, self.data.start_scores)
 
-    def _scores(self, evaluate: Any, offset: Floats) -> Floats:
+    def _scores(self, evaluate: Any, start: Floats) -> Floats:
         """LightGBM keeps running predictions, and shows them to an evaluation function alone."""
         shown: list[Floats] = []
 
         def look(predicted: Floats, _: Any) -> list[Any]:
-            shown.append(predicted.reshape(offset.shape))
+            shown.append(predicted.reshape(start.shape))
             return []
 
         evaluate(look)
-        if self.data.problem.task == "regression":
-            return offset + self.data.unit * shown[0]
-        least = link.SMALLEST_PROBABILITY
-        return link.scores_of(shown[0].clip(least, 1 - least), self.data.problem.task)
+        family = self.data.problem.family
+        return start + self.data.unit * shown[0] if family.linear else family.link(shown[0])

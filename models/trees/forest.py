@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from .. import link
 from ..additive import Additive, Axis, Term
+from ..family import Family
 from ..rows import Floats, Problem, Rows
 from .nodes import Trees, sum_of_trees
 
@@ -65,7 +65,7 @@ def grow_forest(
     """The forest that is added to the scores `start`, and its settings."""
     from sklearn.ensemble import RandomForestRegressor
 
-    residuals = link.targets(link.outcome(rows), problem) - link.means(start, problem.task)
+    residuals = problem.family.residuals(start, rows.outcome)
     unit = float(residuals.std()) or 1.0
     ranks = _ranks(rows, problem, residuals)
     used = np.flatnonzero([feature.kind != "combination" for feature in problem.features])
@@ -85,10 +85,10 @@ def grow_forest(
     ).fit(
         _inputs(rows.x, ranks)[:, used],
         (residuals if problem.n_scores > 1 else residuals[:, 0]) / unit,
-        None if rows.weight is None else link.unit_weights(rows),
+        None if rows.weight is None else rows.unit_weights,
     )
     trees = _as_arrays([estimator.tree_ for estimator in grown.estimators_])
-    values = _score_changes(trees.values * unit, link.no_skill_scores(rows, problem), problem)
+    values = _score_changes(trees.values * unit, rows, problem.family)
     return Forest(replace(trees, feature=used[trees.feature], values=values), ranks), settings
 
 
@@ -131,10 +131,10 @@ def _as_arrays(grown: list[Any]) -> Trees:
     )
 
 
-def _score_changes(residuals: Floats, usual: Floats, problem: Problem) -> Floats:
+def _score_changes(residuals: Floats, rows: Rows, family: Family) -> Floats:
     """Mean residuals on the scale of the scores, where contributions can be added up."""
-    if problem.task == "regression":
+    if family.linear:
         return residuals
-    rate = link.means(usual[None], problem.task)
-    moved = LEAF_TRUST * (rate + residuals).clip(0, 1) + (1 - LEAF_TRUST) * rate
-    return link.scores_of(moved, problem.task) - link.scores_of(rate, problem.task)
+    usual = family.mean(family.best_constant(replace(rows, offset=None))[None])
+    moved = LEAF_TRUST * (usual + residuals).clip(*family.bounds) + (1 - LEAF_TRUST) * usual
+    return family.link(moved) - family.link(usual)

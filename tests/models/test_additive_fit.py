@@ -6,7 +6,6 @@ from glassbox_tables import pure_triple, rmse, table
 from sklearn.linear_model import LogisticRegression
 from sklearn.linear_model import Ridge as ReferenceRidge
 
-from stratafit.models import link
 from stratafit.models.additive import Axis
 from stratafit.models.glassbox.bases import separate
 from stratafit.models.glassbox.design import Block
@@ -53,7 +52,7 @@ def test_probabilities_match_logistic_regression_where_that_is_true(fit, n_class
     y = (x @ rng.normal(size=(3, n_classes)) + rng.gumbel(size=(4000, n_classes))).argmax(axis=1)
     task = "binary" if n_classes == 2 else "multiclass"
     rows, problem = table(x, y, task=task, n_classes=n_classes)
-    ours = link.probabilities(fit(rows, problem).model.scores(rows.x), task)
+    ours = problem.family.probabilities(fit(rows, problem).model.scores(rows.x))
     assert np.abs(ours - LogisticRegression().fit(x, y).predict_proba(x)).mean() < 0.025
 
 

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics as reference
 
+from stratafit.models.family import default_family
 from stratafit.models.groups import Groups
 from stratafit.models.metrics.classification import at_thresholds, best_threshold
 from stratafit.models.metrics.figures import chosen_metric, measure, measure_groups, row_losses
@@ -14,7 +15,7 @@ from stratafit.spec.errors import InputError
 
 
 def numbers(values):
-    return Predictions.of(np.array(values, dtype=float)[:, None], "regression")
+    return Predictions.of(np.array(values, dtype=float)[:, None], default_family("regression"))
 
 
 def classes(seed, n_classes, rows=300):
@@ -22,7 +23,7 @@ def classes(seed, n_classes, rows=300):
     rng = np.random.default_rng(seed)
     task = "binary" if n_classes == 2 else "multiclass"
     scores = rng.normal(size=(rows, 1 if task == "binary" else n_classes)).round(1)
-    predictions = Predictions.of(scores, task, 0.4 if task == "binary" else None)
+    predictions = Predictions.of(scores, default_family(task, 3), 0.4 if task == "binary" else None)
     y = (predictions.probabilities.cumsum(axis=1) < rng.random((rows, 1))).sum(axis=1)
     return predictions, y.astype(float), task, rng.uniform(0.5, 3, rows)
 
@@ -63,7 +64,7 @@ def test_binary_deviances_agree_with_statsmodels():
     y = (x[:, 1] + rng.logistic(size=300) > 0).astype(float)
     fit = sm.GLM(y, x, sm.families.Binomial()).fit()
 
-    predictions = Predictions.of((x @ fit.params)[:, None], "binary", 0.5)
+    predictions = Predictions.of((x @ fit.params)[:, None], default_family("binary"), 0.5)
     found = measure(predictions, y, "binary", degrees_of_freedom=3).metrics
 
     names = ("residual_deviance", "null_deviance", "aic", "residual_df")
@@ -110,7 +111,9 @@ def test_groups_measured_together_equal_groups_measured_apart(seed, n_classes, s
 
     for group, figures in enumerate(together):
         own = index == group
-        alone = Predictions.of(predictions.scores[own], task, 0.4 if task == "binary" else None)
+        alone = Predictions.of(
+            predictions.scores[own], default_family(task, 3), 0.4 if task == "binary" else None
+        )
         apart = measure(alone, y[own], task, weight[own], 1)
         assert figures.metrics == pytest.approx(apart.metrics, abs=1e-9)
         assert (figures.confusion, figures.undefined) == (apart.confusion, apart.undefined)
@@ -122,7 +125,7 @@ def test_groups_measured_together_equal_groups_measured_apart(seed, n_classes, s
         (numbers([0.2, 0.3, 0.1]), [0.1, 0.1, 0.1], "regression", {"r2"}),
         (numbers([1, 2]), [-1, 3], "regression", {"rmsle"}),
         (
-            Predictions.of(np.array([[-2.0], [-1.0]]), "binary", 0.5),
+            Predictions.of(np.array([[-2.0], [-1.0]]), default_family("binary"), 0.5),
             [0, 0],
             "binary",
             {"precision", "recall", "f1", "auc", "gini", "mcc"},
