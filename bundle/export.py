@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from ..data.formats.casts import typed_sql
 from ..features.recipe import SERVED_READER, history_table
 from ..models.additive import Additive, Axis, Term, add
+from ..models.algorithms import ALGORITHMS
 from ..spec.errors import InputError
 from ..sql.engine import render
 from .bundle import Bundle
@@ -26,7 +27,7 @@ _REAL = ["edges", "slope_centre", "slope_low", "slope_high"]
 
 def export_sql(bundle: Bundle) -> str:
     predictor, recipe, name = bundle.served, bundle.recipe, bundle.manifest.config.name
-    if predictor.algorithm not in ("glassbox", "glm"):
+    if not ALGORITHMS[predictor.algorithm].additive:
         raise InputError(
             f"Version {bundle.version} is a {predictor.algorithm} model, and only glassbox and glm "
             f"can be written as SQL. Get one with `stratafit promote {name} --algorithm glassbox` "

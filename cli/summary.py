@@ -1,5 +1,6 @@
 """What `check` and `train` tell a person."""
 
+from ..models.algorithms import BLEND
 from ..spec.results import CheckResult, LeaderboardRow, Segment, TrainResult
 from .terminal import figure, say, table
 
@@ -64,7 +65,7 @@ def _show_quality(result: TrainResult) -> None:
         won = line.algorithm == result.algorithm
         holdout = result.metrics if won else line.holdout.metrics if line.holdout else {}
         label = line.algorithm + " (winner)" * won
-        if line.algorithm == "blend" and (same := _same_as(line, result)):
+        if line.algorithm == BLEND and (same := _same_as(line, result)):
             label += f" (= {same})"
         rows.append([label, line.metrics.get(result.metric), *map(holdout.get, _names(result))])
     table(

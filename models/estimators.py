@@ -27,8 +27,9 @@ from .family import default_family
 from .frames import Encoding
 from .glassbox.combinations import find_combinations
 from .glassbox.fit import FOLDS, split
-from .glassbox.splines import fit_glassbox
+from .glassbox.splines import Glassbox
 from .jobs import run_jobs
+from .learner import Allowance
 from .predictor import Predictions
 from .rows import Floats, Problem, Rows
 
@@ -202,5 +203,5 @@ def _n_members(rows: Rows) -> int:
 
 def _member(rows: Rows, problem: Problem, fold: int) -> Additive:
     training, validation = split(rows, problem.seed, fold)
-    plan = fit_glassbox(training, problem, validation).plan
-    return fit_glassbox(rows, problem, plan=plan).model
+    params = Glassbox().search(training, validation, problem, Allowance()).params
+    return Glassbox().fit(rows, problem, params).model.additive

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..spec.environment import cores
 from .additive import Additive
+from .algorithms import ALGORITHMS
 from .family import FAMILIES, Categorical, Family, default_family
 from .jobs import ahead
 from .model import Model, Share, batches, table_shares
@@ -71,7 +72,7 @@ class Predictor:
 
     def predict(self, rows: Rows) -> Predictions:
         plain = self.predictions_from(self.scores(rows), rows)
-        if self.algorithm == "forest":
+        if ALGORITHMS[self.algorithm].has_spread:
             plain = replace(plain, spread=self._spread(rows, self._explained_score(plain)))
         return plain
 

@@ -21,15 +21,15 @@ LARGEST_STEP = 2.0  # of a score: Newton's step overshoots where a class is rare
 
 
 @dataclass(frozen=True)
-class Shape:
+class EffectSpec:
     axes: tuple[Axis, ...]
     slope: Slope | None = None
 
 
 @dataclass(frozen=True)
-class Effect:
+class RandomEffect:
     terms: list[Term]
-    counted: Floats  # the degrees of freedom used at each place of the first axis
+    dof: Floats  # the degrees of freedom used at each place of the first axis
 
 
 def axis_for(index: int, feature: Feature, cap: int) -> Axis:
@@ -47,39 +47,41 @@ def slope_for(index: int, x: Floats) -> Slope | None:
     return Slope(index, centre, low, high) if 0 < high - low < 1e100 else None
 
 
-def posterior_variance(pull: Floats, firmness: Floats, evidence: float = EVIDENCE) -> Floats | None:
-    """Of cells whose own estimates are pull / firmness; the shrunk estimate is pull times this.
+def posterior_variance(
+    gradient: Floats, precision: Floats, evidence: float = EVIDENCE
+) -> Floats | None:
+    """A cell's own estimate is gradient / precision, and its shrunk one gradient times this.
 
     None where the cells differ no more than noise would make them.
     """
-    if not (firmness > 0).any():
+    if not (precision > 0).any():
         return None
-    say = 1 / (firmness + firmness[firmness > 0].mean() / 5)
-    excess = (say * (pull**2 - firmness)).sum()
-    if not excess > evidence * np.sqrt(2 * ((say * firmness) ** 2).sum()):
+    say = 1 / (precision + precision[precision > 0].mean() / 5)
+    excess = (say * (gradient**2 - precision)).sum()
+    if not excess > evidence * np.sqrt(2 * ((say * precision) ** 2).sum()):
         return None
-    return 1 / (firmness + (say * firmness**2).sum() / excess)
+    return 1 / (precision + (say * precision**2).sum() / excess)
 
 
 def fit_effects(
     x: Floats,
     rows: Rows,
     scores: Floats,
-    shapes: Sequence[Shape],
+    specs: Sequence[EffectSpec],
     problem: Problem,
     noise_groups: Groups | None = None,
-) -> dict[Shape, Effect]:
-    """Backfits `shapes` over the columns of `x`. A number's noise may differ by `noise_groups`."""
+) -> dict[EffectSpec, RandomEffect]:
+    """Backfits `specs` over the columns of `x`. A number's noise may differ by `noise_groups`."""
     residuals = _Residuals(rows, scores, problem, noise_groups)
-    kept: dict[Shape, _Table] = {}
-    for shape in shapes:
-        table = _Table.over(shape, x, residuals.weight, problem.n_scores)
+    kept: dict[EffectSpec, _Table] = {}
+    for spec in specs:
+        table = _Table.over(spec, x, residuals.weight, problem.n_scores)
         if table.improve(residuals):
-            kept[shape] = table
+            kept[spec] = table
     for _ in range(SWEEPS - 1):
         for table in kept.values():
             table.improve(residuals)
-    return {shape: table.effect(shape) for shape, table in kept.items()}
+    return {spec: table.effect(spec) for spec, table in kept.items()}
 
 
 class _Residuals:
@@ -116,46 +118,46 @@ class _Table:
     factor: Floats | None  # a slope's values, centred within each cell
     centres: Floats
     values: Floats  # (cells, scores)
-    counted: Floats
+    dof: Floats
 
     @classmethod
-    def over(cls, shape: Shape, x: Floats, weight: Floats, n_scores: int) -> Self:
-        cells, size = shape.axes[0].places(x), shape.axes[0].size
-        for axis in shape.axes[1:]:
+    def over(cls, spec: EffectSpec, x: Floats, weight: Floats, n_scores: int) -> Self:
+        cells, size = spec.axes[0].places(x), spec.axes[0].size
+        for axis in spec.axes[1:]:
             cells, size = cells * axis.size + axis.places(x), size * axis.size
         factor, centres = None, np.zeros(size)
-        if shape.slope:
-            factor = shape.slope.values(x)
+        if spec.slope:
+            factor = spec.slope.values(x)
             sums = np.bincount(cells, weight * factor, size)
             centres = np.nan_to_num(ratio(sums, np.bincount(cells, weight, size)))
             factor -= centres[cells]
         return cls(cells, factor, centres, np.zeros((size, n_scores)), np.zeros(size))
 
     def improve(self, residuals: _Residuals) -> bool:
-        gradient, curvature = residuals.gradient, residuals.curvature
+        by_row, curvature = residuals.gradient, residuals.curvature
         if self.factor is not None:
-            gradient, curvature = gradient * self.factor, curvature * self.factor**2
-        firmness = self._sums(curvature)
-        pull = self._sums(gradient) + firmness * self.values
-        variance = posterior_variance(pull, firmness, 0 if self.values.any() else EVIDENCE)
+            by_row, curvature = by_row * self.factor, curvature * self.factor**2
+        precision = self._sums(curvature)
+        gradient = self._sums(by_row) + precision * self.values
+        variance = posterior_variance(gradient, precision, 0 if self.values.any() else EVIDENCE)
         if variance is None:
             return False
-        step = pull * variance - self.values
+        step = gradient * variance - self.values
         if not residuals.family.linear and self.factor is None:
             step = step.clip(-LARGEST_STEP, LARGEST_STEP)
         step *= residuals.family.damping
         self.values += step
-        self.counted = (firmness * variance).sum(axis=1)
+        self.dof = (precision * variance).sum(axis=1)
         change = step.take(self.cells, axis=0)
         residuals.move(change if self.factor is None else change * self.factor[:, None])
         return True
 
-    def effect(self, shape: Shape) -> Effect:
-        sides = [*(axis.size for axis in shape.axes), -1]
-        terms = [Term(shape.axes, self.values.reshape(sides), shape.slope)]
-        if shape.slope:
-            terms.append(Term(shape.axes, (-self.values * self.centres[:, None]).reshape(sides)))
-        return Effect(terms, self.counted.reshape(sides[0], -1).sum(axis=1))
+    def effect(self, spec: EffectSpec) -> RandomEffect:
+        sizes = [*(axis.size for axis in spec.axes), -1]
+        terms = [Term(spec.axes, self.values.reshape(sizes), spec.slope)]
+        if spec.slope:
+            terms.append(Term(spec.axes, (-self.values * self.centres[:, None]).reshape(sizes)))
+        return RandomEffect(terms, self.dof.reshape(sizes[0], -1).sum(axis=1))
 
     def _sums(self, values: Floats) -> Floats:
         return np.column_stack([np.bincount(self.cells, row, len(self.values)) for row in values])

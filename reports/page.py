@@ -9,6 +9,7 @@ from typing import Any
 import jinja2
 from pydantic_core import to_json
 
+from ..models import algorithms
 from . import wording
 from .tables import metric_cell
 
@@ -25,6 +26,8 @@ _templates.filters.update(number=wording.number, percent=wording.percent, listed
 _templates.globals.update(
     METRICS=wording.METRICS,
     ALGORITHMS=wording.ALGORITHMS,
+    TRAITS=algorithms.ALGORITHMS,
+    BLEND=algorithms.BLEND,
     metric_cell=metric_cell,
     static=lambda name: (FOLDER / "static" / name).read_text(encoding="utf-8"),
 )

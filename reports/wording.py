@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from ..models import algorithms
+
 UNDEFINED = "\N{EN DASH}"
 MINUS = "\N{MINUS SIGN}"
 LOWER_IS_BETTER = ("rmse", "mae", "mse", "rmsle", "log_loss")
@@ -42,14 +44,8 @@ METRICS = {
     "observations": Wording("Rows", "The rows on which these figures were measured.", False),
 }
 
-ALGORITHMS = {
-    "glassbox": "Glass box",
-    "glm": "GLM",
-    "forest": "Random forest",
-    "boosting": "Boosting",
-    "blend": "Blend",
-    "baseline": "Guessing",
-}
+ALGORITHMS = {name: traits.label for name, traits in algorithms.ALGORITHMS.items()}
+ALGORITHMS["baseline"] = "Guessing"
 
 
 def metrics_in(figures: Mapping[str, float | None], first: str) -> list[str]:

@@ -1,6 +1,7 @@
 """Small tables with known structure, for the tests of the additive models."""
 
 import numpy as np
+from model_rows import SEED
 
 from stratafit.models.rows import Problem, Rows
 from stratafit.spec.features import Feature
@@ -21,7 +22,7 @@ def table(x, y, levels=None, task="regression", n_classes=0):
 
 def pure_triple(n, columns, seed=0):
     """Four-level columns. Only 2, 7 and 11 together say anything; the noise is 1."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(10 * SEED + seed)
     effect = np.random.default_rng(1).normal(size=(4, 4, 4))
     for axis in range(3):
         effect -= effect.mean(axis=axis, keepdims=True)

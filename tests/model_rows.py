@@ -1,5 +1,6 @@
 """Builds the models' rows from a DataFrame, and runs the models' part of a training."""
 
+import os
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,6 +14,9 @@ from stratafit.models.segments.routing import choose_segments
 from stratafit.models.selection.leaderboard import run_leaderboard
 from stratafit.spec.config import Config
 from stratafit.spec.features import Feature
+
+# The statistical tests must hold on any seed. Try another with `TEST_SEED=1 pytest tests/models`.
+SEED = int(os.environ.get("TEST_SEED", 0))
 
 
 def encode(frame, y, task="regression", segment=None, combination=(), monotone=None, **columns):

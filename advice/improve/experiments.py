@@ -1,21 +1,18 @@
 """What `train` would predict under a configuration, always for the same validation rows."""
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...models.folds import Fold, fittable, make_folds
-from ...models.metrics.figures import chosen_metric
+from ...models.folds import Fold, make_folds
 from ...models.metrics.paired import Paired, guess_losses
 from ...models.rows import Floats, Indexes, Problem, Rows
 from ...models.segments.routing import choose_segments
-from ...models.selection.candidates import ValidationRows, blend_entry, single_entry
-from ...models.selection.choice import choose_winner
-from ...models.selection.cross_validation import FoldRows, Trial, extend_trials, start_trials
-from ...models.selection.leaderboard import Leaderboard, learners_of
-from ...models.selection.preparation import choose_preparation
-from ...spec.config import ALGORITHMS, Config, Loss
+from ...models.selection.cross_validation import (
+    CrossValidation,
+)
+from ...models.selection.leaderboard import run_leaderboard
+from ...spec.config import Config, Loss
 from .rows import TrialRows
 
 VALIDATION_ROWS = 6_000  # no more folds are fitted than it takes to validate on so many
@@ -27,7 +24,7 @@ class Experiment:
     rows: Rows  # the validation rows
     problem: Problem
     scores: Floats  # out of fold
-    leader: Trial  # the learner with the most say in them
+    leader: CrossValidation  # the learner with the most say in them
 
     def losses(self, loss: Loss) -> Floats:
         return self.problem.family.losses(self.scores, self.rows.outcome, loss == "mae")
@@ -71,32 +68,14 @@ class Experiments:
 
     def _measure(self, config: Config, folds: list[Fold]) -> Experiment:
         rows, problem = self.source.under(config)
-        board = _contest(rows, problem, config, folds)
+        board = run_leaderboard(rows, problem, config, folds=folds)
         scores = board.winner.scores
         if config.segment_by:
             scores = choose_segments(board, rows, problem, config).scores
         in_order = np.concatenate(_places(folds)).argsort()
-        _, leader = max(board.winner.members, key=lambda member: member[0])
-        return Experiment(_by_period(rows.take(self.places)), problem, scores[in_order], leader)
-
-
-def _contest(rows: Rows, problem: Problem, config: Config, folds: list[Fold]) -> Leaderboard:
-    metric = chosen_metric(config.metric, problem.task)
-    folds = [Fold(fold.training & fittable(rows), fold.validation) for fold in folds]
-    training, validation = rows.take(folds[0].training), rows.take(folds[0].validation)
-    preparation = choose_preparation(training, validation, problem, metric)
-    first, *others = (
-        FoldRows.of(rows, fold, problem, preparation, 2 * len(rows)) for fold in folds
-    )
-    trials = [Trial(name) for name in ALGORITHMS if name in learners_of(config)]
-    start_trials(trials, first, problem, map, math.inf)
-    extend_trials(trials, others, problem, map)
-    judge = ValidationRows.of(rows, _places(folds), problem, metric, config.costs)
-    entries = [single_entry(trial, judge) for trial in trials]
-    if "blend" in config.algorithm:
-        entries.append(blend_entry(entries))
-    winner, why = choose_winner([e for e in entries if e.algorithm in config.algorithm])
-    return Leaderboard(metric, entries, winner, why, preparation, math.inf)
+        return Experiment(
+            _by_period(rows.take(self.places)), problem, scores[in_order], board.winner.leader
+        )
 
 
 def _by_period(rows: Rows) -> Rows:

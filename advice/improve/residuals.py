@@ -37,7 +37,7 @@ class Errors:
             for index, feature in enumerate(features):
                 if shuffled & {feature.name, *feature.parts}:
                     x[:, index] = x[order, index]
-            scores = rows.plus_offset(leader.fits[0].learnt.model.scores(x))
+            scores = rows.plus_offset(leader.fits[0].fitted.model.scores(x))
             return float(self.problem.family.losses(scores, rows.outcome).mean())
 
         intact = loss(set()) + 1e-300

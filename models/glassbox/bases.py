@@ -19,8 +19,8 @@ TAIL = 0.001  # a slope stops a little beyond this quantile, so that no outlier 
 
 
 @dataclass(frozen=True, eq=False)
-class Side:
-    """One side of a term's table. Its effects are weighted sums of the columns of `shapes`."""
+class Basis:
+    """One feature's part in a term. Its effects are weighted sums of the columns of `shapes`."""
 
     along: Axis | Slope
     shapes: Singles | sparse.csr_array  # (places, shapes)
@@ -50,13 +50,13 @@ def capped(axis: Axis, cap: int = LEVEL_CAP) -> Axis:
     return replace(axis, cap=min(axis.cap, cap))
 
 
-def separate(axis: Axis, places: int) -> Side:
+def separate(axis: Axis, places: int) -> Basis:
     """An effect for each of the first `places`, and none for the rest."""
     shapes = sparse.eye_array(axis.size, places, dtype=np.float32, format="csr")
-    return Side(axis, shapes, np.ones(places, np.float32))
+    return Basis(axis, shapes, np.ones(places, np.float32))
 
 
-def unordered(axis: Axis, x: Floats) -> Side:
+def unordered(axis: Axis, x: Floats) -> Basis:
     """Unrelated effects that average zero on `x`."""
     if axis.size > FEW_PLACES:
         return separate(axis, axis.size)
@@ -65,10 +65,10 @@ def unordered(axis: Axis, x: Floats) -> Side:
     # A level that these rows lack may still be learnt from others.
     absent = np.eye(axis.size)[:, np.flatnonzero(share[: axis.cap] == 0)]
     shapes = np.hstack([shapes * np.sqrt(variances), absent]).astype(np.float32)
-    return Side(axis, shapes, np.ones(shapes.shape[1], np.float32))
+    return Basis(axis, shapes, np.ones(shapes.shape[1], np.float32))
 
 
-def ordered(axis: Axis, x: Floats, most_shapes: int, steps: Floats | None = None) -> Side:
+def ordered(axis: Axis, x: Floats, most_shapes: int, steps: Floats | None = None) -> Basis:
     """A random walk along the axis, with the variance `steps` at its edges. A blank is apart."""
     steps = np.ones(axis.size - 2) if steps is None else steps
     position = np.append(0, np.cumsum(steps) / steps.sum())
@@ -80,10 +80,10 @@ def ordered(axis: Axis, x: Floats, most_shapes: int, steps: Floats | None = None
     if 0 < share[-1] < 1:
         blank = (np.arange(axis.size) == axis.size - 1) - share[-1]
         shapes, smoothness = np.column_stack([shapes, 2 * blank]), np.append(smoothness, 1)
-    return Side(axis, shapes.astype(np.float32), smoothness.astype(np.float32))
+    return Basis(axis, shapes.astype(np.float32), smoothness.astype(np.float32))
 
 
-def straight(axis: Axis, x: Floats) -> list[Side]:
+def straight(axis: Axis, x: Floats) -> list[Basis]:
     """A straight line, where the axis is ordered and has more than two values."""
     feature = axis.feature
     known = x[~np.isnan(x[:, feature]), feature]
@@ -97,10 +97,10 @@ def straight(axis: Axis, x: Floats) -> list[Side]:
     if not 1e-12 < high - low < 1e12:  # its square must fit single precision
         return []
     slope = Slope(feature, float(held.mean()), float(low), float(high))
-    return [Side(slope, np.full((1, 1), 1 / held.std(), np.float32), np.ones(1, np.float32))]
+    return [Basis(slope, np.full((1, 1), 1 / held.std(), np.float32), np.ones(1, np.float32))]
 
 
-def outlying(line: Side, x: Floats) -> list[Side]:
+def outlying(line: Basis, x: Floats) -> list[Basis]:
     """An effect for the values beyond each end of a line, which are often codes or typing slips."""
     slope = line.along
     assert isinstance(slope, Slope)
@@ -108,7 +108,7 @@ def outlying(line: Side, x: Floats) -> list[Side]:
     if not ((values < slope.low) | (values > slope.high)).any():
         return []
     axis = Axis(slope.feature, edges=(slope.low, float(np.nextafter(slope.high, np.inf))))
-    return [Side(axis, np.eye(axis.size, dtype=np.float32)[:, [0, 2]], np.ones(2, np.float32))]
+    return [Basis(axis, np.eye(axis.size, dtype=np.float32)[:, [0, 2]], np.ones(2, np.float32))]
 
 
 def shares(axis: Axis, x: Floats) -> Floats:

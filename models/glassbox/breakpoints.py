@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..additive import Axis, Located
+from ..additive import Axis
 from ..rows import Floats, Problem, Rows
 from . import bases
 from .design import Block
-from .likelihood import Likelihood
 from .ridge import Ridge
 
 TREES = 60
@@ -64,9 +63,9 @@ def cut_strengths(rows: Rows, problem: Problem, axes: Sequence[Axis]) -> list[Fl
 
 def _fit_lines(rows: Rows, problem: Problem, axes: Sequence[Axis]) -> Ridge:
     """Without these, trees would report every steady slope as a staircase of jumps."""
-    ridge = Ridge(Located(rows.x), Likelihood(rows, problem))
+    ridge = Ridge(rows, problem)
     plain = [(bases.straight(axis, rows.x) or [bases.unordered(axis, rows.x)])[0] for axis in axes]
-    ridge.include([Block((side,), size=0.2) for side in plain if len(side.smoothness)])
+    ridge.include([Block((basis,), size=0.2) for basis in plain if len(basis.smoothness)])
     ridge.converge()
     return ridge
 

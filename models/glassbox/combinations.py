@@ -15,13 +15,13 @@ from ...spec.features import Part
 from ..additive import Additive, Axis
 from ..rows import Floats, Problem, Rows
 from . import bases
-from .bases import Side, Singles
+from .bases import Basis, Singles
 from .design import Block
 from .fit import sample, split
 from .interactions import allowed
 from .residuals import Residuals
 from .ridge import Ridge
-from .term_search import Menu, by_importance, clear_gain, search, weighted_losses
+from .term_search import SearchSpace, by_importance, clear_gain, search_terms, weighted_losses
 
 LEAST_ROWS, MOST_ROWS = 200, 20_000
 BUCKETS = 4
@@ -45,15 +45,15 @@ def find_combinations(rows: Rows, problem: Problem, max_levels: int) -> list[lis
     rows, validation = split(sample(rows, MOST_ROWS), problem.seed)
     if not len(validation):
         return []
-    smooth = [side for i in usable for side in _smooth_sides(i, problem, rows.x)]
-    ridge = search(rows, validation, problem, Menu(smooth, smooth, most_crossed=10))
+    smooth = [basis for i in usable for basis in _smooth_bases(i, problem, rows.x)]
+    ridge = search_terms(rows, validation, problem, SearchSpace(smooth, smooth, most_crossed=10))
     coarse = [
         bases.capped(bases.axis_of(i, features[i], rows.x, BUCKETS), MOST_LEVELS)
         for i in by_importance(ridge)
         if i in usable and not features[i].monotone
     ]
     shortlist: list[Triple] = []
-    for triple in _screen(coarse, rows.x, Residuals(ridge).pull):
+    for triple in _screen(coarse, rows.x, Residuals(ridge).gradient):
         columns = {features[a.feature].column or features[a.feature].name for a in triple}
         if len(columns) == 3 and (fitting := _within(triple, max_levels, problem, rows.x)):
             shortlist.append(fitting)
@@ -66,7 +66,7 @@ def find_combinations(rows: Rows, problem: Problem, max_levels: int) -> list[lis
     ][:MOST_FOUND]
 
 
-def _smooth_sides(index: int, problem: Problem, x: Floats) -> list[Side]:
+def _smooth_bases(index: int, problem: Problem, x: Floats) -> list[Basis]:
     axis = bases.axis_of(index, problem.features[index], x, 32)
     if axis.edges is None:
         return [bases.unordered(axis, x)]
@@ -115,7 +115,7 @@ def _chi_squares(
 
 
 def _within(triple: Triple, max_levels: int, problem: Problem, x: Floats) -> Triple | None:
-    """The triple with its longest sides shortened until it has at most `max_levels` cells."""
+    """The triple with its longest axes shortened until it has at most `max_levels` cells."""
     axes = list(triple)
     while True:
         lengths = [int(np.count_nonzero(bases.shares(axis, x))) for axis in axes]
@@ -134,16 +134,16 @@ def _within(triple: Triple, max_levels: int, problem: Problem, x: Floats) -> Tri
             return None
 
 
-def _add_pairs(ridge: Ridge, triples: Sequence[Triple], smooth: Sequence[Side]) -> None:
+def _add_pairs(ridge: Ridge, triples: Sequence[Triple], smooth: Sequence[Basis]) -> None:
     """Where features are correlated, a pair's effect would otherwise pass for a triple's."""
     residuals = Residuals(ridge)
     pairs = {
-        pair.sides: pair
+        pair.bases: pair
         for features in ({axis.feature for axis in triple} for triple in triples)
         for pair in allowed(combinations([s for s in smooth if s.feature in features], 2))
     }
     for block in ridge.blocks:
-        pairs.pop(block.sides, None)
+        pairs.pop(block.bases, None)
     weighed = [block for evidence, block in map(residuals.weigh, pairs.values()) if evidence > 1]
     if weighed:
         ridge.include(weighed)
@@ -151,7 +151,7 @@ def _add_pairs(ridge: Ridge, triples: Sequence[Triple], smooth: Sequence[Side]) 
 
 
 def _confirmed(ridge: Ridge, triples: Sequence[Triple], validation: Rows) -> Iterator[Triple]:
-    residuals, problem = Residuals(ridge), ridge.likelihood.problem
+    residuals, problem = Residuals(ridge), ridge.problem
     scores = ridge.model().scores(validation.x)
     for triple in triples:
         block = Block(tuple(bases.unordered(axis, ridge.located.x) for axis in triple))

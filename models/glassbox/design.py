@@ -10,32 +10,32 @@ import numpy as np
 from scipy import sparse
 
 from ..additive import Axis, Located, Slope, Term
-from .bases import Side, Singles
+from .bases import Basis, Singles
 
 
 @dataclass(frozen=True)
 class Block:
-    """A term to fit: one coefficient for each product of its sides' shapes.
+    """A term to fit: one coefficient for each product of its bases' shapes.
 
     The ridge penalty is a normal prior. A coefficient's variance is `size` times its shape's
     smoothness to the power `decay`.
     """
 
-    sides: tuple[Side, ...]
+    bases: tuple[Basis, ...]
     size: float = 0.01
     decay: float = 1.0
 
     @cached_property
     def features(self) -> frozenset[int]:
-        return frozenset(side.feature for side in self.sides)
+        return frozenset(basis.feature for basis in self.bases)
 
     @cached_property
     def axes(self) -> tuple[Axis, ...]:
-        return tuple(side.along for side in self.sides if isinstance(side.along, Axis))
+        return tuple(basis.along for basis in self.bases if isinstance(basis.along, Axis))
 
     @cached_property
     def slope(self) -> Slope | None:
-        return next((side.along for side in self.sides if isinstance(side.along, Slope)), None)
+        return next((basis.along for basis in self.bases if isinstance(basis.along, Slope)), None)
 
     @cached_property
     def n_cells(self) -> int:
@@ -43,7 +43,7 @@ class Block:
 
     @cached_property
     def smoothness(self) -> Singles:
-        each = (side.smoothness for side in self.sides)
+        each = (basis.smoothness for basis in self.bases)
         return reduce(np.multiply.outer, each, np.ones(1, np.float32)).ravel()
 
     @property
@@ -52,24 +52,24 @@ class Block:
 
     def table(self, coefficients: Singles) -> Singles:
         """(coefficients, scores) to (cells, scores)"""
-        return _along_sides((side.shapes for side in self.sides), coefficients)
+        return _along_bases((basis.shapes for basis in self.bases), coefficients)
 
     def project(self, sums: Singles) -> Singles:
         """Sums by cell to sums by coefficient."""
-        return _along_sides((side.transposed for side in self.sides), sums)
+        return _along_bases((basis.transposed for basis in self.bases), sums)
 
     def project_squared(self, sums: Singles) -> Singles:
-        return _along_sides((side.squared for side in self.sides), sums)
+        return _along_bases((basis.squared for basis in self.bases), sums)
 
     def term(self, coefficients: Singles) -> Term:
         table = self.table(coefficients).astype(np.float64)
         return Term(self.axes, table.reshape(*(axis.size for axis in self.axes), -1), self.slope)
 
 
-def _along_sides(matrices: Iterable[Singles], values: Singles) -> Singles:
+def _along_bases(matrices: Iterable[Singles], values: Singles) -> Singles:
     """Multiply by the Kronecker product of `matrices` without forming it."""
     n_scores = values.shape[1]
-    for matrix in matrices:  # each product moves its side from the front to the back
+    for matrix in matrices:  # each product moves its axis from the front to the back
         values = (matrix @ values.reshape(matrix.shape[1], -1)).T
     return values.reshape(n_scores, -1).T
 

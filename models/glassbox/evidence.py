@@ -17,28 +17,28 @@ LEANING = 0.35
 LARGE_SIZE = 10.0
 
 
-def first_penalty(block: Block, pull: Singles, precision: Singles) -> tuple[float, Block]:
-    """`pull` and `precision` are the log-likelihood's slope and curvature at coefficients of 0."""
-    return _best(block, pull, precision, ANY_SIZE, (block.decay,))
+def first_penalty(block: Block, gradient: Singles, precision: Singles) -> tuple[float, Block]:
+    """`gradient` and `precision` are the log-likelihood's, at coefficients of 0."""
+    return _best(block, gradient, precision, ANY_SIZE, (block.decay,))
 
 
-def better_penalty(block: Block, pull: Singles, precision: Singles) -> tuple[float, Block]:
+def better_penalty(block: Block, gradient: Singles, precision: Singles) -> tuple[float, Block]:
     sizes = block.size * NEARBY
     decays = DECAYS if block.smoothness.min() < 1 else (block.decay,)
-    return _best(block, pull, precision, sizes, decays)
+    return _best(block, gradient, precision, sizes, decays)
 
 
 def _best(
-    block: Block, pull: Singles, precision: Singles, sizes: Singles, decays: tuple[float, ...]
+    block: Block, gradient: Singles, precision: Singles, sizes: Singles, decays: tuple[float, ...]
 ) -> tuple[float, Block]:
     # Weak effects are more common than none, and huge ones rare: without the second belief,
     # log-odds would grow without end where the classes can be told apart exactly.
-    prior = LEANING * np.log(sizes) * (len(block.sides) == 1) - sizes / LARGE_SIZE
+    prior = LEANING * np.log(sizes) * (len(block.bases) == 1) - sizes / LARGE_SIZE
     options = []
     for decay in decays:
         shape = block.smoothness[:, None] ** decay
         doubt = 1 + sizes[:, None] * (shape * precision).ravel()
-        explained = (1 / doubt) @ (shape * pull**2).ravel() * sizes
+        explained = (1 / doubt) @ (shape * gradient**2).ravel() * sizes
         evidence = (explained - np.log(doubt).sum(axis=1)) / 2
         at = (evidence + prior).argmax()
         options.append((evidence[at] + prior[at], float(evidence[at]), float(sizes[at]), decay))

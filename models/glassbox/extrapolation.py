@@ -1,4 +1,4 @@
-"""Following a feature, such as the date, past the values that a plan's grids were made for."""
+"""Following a feature, such as the date, past the values that a search's grids were made for."""
 
 from collections.abc import Iterator
 
@@ -36,7 +36,7 @@ def follow_growth(ridge: Ridge, seen: Ranges) -> None:
 
 def _new_stretches(ridge: Ridge, seen: Ranges) -> Iterator[Axis]:
     for index, (low, high) in enumerate(seen):
-        if not ridge.likelihood.problem.features[index].ordered:
+        if not ridge.problem.features[index].ordered:
             continue
         values = ridge.located.x[:, index]
         if np.isnan(low) and (edges := buckets.by_count(values, 4 * PLACES)):  # all of it is new

@@ -1,18 +1,21 @@
 """From rows to a fitted additive model: what the glass box and the GLM have in common."""
 
-from collections.abc import Callable
+from abc import abstractmethod
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from ..additive import Additive, Located, Term
+from ..additive import Term, add, average
+from ..folds import random_parts, row_limit
+from ..learner import Allowance, Fit, Learner
+from ..model import Model
 from ..rows import Floats, Problem, Rows
 from .bases import shares
 from .design import Block
 from .extrapolation import Ranges, follow_growth, ranges
-from .likelihood import Likelihood
 from .ridge import Ridge
-from .term_search import Menu, search
+from .term_search import SearchSpace, search_terms
 
 FOLDS = 5
 SEARCH_ROWS = (10_000, 50_000)  # the fewer, the more features and classes there are
@@ -20,53 +23,48 @@ SEARCH_WORK = 2_000_000  # rows x features x scores
 
 
 @dataclass(frozen=True)
-class Plan:
-    """The terms and their penalties. It holds no fitted effect, so it suits other rows too."""
+class AdditiveParams:
+    """The terms and their penalties."""
 
     blocks: tuple[Block, ...]
     noise: float
     seen: Ranges = ()  # by the search
 
 
-@dataclass(frozen=True)
-class AdditiveFit:
-    model: Additive
-    plan: Plan
-    parameters: dict[str, int]
-    # The sum over coefficients of data precision / (data precision + penalty). That is the trace
-    # of the hat matrix where terms are uncorrelated, and above it where they are not.
-    degrees_of_freedom: float
+class AdditiveLearner(Learner):
+    @abstractmethod
+    def search_space(self, rows: Rows, problem: Problem) -> SearchSpace: ...
 
-
-def fit_additive(
-    rows: Rows,
-    problem: Problem,
-    validation: Rows | None,
-    plan: Plan | None,
-    make_menu: Callable[[Rows, Problem], Menu],
-) -> AdditiveFit:
-    """Fit the plan's terms on all `rows`. Without a plan, search for one, judged on `validation`
-    or else on a fifth of the rows."""
-    ridge = Ridge(Located(rows.x), Likelihood(rows, problem))
-    if plan is None:
-        training, validation = (
-            split(rows, problem.seed) if validation is None else (rows, validation)
-        )
+    def search(self, rows: Rows, validation: Rows, problem: Problem, allowance: Allowance) -> Fit:
         most = int(np.clip(SEARCH_WORK // max(rows.x.shape[1] * problem.n_scores, 1), *SEARCH_ROWS))
-        training, validation = sample(training, most), sample(validation, most // 2)
-        found = search(training, validation, problem, make_menu(training, problem))
-        plan = Plan(tuple(found.blocks), found.noise, ranges(training.x))
-        ridge.restore(found.fitted)
+        training, validation = sample(rows, most), sample(validation, most // 2)
+        found = search_terms(training, validation, problem, self.search_space(training, problem))
+        params = AdditiveParams(tuple(found.blocks), found.noise, ranges(training.x))
+        return _fit(rows, problem, params, found)
+
+    def fit(self, rows: Rows, problem: Problem, params: AdditiveParams, final: bool = False) -> Fit:
+        # The solver needs about twice the matrix's memory, so millions of rows go in parts.
+        # A comprehension would hold one part while the next is copied.
+        parts = random_parts(rows, 2 * row_limit(problem))
+        fits = list(map(partial(_fit, problem=problem, params=params), parts))
+        return replace(fits[0], model=Model(average([fit.model.additive for fit in fits])))
+
+
+def _fit(rows: Rows, problem: Problem, params: AdditiveParams, start: Ridge | None = None) -> Fit:
+    ridge = Ridge(rows, problem, params.noise)
+    if start:
+        ridge.restore(start.fitted)
     else:
-        ridge.include(plan.blocks)
-    ridge.noise = plan.noise
+        ridge.include(params.blocks)
     ridge.converge()
-    follow_growth(ridge, plan.seen)
-    model = ridge.model()
-    terms = tuple(_monotone(term, problem, rows.x) for term in model.terms)
+    follow_growth(ridge, params.seen)
+    tables = ridge.model()
+    terms = tuple(_monotone(term, problem, rows.x) for term in tables.terms)
     orders = [len(term.features) for term in terms]
-    parameters = {"terms": len(terms), "pairs": orders.count(2), "triples": orders.count(3)}
-    return AdditiveFit(replace(model, terms=terms), plan, parameters, ridge.degrees_of_freedom)
+    summary = {"terms": len(terms), "pairs": orders.count(2), "triples": orders.count(3)}
+    return Fit(
+        Model(add([replace(tables, terms=terms)])), params, summary, ridge.degrees_of_freedom
+    )
 
 
 def split(rows: Rows, seed: int, fold: int = 0) -> tuple[Rows, Rows]:

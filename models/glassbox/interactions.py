@@ -5,13 +5,13 @@ from dataclasses import replace
 from itertools import accumulate, combinations
 
 from ..additive import Axis, Slope
-from .bases import Side
+from .bases import Basis
 from .design import Block
 from .residuals import Residuals
 from .ridge import Ridge
 
 MOST_CELLS = 12_000  # in one table
-MOST_ENTRIES = 400_000  # in all tables, for all scores
+MOST_VALUES = 400_000  # in all tables, for all scores
 TERMS_A_ROUND = 20
 PARENTS = 10  # so many fitted pairs, and as many promising ones, are tried with a third feature
 CARRIED_OVER = 200  # candidates that are weighed again in the next round
@@ -25,33 +25,33 @@ Weighed = list[tuple[float, Block]]
 
 class Proposer:
     def __init__(
-        self, singles: Sequence[Side], for_pairs: Sequence[Side], for_triples: Sequence[Side]
+        self, singles: Sequence[Basis], for_pairs: Sequence[Basis], for_triples: Sequence[Basis]
     ) -> None:
-        self._singles = [Block((side,)) for side in singles]
+        self._singles = [Block((basis,)) for basis in singles]
         self._candidates = list(allowed(combinations(for_pairs, 2)))
         self._for_triples = for_triples
-        self._tried: set[tuple[Side, ...]] = set()
+        self._tried: set[tuple[Basis, ...]] = set()
         self._weighed: Weighed = []
 
     def look_at(self, ridge: Ridge) -> None:
         """Weigh the candidates against what `ridge` now leaves."""
         self._residuals = residuals = Residuals(ridge)
-        entries = sum(block.n_cells for block in ridge.blocks)
-        self._room = MOST_ENTRIES // ridge.likelihood.problem.n_scores - entries
-        present = {block.sides for block in ridge.blocks}
-        absent = (b for b in [*self._singles, *self._candidates] if b.sides not in present)
+        cells = sum(block.n_cells for block in ridge.blocks)
+        self._room = MOST_VALUES // ridge.problem.n_scores - cells
+        present = {block.bases for block in ridge.blocks}
+        absent = (b for b in [*self._singles, *self._candidates] if b.bases not in present)
         weighed = _ranked(map(residuals.weigh, absent))
         promising = (block for evidence, block in weighed if evidence > 1)
         fitted = sorted(ridge.blocks, key=lambda block: -block.size)
         triples = self._new_triples([*_first_pairs(promising), *_first_pairs(fitted)])
         self._weighed = _ranked([*weighed, *map(residuals.weigh, triples)])
-        self._candidates = [b for _, b in self._weighed if len(b.sides) > 1][:CARRIED_OVER]
+        self._candidates = [b for _, b in self._weighed if len(b.bases) > 1][:CARRIED_OVER]
 
     def propose(self, needed: float) -> list[Block]:
         """The best blocks with the `needed` evidence, each beyond what those before it explain."""
 
         def enough(evidence: float, block: Block) -> bool:
-            return evidence > needed + TRIPLE_HANDICAP * (len(block.sides) == 3)
+            return evidence > needed + TRIPLE_HANDICAP * (len(block.bases) == 3)
 
         queue = [pair for pair in self._weighed[: 6 * TERMS_A_ROUND] if enough(*pair)]
         chosen: list[Block] = []
@@ -68,39 +68,39 @@ class Proposer:
         return chosen
 
     def _new_triples(self, pairs: Iterable[Block]) -> Iterator[Block]:
-        """Each pair with one more feature, all on the coarser sides that triples have."""
-        coarser = {(side.feature, type(side.along)): side for side in self._for_triples}
+        """Each pair with one more feature, all on the coarser bases that triples have."""
+        coarser = {(basis.feature, type(basis.along)): basis for basis in self._for_triples}
         for pair in pairs:
-            first, second = (coarser.get((s.feature, type(s.along))) for s in pair.sides)
+            first, second = (coarser.get((s.feature, type(s.along))) for s in pair.bases)
             if first is None or second is None:
                 continue
             for triple in allowed((first, second, third) for third in self._for_triples):
-                if triple.sides not in self._tried:
-                    self._tried.add(triple.sides)
+                if triple.bases not in self._tried:
+                    self._tried.add(triple.bases)
                     yield triple
 
 
-def weak_pairs(ridge: Ridge, sides: Sequence[Side], ranking: Sequence[int]) -> list[Block]:
+def weak_pairs(ridge: Ridge, bases: Sequence[Basis], ranking: Sequence[int]) -> list[Block]:
     """All pairs of the leading features, under one strong penalty.
 
     Where features are correlated, an interaction is spread over many pairs, none of which has
     evidence of its own.
     """
-    tables = {side.feature: side for side in reversed(sides) if isinstance(side.along, Axis)}
+    tables = {basis.feature: basis for basis in reversed(bases) if isinstance(basis.along, Axis)}
     leading = [tables[feature] for feature in ranking if feature in tables][:WEAK_FEATURES]
     pairs = list(allowed((a, b) for rank, b in enumerate(leading) for a in leading[:rank]))
-    room = MOST_ENTRIES / 2 / ridge.likelihood.problem.n_scores
-    count = sum(entries <= room for entries in accumulate(pair.n_cells for pair in pairs))
+    room = MOST_VALUES / 2 / ridge.problem.n_scores
+    count = sum(cells <= room for cells in accumulate(pair.n_cells for pair in pairs))
     size = WEAK_SIZE * float(ridge.scores.var(axis=0).mean())
     return [replace(pair, size=size / count, decay=WEAK_DECAY) for pair in pairs[:count] if size]
 
 
-def allowed(groups: Iterable[tuple[Side, ...]]) -> Iterator[Block]:
+def allowed(groups: Iterable[tuple[Basis, ...]]) -> Iterator[Block]:
     """The blocks of those groups that make a table: distinct features, and one slope at most."""
-    for sides in groups:
-        block = Block(tuple(sorted(sides, key=lambda side: side.feature)))
-        slopes = sum(isinstance(side.along, Slope) for side in sides)
-        if len(block.features) == len(sides) and slopes <= 1 and block.n_cells <= MOST_CELLS:
+    for bases in groups:
+        block = Block(tuple(sorted(bases, key=lambda basis: basis.feature)))
+        slopes = sum(isinstance(basis.along, Slope) for basis in bases)
+        if len(block.features) == len(bases) and slopes <= 1 and block.n_cells <= MOST_CELLS:
             yield block
 
 
@@ -109,4 +109,4 @@ def _ranked(weighed: Iterable[tuple[float, Block]]) -> Weighed:
 
 
 def _first_pairs(blocks: Iterable[Block]) -> list[Block]:
-    return [block for block in blocks if len(block.sides) == 2][:PARENTS]
+    return [block for block in blocks if len(block.bases) == 2][:PARENTS]

@@ -10,7 +10,7 @@ class Likelihood:
     """Its scores start at 0: a model's own are `baseline` plus `unit` times them."""
 
     def __init__(self, rows: Rows, problem: Problem) -> None:
-        self.problem, self.family = problem, problem.family
+        self.family = problem.family
         self.y, weight = rows.outcome, rows.unit_weights
         self.baseline, self.unit = self.family.best_constant(rows), 1.0
         self._start = self.baseline if rows.offset is None else self.baseline + rows.offset

@@ -20,11 +20,11 @@ class Residuals:
         likelihood = ridge.likelihood
         expected = likelihood.expected(ridge.scores)
         self._located = ridge.located
-        self.pull = np.ascontiguousarray(likelihood.gradient(expected).T / ridge.noise, float)
+        self.gradient = np.ascontiguousarray(likelihood.gradient(expected).T / ridge.noise, float)
         self._curvature = np.ascontiguousarray(
             likelihood.curvature(expected).T / ridge.noise, float
         )
-        scatter = self.pull**2
+        scatter = self.gradient**2
         # A fit leaves less scatter on its own rows than it expects, down to none.
         level = max(scatter.sum() / (self._curvature.sum() or 1), 0.25)
         own = OWN_SCATTER_OF_FEW if len(expected) < FEW_ROWS else OWN_SCATTER
@@ -39,24 +39,24 @@ class Residuals:
 
         Gives the block's coefficients.
         """
-        pull, precision = self._sums(block, self._curvature)
+        gradient, precision = self._sums(block, self._curvature)
         penalty = 1 / block.variances[:, None]
-        coefficients = pull / (precision + penalty)
+        coefficients = gradient / (precision + penalty)
         change = block.table(coefficients).T[:, self._located.cells(block.axes)]
         if block.slope:
             change = change * self._located.values(block.slope)
         curve = (self._curvature * change**2).sum() + (penalty * coefficients**2).sum()
-        length = float((pull * coefficients).sum() / (curve or 1))
-        self.pull -= length * self._curvature * change
+        length = float((gradient * coefficients).sum() / (curve or 1))
+        self.gradient -= length * self._curvature * change
         return length * coefficients
 
     def _sums(self, block: Block, curvature: Floats) -> tuple[Singles, Singles]:
-        cells, pull = self._located.cells(block.axes), self.pull
+        cells, gradient = self._located.cells(block.axes), self.gradient
         if block.slope:
             values = self._located.values(block.slope)
-            pull, curvature = pull * values, curvature * values**2
+            gradient, curvature = gradient * values, curvature * values**2
 
         def by_cell(by_row: Floats) -> Singles:
             return np.array([np.bincount(cells, v, block.n_cells) for v in by_row], np.float32).T
 
-        return block.project(by_cell(pull)), block.project_squared(by_cell(curvature))
+        return block.project(by_cell(gradient)), block.project_squared(by_cell(curvature))

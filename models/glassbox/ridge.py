@@ -6,7 +6,8 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
 from ..additive import Additive, Located
-from .bases import Side, Singles
+from ..rows import Problem, Rows
+from .bases import Basis, Singles
 from .design import Block, Design
 from .evidence import better_penalty
 from .likelihood import Likelihood
@@ -20,19 +21,24 @@ LONGEST_STEP = 6.0  # of a score: further off, the loss is nothing like a parabo
 class Ridge:
     """A fit in progress. `noise` is the dispersion, or 1 where the family has none."""
 
-    def __init__(self, located: Located, likelihood: Likelihood, noise: float = 1.0) -> None:
-        self.located, self.likelihood, self.noise = located, likelihood, noise
+    def __init__(self, rows: Rows, problem: Problem, noise: float = 1.0) -> None:
+        self.located, self.likelihood, self.noise = (
+            Located(rows.x),
+            Likelihood(rows, problem),
+            noise,
+        )
+        self.problem = problem
         self.fitted: dict[Block, Singles] = {}
-        self.required: set[tuple[Side, ...]] = {()}  # kept whatever their evidence
+        self.required: set[tuple[Basis, ...]] = {()}  # kept whatever their evidence
         self.degrees_of_freedom = 0.0
         self.include([INTERCEPT])
 
     @property
     def blocks(self) -> list[Block]:
-        return [block for block in self.fitted if block.sides]
+        return [block for block in self.fitted if block.bases]
 
     def include(self, blocks: Sequence[Block]) -> None:
-        n_scores = self.likelihood.problem.n_scores
+        n_scores = self.problem.n_scores
         zeros = {b: np.zeros((len(b.smoothness), n_scores), np.float32) for b in blocks}
         self.restore(self.fitted | zeros)
 
@@ -70,10 +76,10 @@ class Ridge:
             fall = family.hessian_times(design.scores(change), expected, likelihood.weight)
             return ((design.project(fall) + penalty * change) * scale).ravel()
 
-        pull = (design.project(likelihood.gradient(expected)) - penalty * start) * scale
+        gradient = (design.project(likelihood.gradient(expected)) - penalty * start) * scale
         hessian = LinearOperator((start.size, start.size), curve, dtype=np.float32)
         close_enough = 0.1 * np.sqrt(self.noise)  # a tenth of one standard error
-        solution, _ = cg(hessian, pull.ravel(), atol=close_enough, maxiter=ITERATIONS)
+        solution, _ = cg(hessian, gradient.ravel(), atol=close_enough, maxiter=ITERATIONS)
         return self._descend(start, solution.reshape(start.shape) * scale, penalty)
 
     def _descend(self, start: Singles, change: Singles, penalty: Singles) -> float:
@@ -103,15 +109,15 @@ class Ridge:
             self.noise = max(2 * float(likelihood.losses(self.scores).sum()) / spare, LEAST_NOISE)
         expected = likelihood.expected(self.scores)
         precision = self._design.project_squared(likelihood.curvature(expected)) / self.noise
-        pull = self._design.project(likelihood.gradient(expected)) / self.noise
-        pull += precision * self._coefficients()
+        gradient = self._design.project(likelihood.gradient(expected)) / self.noise
+        gradient += precision * self._coefficients()
         tuned = {}
         for (block, coefficients), span in zip(
             self.fitted.items(), self._design.spans, strict=True
         ):
-            evidence, better = better_penalty(block, pull[span], precision[span])
-            if evidence > 0 or block.sides in self.required:
-                tuned[better if block.sides else block] = coefficients
+            evidence, better = better_penalty(block, gradient[span], precision[span])
+            if evidence > 0 or block.bases in self.required:
+                tuned[better if block.bases else block] = coefficients
         if len(tuned) < len(self.fitted):
             self.restore(tuned)
         self.fitted = tuned

@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..additive import Axis, Located
+from ..additive import Axis
 from ..rows import Floats, Problem, Rows
-from .bases import Side, separate
+from .bases import Basis, separate
 from .design import Block
 from .interactions import Proposer, weak_pairs
-from .likelihood import Likelihood
 from .residuals import FEW_ROWS, Residuals
 from .ridge import Ridge
 
@@ -20,19 +19,19 @@ MOST_RESCALINGS = 3
 
 
 @dataclass(frozen=True)
-class Menu:
-    """The sides that terms may be made of, and the evidence that a term needs in each round."""
+class SearchSpace:
+    """The bases that terms may be made of, and the evidence that a term needs in each round."""
 
-    singles: Sequence[Side]
-    for_pairs: Sequence[Side]
-    for_triples: Sequence[Side] = ()
+    singles: Sequence[Basis]
+    for_pairs: Sequence[Basis]
+    for_triples: Sequence[Basis] = ()
     rounds: Sequence[float] = (5.0,)
     most_crossed: int = 16  # features: those with the largest effects of their own
     also_crossed: frozenset[int] = frozenset()
     careful: bool = False  # on few rows, also try all pairs at once, and other penalties
 
 
-class Judge:
+class EarlyStopping:
     """Remembers the state of a fit that did best on the validation rows."""
 
     def __init__(self, ridge: Ridge, validation: Rows) -> None:
@@ -51,7 +50,7 @@ class Judge:
 
     def _losses(self) -> Floats:
         scores = self._ridge.model().scores(self._validation.x)
-        return weighted_losses(scores, self._validation, self._ridge.likelihood.problem)
+        return weighted_losses(scores, self._validation, self._ridge.problem)
 
 
 def weighted_losses(scores: Floats, rows: Rows, problem: Problem) -> Floats:
@@ -62,27 +61,27 @@ def clear_gain(gains: Floats, margin: float) -> bool:
     return bool(gains.mean() > margin * gains.std() / np.sqrt(len(gains)))
 
 
-def search(rows: Rows, validation: Rows, problem: Problem, menu: Menu) -> Ridge:
-    ridge = Ridge(Located(rows.x), Likelihood(rows, problem))
-    singles = [side for side in menu.singles if len(side.smoothness)]
+def search_terms(rows: Rows, validation: Rows, problem: Problem, space: SearchSpace) -> Ridge:
+    ridge = Ridge(rows, problem)
+    singles = [basis for basis in space.singles if len(basis.smoothness)]
     _fit_singles(ridge, singles)
     _fit_combinations(ridge, problem)
     if len(validation) < LEAST_VALIDATION:
         return ridge
-    crossed = _crossed(ridge, menu)
+    crossed = _crossed(ridge, space)
     for_pairs, for_triples = (
-        [side for side in sides if side.feature in crossed and len(side.smoothness)]
-        for sides in (menu.for_pairs, menu.for_triples)
+        [basis for basis in bases if basis.feature in crossed and len(basis.smoothness)]
+        for bases in (space.for_pairs, space.for_triples)
     )
-    careful = menu.careful and len(rows) < FEW_ROWS
+    careful = space.careful and len(rows) < FEW_ROWS
     if careful:
         ridge.converge()  # or the pairs would get the credit for one more step
-    judge = Judge(ridge, validation)
+    stopping = EarlyStopping(ridge, validation)
     if careful:
-        _add_weak_pairs(ridge, for_pairs, judge)
-    _add_interactions(ridge, Proposer(singles, for_pairs, for_triples), menu.rounds, judge)
+        _add_weak_pairs(ridge, for_pairs, stopping)
+    _add_interactions(ridge, Proposer(singles, for_pairs, for_triples), space.rounds, stopping)
     if careful:
-        _correct_penalties(ridge, judge)
+        _correct_penalties(ridge, stopping)
     return ridge
 
 
@@ -94,11 +93,11 @@ def by_importance(ridge: Ridge) -> list[int]:
     return np.argsort(-variances, kind="stable").tolist()
 
 
-def _fit_singles(ridge: Ridge, sides: Sequence[Side]) -> None:
+def _fit_singles(ridge: Ridge, bases: Sequence[Basis]) -> None:
     residuals = Residuals(ridge)
-    weighed = sorted((residuals.weigh(Block((side,))) for side in sides), key=lambda p: -p[0])
+    weighed = sorted((residuals.weigh(Block((basis,))) for basis in bases), key=lambda p: -p[0])
     if len(ridge.scores) < FEW_ROWS:
-        ridge.required |= {block.sides for _, block in weighed[:MOST_WEAK_SINGLES]}
+        ridge.required |= {block.bases for _, block in weighed[:MOST_WEAK_SINGLES]}
     ridge.include(
         [
             replace(block, size=max(block.size, 1e-3))
@@ -117,27 +116,27 @@ def _fit_combinations(ridge: Ridge, problem: Problem) -> None:
         if feature.kind == "combination" and feature.levels and monotone.isdisjoint(feature.parts)
     ]
     if blocks:
-        ridge.required |= {block.sides for block in blocks}
+        ridge.required |= {block.bases for block in blocks}
         ridge.include(blocks)
         ridge.settle()
 
 
-def _crossed(ridge: Ridge, menu: Menu) -> set[int]:
-    problem = ridge.likelihood.problem
-    most = menu.most_crossed if problem.n_scores <= 8 else menu.most_crossed // 2
-    wanted = {*by_importance(ridge)[:most], *menu.also_crossed}
+def _crossed(ridge: Ridge, space: SearchSpace) -> set[int]:
+    problem = ridge.problem
+    most = space.most_crossed if problem.n_scores <= 8 else space.most_crossed // 2
+    wanted = {*by_importance(ridge)[:most], *space.also_crossed}
     return {index for index in wanted if not problem.features[index].monotone}
 
 
-def _add_weak_pairs(ridge: Ridge, sides: Sequence[Side], judge: Judge) -> None:
-    if pairs := weak_pairs(ridge, sides, by_importance(ridge)):
+def _add_weak_pairs(ridge: Ridge, bases: Sequence[Basis], stopping: EarlyStopping) -> None:
+    if pairs := weak_pairs(ridge, bases, by_importance(ridge)):
         ridge.include(pairs)
         ridge.converge()
-        judge.accepts(margin=1)
+        stopping.accepts(margin=1)
 
 
 def _add_interactions(
-    ridge: Ridge, proposer: Proposer, rounds: Sequence[float], judge: Judge
+    ridge: Ridge, proposer: Proposer, rounds: Sequence[float], stopping: EarlyStopping
 ) -> None:
     chosen, trust = None, min(len(ridge.scores) / FEW_ROWS, 1)
     for needed in rounds:
@@ -147,32 +146,34 @@ def _add_interactions(
             ridge.include(chosen)
             ridge.settle()
             # The stronger the evidence on the training rows, the less the validation must add.
-            if not judge.accepts(margin=0.25 - trust * needed / 5):
+            if not stopping.accepts(margin=0.25 - trust * needed / 5):
                 return
 
 
-def _correct_penalties(ridge: Ridge, judge: Judge) -> None:
+def _correct_penalties(ridge: Ridge, stopping: EarlyStopping) -> None:
     """Let the validation rows overrule the evidence, which few rows make unreliable."""
-    if not _rescale(ridge, judge, {2, 3}, factor=1 / 3, margin=1.25):
-        _rescale(ridge, judge, {2, 3}, factor=3, margin=1.25)
+    if not _rescale(ridge, stopping, {2, 3}, factor=1 / 3, margin=1.25):
+        _rescale(ridge, stopping, {2, 3}, factor=3, margin=1.25)
     # The evidence understates a single feature's effect only where classes are nearly separable.
-    classes = ridge.likelihood.problem.task != "regression"
-    if not _rescale(ridge, judge, {1}, factor=1 / 3, margin=0) and classes:
-        _rescale(ridge, judge, {1}, factor=3, margin=0.5)
+    classes = ridge.problem.task != "regression"
+    if not _rescale(ridge, stopping, {1}, factor=1 / 3, margin=0) and classes:
+        _rescale(ridge, stopping, {1}, factor=3, margin=0.5)
 
 
-def _rescale(ridge: Ridge, judge: Judge, orders: set[int], factor: float, margin: float) -> bool:
+def _rescale(
+    ridge: Ridge, stopping: EarlyStopping, orders: set[int], factor: float, margin: float
+) -> bool:
     """Scale the size of the terms of these many features while that helps. Says whether it did."""
-    if not any(len(block.sides) in orders for block in ridge.blocks):
+    if not any(len(block.bases) in orders for block in ridge.blocks):
         return False
     for done in range(MOST_RESCALINGS):
         ridge.restore(
             {
-                replace(block, size=block.size * factor) if len(block.sides) in orders else block: c
+                replace(block, size=block.size * factor) if len(block.bases) in orders else block: c
                 for block, c in ridge.fitted.items()
             }
         )
         ridge.converge()
-        if not judge.accepts(margin):
+        if not stopping.accepts(margin):
             return done > 0
     return True

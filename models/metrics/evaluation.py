@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...spec.results import Evaluation, Figures, LeaderboardRow, Segment
+from ..algorithms import BLEND
 from ..folds import sample
 from ..groups import Groups
 from ..jobs import run_jobs
@@ -14,7 +15,7 @@ from ..predictor import Predictions, Predictor
 from ..rows import Floats, Problem, Rows
 from ..segments.pooling import count_segments
 from ..segments.refit import SegmentChoice, Selection
-from ..selection.candidates import Entry, ValidationRows
+from ..selection.candidates import Candidate, ValidationRows
 from ..selection.trend import with_trend
 from .classification import at_thresholds
 from .figures import defined, measure, measure_groups
@@ -31,114 +32,116 @@ class _Scored:
     predictions: Predictions
     problem: Problem
 
-    def overall(self, counted: float | None = None) -> Figures:
+    def overall(self, dof: float | None = None) -> Figures:
         y = self.rows.outcome
-        return measure(self.predictions, y, self.problem, self.rows.weight, counted)
+        return measure(self.predictions, y, self.problem, self.rows.weight, dof)
 
-    def by(self, index: np.ndarray, counted: Floats, with_confusion: bool = True) -> list[Figures]:
-        """One for each of `counted`, the groups' degrees of freedom."""
-        groups, y = Groups.of(index, len(counted), self.rows.weight), self.rows.outcome
-        return measure_groups(
-            self.predictions, y, self.problem.task, groups, counted, with_confusion
-        )
+    def by(self, index: np.ndarray, dof: Floats, with_confusion: bool = True) -> list[Figures]:
+        """One for each of `dof`, the groups' degrees of freedom."""
+        groups, y = Groups.of(index, len(dof), self.rows.weight), self.rows.outcome
+        return measure_groups(self.predictions, y, self.problem.task, groups, dof, with_confusion)
 
 
 def evaluate(
     selection: Selection, training: Rows, holdout: Rows, problem: Problem, segment_labels: list[str]
 ) -> Evaluation:
-    holdout_model, board = selection.holdout_model, selection.blueprint.leaderboard
-    judge = board.winner.judge
+    holdout_model, board = selection.holdout_model, selection.chosen.leaderboard
+    validation = board.winner.validation
     seen = sample(training, max(TRAINING_ROWS, ROWS_PER_SEGMENT * count_segments(training)))
     # A blend that gave all its weight to the winner is the winner again.
-    losers = [e for e in board.entries if not np.array_equal(e.scores, board.winner.scores)]
+    losers = [e for e in board.candidates if not np.array_equal(e.scores, board.winner.scores)]
     jobs: list[Any] = [
         partial(holdout_model.predict, holdout),
         partial(holdout_model.predict, seen),
     ]
     jobs += [
-        partial(_on_holdout, entry, holdout_model, sample(holdout, CANDIDATE_ROWS))
-        for entry in losers
+        partial(_on_holdout, candidate, holdout_model, sample(holdout, CANDIDATE_ROWS))
+        for candidate in losers
     ]
     on_holdout, on_seen, *others = run_jobs(jobs, problem.n_jobs)
-    sides = (
+    scored = (
         _Scored(holdout, on_holdout, problem),
         _Scored(seen, on_seen, problem),
-        _Scored(judge.rows, holdout_model.predictions_from(selection.scores, judge.rows), problem),
+        _Scored(
+            validation.rows,
+            holdout_model.predictions_from(selection.scores, validation.rows),
+            problem,
+        ),
     )
-    counted = selection.counted.shared + selection.counted.by_segment.sum()
-    figures = sides[0].overall(counted)
-    holdouts = {entry.algorithm: other for entry, other in zip(losers, others, strict=True)}
-    baseline = _baseline(training, holdout, judge)
+    dof = selection.dof.shared + selection.dof.by_segment.sum()
+    figures = scored[0].overall(dof)
+    holdouts = {candidate.algorithm: other for candidate, other in zip(losers, others, strict=True)}
+    baseline = _baseline(training, holdout, validation)
     return Evaluation(
         **dict(figures),
         algorithm=holdout_model.algorithm,
         metric=board.metric,
         choice=board.choice,
         threshold=holdout_model.threshold,
-        thresholds=_thresholds(sides[0], holdout_model.threshold),
+        thresholds=_thresholds(scored[0], holdout_model.threshold),
         baseline=baseline.holdout,
-        training=sides[1].overall(counted),
-        folds=sides[2].by(judge.fold, np.full(judge.fold[-1] + 1, counted)),
+        training=scored[1].overall(dof),
+        folds=scored[2].by(validation.fold, np.full(validation.fold[-1] + 1, dof)),
         leaderboard=[
-            *(_candidate(e, holdouts.get(e.algorithm, figures)) for e in board.entries),
+            *(_leaderboard_row(e, holdouts.get(e.algorithm, figures)) for e in board.candidates),
             baseline,
         ],
-        segments=_segments(selection, training, *sides, segment_labels),
+        segments=_segments(selection, training, *scored, segment_labels),
     )
 
 
-def _on_holdout(entry: Entry, holdout_model: Predictor, holdout: Rows) -> Figures:
+def _on_holdout(candidate: Candidate, holdout_model: Predictor, holdout: Rows) -> Figures:
     """By the models of its first fold: a loser is not refitted."""
-    problem = entry.judge.problem
-    trend = entry.members[0][1].splits[0].prepared.trend
-    scores = with_trend(holdout, trend).plus_offset(entry.shift)
-    for weight, trial in entry.members:
-        fit = trial.fits[0]
-        scores = scores + weight * fit.learnt.model.scores(holdout.x)
-        if fit.correction and entry.is_pooled:
+    problem = candidate.validation.problem
+    trend = candidate.members[0][1].splits[0].preprocessor.trend
+    scores = with_trend(holdout, trend).plus_offset(candidate.shift)
+    for weight, cv in candidate.members:
+        fit = cv.fits[0]
+        scores = scores + weight * fit.fitted.model.scores(holdout.x)
+        if fit.correction and candidate.is_pooled:
             scores += weight * fit.correction.scores(holdout)
-    predictions = Predictions.of(holdout_model.floored(scores), problem.family, entry.threshold)
+    predictions = Predictions.of(holdout_model.floored(scores), problem.family, candidate.threshold)
     return _Scored(holdout, predictions, problem).overall()
 
 
-def _candidate(entry: Entry, holdout: Figures) -> LeaderboardRow:
-    trials = [trial for _, trial in entry.members]
-    parameters = trials[0].fits[0].learnt.parameters
-    if entry.algorithm == "blend":
-        parameters = {f"{trial.algorithm}_weight": round(w, 3) for w, trial in entry.members}
+def _leaderboard_row(candidate: Candidate, holdout: Figures) -> LeaderboardRow:
+    cvs = [cv for _, cv in candidate.members]
+    parameters = cvs[0].fits[0].fitted.summary
+    if candidate.algorithm == BLEND:
+        parameters = {f"{cv.algorithm}_weight": round(w, 3) for w, cv in candidate.members}
     return LeaderboardRow(
-        **_cross_validated(entry.predictions, entry.judge, None),
-        algorithm=entry.algorithm,
+        **_cross_validated(candidate.predictions, candidate.validation, None),
+        algorithm=candidate.algorithm,
         holdout=holdout,
         parameters=parameters,
-        seconds=sum(trial.seconds for trial in trials),
-        note=trials[0].note,
+        seconds=sum(cv.seconds for cv in cvs),
+        note=cvs[0].note,
     )
 
 
-def _baseline(training: Rows, holdout: Rows, judge: ValidationRows) -> LeaderboardRow:
+def _baseline(training: Rows, holdout: Rows, validation: ValidationRows) -> LeaderboardRow:
     """Always the training rows' average, or their classes' shares."""
-    problem = judge.problem
+    problem = validation.problem
     constant = problem.family.best_constant(training)
-    threshold = judge.threshold(judge.rows.plus_offset(constant))
+    threshold = validation.threshold(validation.rows.plus_offset(constant))
 
     def guess(rows: Rows) -> Predictions:
         return Predictions.of(rows.plus_offset(constant), problem.family, threshold)
 
-    counted = max(problem.n_classes - 1, 1)
+    dof = max(problem.n_classes - 1, 1)
     return LeaderboardRow(
-        **_cross_validated(guess(judge.rows), judge, counted),
+        **_cross_validated(guess(validation.rows), validation, dof),
         algorithm="baseline",
-        holdout=_Scored(holdout, guess(holdout), problem).overall(counted),
+        holdout=_Scored(holdout, guess(holdout), problem).overall(dof),
     )
 
 
 def _cross_validated(
-    predictions: Predictions, judge: ValidationRows, counted: float | None
+    predictions: Predictions, validation: ValidationRows, dof: float | None
 ) -> dict[str, Any]:
-    scored = _Scored(judge.rows, predictions, judge.problem)
-    each = np.full(judge.fold[-1] + 1, counted, dtype=float)
-    return dict(scored.overall(counted)) | {"folds": scored.by(judge.fold, each)}
+    scored = _Scored(validation.rows, predictions, validation.problem)
+    each = np.full(validation.fold[-1] + 1, dof, dtype=float)
+    return dict(scored.overall(dof)) | {"folds": scored.by(validation.fold, each)}
 
 
 def _thresholds(holdout: _Scored, chosen: float | None) -> list[dict[str, float | None]]:
@@ -166,12 +169,12 @@ def _segments(
     )
     sizes = Groups.of(training.segment, count).rows
     choices = (selection.segments + [UNSEEN] * count)[:count]
-    counted = _segment_counts(selection, sizes, len(training))
-    fold = selection.blueprint.leaderboard.winner.judge.fold
+    dof = _segment_counts(selection, sizes, len(training))
+    fold = selection.chosen.leaderboard.winner.validation.fold
     n_folds = fold[-1] + 1
     cells = np.where(validated_in < 0, -1, validated_in * n_folds + fold)
-    folds = validated.by(cells, counted.repeat(n_folds), with_confusion=False)
-    trained = seen.by(seen_in, counted, with_confusion=False)
+    folds = validated.by(cells, dof.repeat(n_folds), with_confusion=False)
+    trained = seen.by(seen_in, dof, with_confusion=False)
     sizes = sizes + Groups.of(held_in, count).rows
     return [
         Segment(
@@ -185,14 +188,14 @@ def _segments(
             training=trained[index],
             folds=folds[index * n_folds : (index + 1) * n_folds],
         )
-        for index, figures in enumerate(holdout.by(held_in, counted))
+        for index, figures in enumerate(holdout.by(held_in, dof))
     ]
 
 
 def _segment_counts(selection: Selection, sizes: Floats, rows: int) -> Floats:
     """A segment's own degrees of freedom, and its rows' share of the global model's."""
-    counted = selection.counted.shared * sizes / rows
-    counted[list(selection.holdout_model.own)] = 0
-    own = selection.counted.by_segment
-    counted[: len(own)] += own
-    return counted
+    dof = selection.dof.shared * sizes / rows
+    dof[list(selection.holdout_model.own)] = 0
+    own = selection.dof.by_segment
+    dof[: len(own)] += own
+    return dof

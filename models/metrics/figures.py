@@ -61,9 +61,9 @@ def measure(
     degrees_of_freedom: float | None = None,
 ) -> Figures:
     task = task.task if isinstance(task, Problem) else task
-    counted = np.array([np.nan if degrees_of_freedom is None else degrees_of_freedom])
+    dof = np.array([np.nan if degrees_of_freedom is None else degrees_of_freedom])
     groups = Groups.of(np.zeros(len(y), dtype=np.intp), 1, weight)
-    return measure_groups(predictions, y, task, groups, counted)[0]
+    return measure_groups(predictions, y, task, groups, dof)[0]
 
 
 def measure_groups(
@@ -128,7 +128,7 @@ def _number_figures(predictions: Predictions, y: Floats, groups: Groups) -> Meas
     return measured
 
 
-def _parameter_figures(measured: Measured, task: Task, groups: Groups, counted: Floats) -> Measured:
+def _parameter_figures(measured: Measured, task: Task, groups: Groups, dof: Floats) -> Measured:
     rows, misfit = groups.rows, measured["residual_deviance"]
     if task == "regression":  # -2 log-likelihood of a normal error whose variance is 1 / weight
         variance = ratio(misfit, rows)
@@ -136,9 +136,9 @@ def _parameter_figures(measured: Measured, task: Task, groups: Groups, counted: 
         log_weight = np.log(np.where(groups.weight > 0, groups.weight, 1))
         misfit -= np.bincount(groups.index, log_weight, groups.size)
     return {
-        "aic": misfit + 2 * counted,
+        "aic": misfit + 2 * dof,
         "null_df": rows - 1,
-        "residual_df": np.where(rows >= counted, rows - counted, np.nan),
+        "residual_df": np.where(rows >= dof, rows - dof, np.nan),
     }
 
 

@@ -64,10 +64,12 @@ class Paired:
         ratio = after / floor if max(before, after) > 0 else 1.0
         keys = np.arange(size) if self.rows.key is None else self.rows.key
         groups = np.unique(keys, return_inverse=True)[1]
-        strays = np.bincount(groups, weights * (self.after - ratio * self.before)) / floor
-        freedom = max(len(strays) - 1, 1)
-        margin = stdtrit(freedom, 1 - risk) * math.sqrt(strays @ strays * len(strays) / freedom)
-        if len(strays) < 2:
+        influences = np.bincount(groups, weights * (self.after - ratio * self.before)) / floor
+        freedom = max(len(influences) - 1, 1)
+        margin = stdtrit(freedom, 1 - risk) * math.sqrt(
+            influences @ influences * len(influences) / freedom
+        )
+        if len(influences) < 2:
             margin = ratio + 1
         low, change, high = (as_figure(self.loss, ratio + m) - 1 for m in (-margin, 0, margin))
         return Comparison(

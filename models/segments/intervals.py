@@ -55,9 +55,9 @@ def _log_sizes(errors: Floats, groups: Groups) -> Floats:
     means = np.where(groups.total > 0, groups.mean(errors), 1)
     logs = np.log(means) - np.average(np.log(means), weights=groups.total)
     scatter = np.average((errors / means[groups.index] - 1) ** 2, weights=groups.weight)
-    firmness = groups.rows / max(scatter, 0.5)
-    variance = posterior_variance(logs * firmness, firmness, evidence=1)
-    return np.zeros(groups.size) if variance is None else logs * firmness * variance
+    precision = groups.rows / max(scatter, 0.5)
+    variance = posterior_variance(logs * precision, precision, evidence=1)
+    return np.zeros(groups.size) if variance is None else logs * precision * variance
 
 
 def _own_quantiles(errors: Floats, segments: Groups, overall: float) -> Floats:

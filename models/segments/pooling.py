@@ -10,7 +10,7 @@ from ..additive import Additive, Axis, add
 from ..groups import Groups
 from ..predictor import SEGMENT, with_context
 from ..rows import Floats, Problem, Rows
-from ..shrinkage import Shape, axis_for, fit_effects, slope_for
+from ..shrinkage import EffectSpec, axis_for, fit_effects, slope_for
 from ..trees.base_model import unconstrained
 
 LEVELS = 30  # of a category; the rarer ones share an effect
@@ -20,7 +20,7 @@ MAX_CELLS = 500_000  # in one table
 @dataclass(frozen=True)
 class Correction:
     tables: Additive  # over `with_context`; each table's first axis is the segment
-    counted: Floats  # degrees of freedom, for each segment
+    dof: Floats  # degrees of freedom, for each segment
 
     def scores(self, rows: Rows) -> Floats:
         return self.tables.scores(with_context(rows))
@@ -33,25 +33,25 @@ class Correction:
             return (values.T * keep).T.copy()
 
         terms = tuple(replace(term, table=masked(term.table)) for term in self.tables.terms)
-        return replace(self, tables=replace(self.tables, terms=terms), counted=masked(self.counted))
+        return replace(self, tables=replace(self.tables, terms=terms), dof=masked(self.dof))
 
 
 def fit_correction(rows: Rows, scores: Floats, problem: Problem, n_segments: int) -> Correction:
     """What `scores`, the global model's on its own training rows, leave in each segment."""
     x, segment = with_context(rows), Axis(SEGMENT, cap=n_segments)
-    shapes, levels = [Shape((segment,))], []
+    specs, levels = [EffectSpec((segment,))], []
     for index in unconstrained(problem):
         feature = problem.features[index]
         if feature.ordered and (slope := slope_for(index, x)):
-            shapes.append(Shape((segment,), slope))
+            specs.append(EffectSpec((segment,), slope))
         axis = axis_for(index, feature, LEVELS)
         if feature.kind != "combination" and axis.size * n_segments * problem.n_scores < MAX_CELLS:
-            levels.append(Shape((segment, axis)))
+            levels.append(EffectSpec((segment, axis)))
     noise = Groups.of(segment.places(x), segment.size, rows.unit_weights)
-    effects = fit_effects(x, rows, scores, shapes + levels, problem, noise).values()
+    effects = fit_effects(x, rows, scores, specs + levels, problem, noise).values()
     terms = tuple(term for effect in effects for term in effect.terms)
-    counted = sum((effect.counted for effect in effects), np.zeros(segment.size))
-    return Correction(add([Additive(np.zeros(problem.n_scores), terms)]), counted[:n_segments])
+    dof = sum((effect.dof for effect in effects), np.zeros(segment.size))
+    return Correction(add([Additive(np.zeros(problem.n_scores), terms)]), dof[:n_segments])
 
 
 def count_segments(rows: Rows) -> int:

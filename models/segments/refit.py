@@ -9,31 +9,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..additive import Additive, add
+from ..algorithms import ALGORITHMS
 from ..folds import fittable, sample
 from ..jobs import Spread, run_jobs
-from ..learners import ADDITIVE_LEARNERS, Learnt, learn
+from ..learner import Fit
 from ..model import weighted_sum
 from ..predictor import Predictor
 from ..rows import Floats, Problem, Rows
 from ..selection.cross_validation import correct, sharing_cores
 from ..selection.leaderboard import Leaderboard
-from ..selection.preparation import revised
-from .own_models import OwnTrial
+from ..selection.preprocessing import revised
+from .own_models import OwnModel
 from .pooling import Correction, count_segments
 
-Member = tuple[Learnt, Correction | None]
-REUSE_ROWS = (
-    10_000  # from here, the holdout model takes the first fold's trees rather than growing more
-)
+Member = tuple[Fit, Correction | None]
+REUSE_ROWS = 10_000  # from here, the holdout model takes the first fold's trees
 
 
 @dataclass(frozen=True)
-class Blueprint:
+class Choices:
     """Every choice that a fit repeats."""
 
     leaderboard: Leaderboard
     pooled: NDArray[np.bool_]  # for each segment
-    own: dict[int, OwnTrial]
+    own: dict[int, OwnModel]
     threshold: float | None
     widths: Additive | None
 
@@ -51,8 +50,8 @@ class SegmentChoice:
 
 
 @dataclass(frozen=True)
-class Counted:
-    """Degrees of freedom; NaN for trees."""
+class DegreesOfFreedom:
+    """NaN for trees."""
 
     shared: float  # the global model's and the trend's
     by_segment: Floats  # of its correction or its own model
@@ -60,64 +59,58 @@ class Counted:
 
 @dataclass(frozen=True)
 class Selection:
-    blueprint: Blueprint
+    chosen: Choices
     holdout_model: Predictor
-    counted: Counted  # the holdout model's
+    dof: DegreesOfFreedom  # the holdout model's
     segments: list[SegmentChoice]
-    scores: Floats  # out of fold, through the router, on the rows of the winner's judge
-
-
-@dataclass(frozen=True)
-class Fitted:
-    predictor: Predictor
-    counted: Counted
+    scores: Floats  # out of fold, through the router, on the winner's validation rows
 
 
 def refit(
     selection: Selection, everything: Rows, problem: Problem, spread: Spread = map
 ) -> Predictor:
     """The served model. A segment that only the holdout has is served by the global model."""
-    board = selection.blueprint.leaderboard
+    board = selection.chosen.leaderboard
     board = replace(
-        board, preparation=revised(board.preparation, everything, problem, board.metric)
+        board, preprocessing=revised(board.preprocessing, everything, problem, board.metric)
     )
-    blueprint = replace(selection.blueprint, leaderboard=board)
-    return _fit(blueprint, everything, problem, spread, {}).predictor
+    chosen = replace(selection.chosen, leaderboard=board)
+    return _fit(chosen, everything, problem, spread, {})[0]
 
 
 def fit_holdout_model(
-    blueprint: Blueprint, training: Rows, problem: Problem, spread: Spread
-) -> Fitted:
-    board = blueprint.leaderboard
+    chosen: Choices, training: Rows, problem: Problem, spread: Spread
+) -> tuple[Predictor, DegreesOfFreedom]:
+    board = chosen.leaderboard
     ready: dict[str, Member] = {}
     if training.time is None and len(training) >= REUSE_ROWS:
-        trials = [t for _, t in board.winner.members if t.algorithm not in ADDITIVE_LEARNERS]
-        ready = {t.algorithm: (t.fits[0].learnt, t.fits[0].correction) for t in trials}
-    return _fit(blueprint, training, problem, spread, ready)
+        cvs = [t for _, t in board.winner.members if not ALGORITHMS[t.algorithm].additive]
+        ready = {t.algorithm: (t.fits[0].fitted, t.fits[0].correction) for t in cvs}
+    return _fit(chosen, training, problem, spread, ready)
 
 
 def _fit(
-    blueprint: Blueprint, rows: Rows, problem: Problem, spread: Spread, ready: dict[str, Member]
-) -> Fitted:
-    winner = blueprint.leaderboard.winner
+    chosen: Choices, rows: Rows, problem: Problem, spread: Spread, ready: dict[str, Member]
+) -> tuple[Predictor, DegreesOfFreedom]:
+    winner = chosen.leaderboard.winner
     rows = sample(rows, len(rows), fittable(rows))
-    prepared = blueprint.leaderboard.preparation.fit(rows, problem)
-    never_negative = _never_negative(rows.outcome, problem, prepared.trend is not None)
-    rows = prepared.for_training(rows)
-    n_segments = max(count_segments(rows), len(blueprint.pooled)) * bool(blueprint.pooled.any())
-    wanted = [trial for _, trial in winner.members[::-1] if trial.algorithm not in ready]
-    each = sharing_cores(problem, len(wanted) + len(blueprint.own))
+    preprocessor = chosen.leaderboard.preprocessing.fit(rows, problem)
+    never_negative = _never_negative(rows.outcome, problem, preprocessor.trend is not None)
+    rows = preprocessor.for_training(rows)
+    n_segments = max(count_segments(rows), len(chosen.pooled)) * bool(chosen.pooled.any())
+    wanted = [cv for _, cv in winner.members[::-1] if cv.algorithm not in ready]
+    each = sharing_cores(problem, len(wanted) + len(chosen.own))
     jobs: dict[str | int, Callable[[], Member]] = {
-        trial.algorithm: partial(_fit_member, trial.algorithm, rows, each, trial.plan, n_segments)
-        for trial in wanted
+        cv.algorithm: partial(_fit_member, cv.algorithm, rows, each, cv.params, n_segments)
+        for cv in wanted
     }
-    for segment, own in blueprint.own.items():
+    for segment, own in chosen.own.items():
         alone = rows.take(np.flatnonzero(rows.segment == segment))
-        jobs[segment] = partial(_fit_member, own.algorithm, alone, each, own.fit.learnt.plan, 0)
+        jobs[segment] = partial(_fit_member, own.algorithm, alone, each, own.fit.fitted.params, 0)
     done = dict(zip(jobs, run_jobs(list(jobs.values()), problem.n_jobs, spread), strict=True))
     members = [(w, ready.get(t.algorithm) or done[t.algorithm]) for w, t in winner.members]
-    own_fits = {segment: done[segment][0] for segment in blueprint.own}
-    return _assemble(blueprint, members, own_fits, prepared.trend, never_negative, problem)
+    own_fits = {segment: done[segment][0] for segment in chosen.own}
+    return _assemble(chosen, members, own_fits, preprocessor.trend, never_negative, problem)
 
 
 def _never_negative(y: Floats, problem: Problem, has_trend: bool) -> bool:
@@ -127,49 +120,47 @@ def _never_negative(y: Floats, problem: Problem, has_trend: bool) -> bool:
     return not has_trend or bool(y.min() == 0 or (y == y.round()).all())
 
 
-def _fit_member(algorithm: str, rows: Rows, problem: Problem, plan: Any, n_segments: int) -> Member:
-    learnt = learn(algorithm, rows, problem, plan=plan)
-    correction = correct(learnt, rows, problem, n_segments) if n_segments else None
-    return replace(learnt, training_scores=None), correction
+def _fit_member(
+    algorithm: str, rows: Rows, problem: Problem, params: Any, n_segments: int
+) -> Member:
+    fitted = ALGORITHMS[algorithm].learner.fit(rows, problem, params, final=True)
+    correction = correct(fitted, rows, problem, n_segments) if n_segments else None
+    return replace(fitted, training_scores=None), correction
 
 
 def _assemble(
-    blueprint: Blueprint,
+    chosen: Choices,
     members: list[tuple[float, Member]],
-    own: dict[int, Learnt],
+    own: dict[int, Fit],
     trend: Additive | None,
     never_negative: bool,
     problem: Problem,
-) -> Fitted:
-    winner, pooled = blueprint.leaderboard.winner, blueprint.pooled
+) -> tuple[Predictor, DegreesOfFreedom]:
+    winner, pooled = chosen.leaderboard.winner, chosen.pooled
     total = sum(weight for weight, _ in members)
-    shared = sum(weight / total * _count(learnt) for weight, (learnt, _) in members)
+    shared = sum(weight / total * fitted.degrees_of_freedom for weight, (fitted, _) in members)
     by_segment, tables, own_models = np.zeros(len(pooled)), [], {}
     for weight, (_, correction) in members:
         if correction and pooled.any():
             kept = correction.only(pooled)
             tables.append(kept.tables.scaled(weight))
-            by_segment += weight / total * kept.counted[: len(pooled)]
-    for segment, learnt in own.items():
-        calibration = blueprint.own[segment].calibration
-        own_models[segment] = weighted_sum([(calibration.scale, learnt.model)], calibration.shift)
-        by_segment[segment] = _count(learnt)
+            by_segment += weight / total * kept.dof[: len(pooled)]
+    for segment, fitted in own.items():
+        calibration = chosen.own[segment].calibration
+        own_models[segment] = weighted_sum([(calibration.scale, fitted.model)], calibration.shift)
+        by_segment[segment] = fitted.degrees_of_freedom
     predictor = Predictor(
         algorithm=winner.algorithm,
         family=problem.family,
         model=weighted_sum(
-            [(weight, learnt.model) for weight, (learnt, _) in members], winner.shift
+            [(weight, fitted.model) for weight, (fitted, _) in members], winner.shift
         ),
-        threshold=blueprint.threshold,
+        threshold=chosen.threshold,
         trend=trend,
         correction=add(tables) if tables else None,
         own=own_models,
-        widths=blueprint.widths,
+        widths=chosen.widths,
         never_negative=never_negative,
     )
     slopes = sum(int(np.count_nonzero(term.table)) for term in trend.terms) if trend else 0
-    return Fitted(predictor, Counted(shared + slopes, by_segment))
-
-
-def _count(learnt: Learnt) -> float:
-    return np.nan if learnt.degrees_of_freedom is None else learnt.degrees_of_freedom
+    return predictor, DegreesOfFreedom(shared + slopes, by_segment)

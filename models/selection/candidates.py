@@ -8,12 +8,13 @@ from typing import Self
 import numpy as np
 
 from ...spec.config import Costs, Metric
+from ..algorithms import BLEND
 from ..metrics.classification import best_threshold
 from ..predictor import Predictions
 from ..rows import Floats, Indexes, Problem, Rows
 from .blend import blend_weights
 from .calibration import calibrate
-from .cross_validation import Trial
+from .cross_validation import CrossValidation
 
 
 @dataclass(frozen=True)
@@ -68,19 +69,24 @@ class ValidationRows:
 
 
 @dataclass(frozen=True)
-class Entry:
+class Candidate:
     """Its scores are `shift` plus the weighted sum of its members' scores."""
 
     algorithm: str
-    members: tuple[tuple[float, Trial], ...]
+    members: tuple[tuple[float, CrossValidation], ...]
     shift: Floats
-    judge: ValidationRows
+    validation: ValidationRows
     plain: Floats  # out of fold
     pooled: Floats  # the same, with every segment's correction
 
+    @property
+    def leader(self) -> CrossValidation:
+        """The member with the most weight."""
+        return max(self.members, key=lambda member: member[0])[1]
+
     @cached_property
     def is_pooled(self) -> bool:
-        return self.judge.loss(self.pooled) < self.judge.loss(self.plain)
+        return self.validation.loss(self.pooled) < self.validation.loss(self.plain)
 
     @property
     def scores(self) -> Floats:
@@ -88,44 +94,46 @@ class Entry:
 
     @cached_property
     def loss(self) -> float:
-        return self.judge.loss(self.scores)
+        return self.validation.loss(self.scores)
 
     @cached_property
     def threshold(self) -> float | None:
-        return self.judge.threshold(self.scores)
+        return self.validation.threshold(self.scores)
 
     @cached_property
     def predictions(self) -> Predictions:
-        return Predictions.of(self.scores, self.judge.problem.family, self.threshold)
+        return Predictions.of(self.scores, self.validation.problem.family, self.threshold)
 
     def calibrated(self) -> Self:
-        judge = self.judge
-        found = calibrate(self.scores, judge.rows, judge.problem, judge.absolute)
+        validation = self.validation
+        found = calibrate(self.scores, validation.rows, validation.problem, validation.absolute)
         return replace(
             self,
-            members=tuple((found.scale * weight, trial) for weight, trial in self.members),
+            members=tuple((found.scale * weight, cv) for weight, cv in self.members),
             shift=found.apply(self.shift),
-            plain=found.apply(self.plain, judge.rows.offset),
-            pooled=found.apply(self.pooled, judge.rows.offset),
+            plain=found.apply(self.plain, validation.rows.offset),
+            pooled=found.apply(self.pooled, validation.rows.offset),
         )
 
 
-def single_entry(trial: Trial, judge: ValidationRows) -> Entry:
-    plain = np.vstack([fit.scores for fit in trial.fits])
-    pooled = plain + np.vstack([fit.corrections for fit in trial.fits])
+def single_candidate(cv: CrossValidation, validation: ValidationRows) -> Candidate:
+    plain = np.vstack([fit.scores for fit in cv.fits])
+    pooled = plain + np.vstack([fit.corrections for fit in cv.fits])
     shift = np.zeros(plain.shape[1])
-    return Entry(trial.algorithm, ((1.0, trial),), shift, judge, plain, pooled).calibrated()
+    return Candidate(cv.algorithm, ((1.0, cv),), shift, validation, plain, pooled).calibrated()
 
 
-def blend_entry(entries: Sequence[Entry]) -> Entry:
-    judge = entries[0].judge
-    weights = blend_weights([e.scores for e in entries], judge.rows, judge.problem, judge.absolute)
-    parts = [(float(w), entry) for w, entry in zip(weights, entries, strict=True) if w]
+def blend_candidate(candidates: Sequence[Candidate]) -> Candidate:
+    validation = candidates[0].validation
+    weights = blend_weights(
+        [e.scores for e in candidates], validation.rows, validation.problem, validation.absolute
+    )
+    parts = [(float(w), candidate) for w, candidate in zip(weights, candidates, strict=True) if w]
     if len(parts) == 1:
-        return replace(parts[0][1], algorithm="blend")
-    members = tuple((w * own, trial) for w, entry in parts for own, trial in entry.members)
+        return replace(parts[0][1], algorithm=BLEND)
+    members = tuple((w * own, cv) for w, candidate in parts for own, cv in candidate.members)
     shift, plain, pooled = (
-        np.sum([w * getattr(entry, name) for w, entry in parts], axis=0)
+        np.sum([w * getattr(candidate, name) for w, candidate in parts], axis=0)
         for name in ("shift", "plain", "pooled")
     )
-    return Entry("blend", members, shift, judge, plain, pooled).calibrated()
+    return Candidate(BLEND, members, shift, validation, plain, pooled).calibrated()

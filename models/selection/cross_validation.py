@@ -1,6 +1,5 @@
 """Cross-validation: each learner's fits on the folds, and its scores on the rows they left out."""
 
-import math
 import time
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -8,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from ..algorithms import ALGORITHMS
 from ..folds import Fold, row_limit, sample, sample_places
 from ..jobs import Spread, run_jobs
-from ..learners import LONE_FOREST, Learnt, learn
+from ..learner import Allowance, Fit, Learner
 from ..rows import Floats, Indexes, Problem, Rows
 from ..segments.pooling import Correction, count_segments, fit_correction
-from .preparation import Preparation, Prepared
+from .preprocessing import Preprocessing, Preprocessor
 
 
 @dataclass(frozen=True)
@@ -23,25 +23,29 @@ class FoldRows:
     training: Rows
     validation: Rows
     places: Indexes  # of the validation rows
-    prepared: Prepared
+    preprocessor: Preprocessor
     n_segments: int
 
     @classmethod
     def of(
-        cls, rows: Rows, fold: Fold, problem: Problem, preparation: Preparation, limit: int
+        cls, rows: Rows, fold: Fold, problem: Problem, preprocessing: Preprocessing, limit: int
     ) -> "FoldRows":
         training = sample(rows, limit, fold.training)
         places = sample_places(rows, limit // 2, fold.validation)
-        prepared = preparation.fit(training, problem)
-        validation = prepared.for_validation(rows.take(places))
+        preprocessor = preprocessing.fit(training, problem)
+        validation = preprocessor.for_validation(rows.take(places))
         return cls(
-            prepared.for_training(training), validation, places, prepared, count_segments(rows)
+            preprocessor.for_training(training),
+            validation,
+            places,
+            preprocessor,
+            count_segments(rows),
         )
 
 
 @dataclass(frozen=True)
 class FoldFit:
-    learnt: Learnt
+    fitted: Fit
     correction: Correction | None
     scores: Floats  # on the validation rows, with their offset
     corrections: Floats  # what pooling adds to them
@@ -49,7 +53,7 @@ class FoldFit:
 
 
 @dataclass
-class Trial:
+class CrossValidation:
     """A learner's fits so far, on the first of the `splits` or on all of them."""
 
     algorithm: str
@@ -59,25 +63,37 @@ class Trial:
     note: str = ""
 
     @property
-    def plan(self) -> Any:
-        return self.fits[0].learnt.plan
+    def learner(self) -> Learner:
+        return ALGORITHMS[self.algorithm].learner
+
+    @property
+    def params(self) -> Any:
+        return self.fits[0].fitted.params
 
 
 def fit_fold(
-    algorithm: str, split: FoldRows, problem: Problem, plan: Any = None, seconds: float = math.inf
+    learner: Learner,
+    split: FoldRows,
+    problem: Problem,
+    params: Any,
+    allowance: Allowance | None = None,
 ) -> FoldFit:
+    """Without `params`, it searches for them."""
     began = time.monotonic()
     training, validation = split.training, split.validation
-    learnt = learn(algorithm, training, problem, validation, plan, seconds)
-    scores = learnt.validation_scores
+    if params is None:
+        fitted = learner.search(training, validation, problem, allowance or Allowance())
+    else:
+        fitted = learner.fit(training, problem, params)
+    scores = fitted.validation_scores
     if scores is None:
-        scores = validation.plus_offset(learnt.model.scores(validation.x))
+        scores = validation.plus_offset(fitted.model.scores(validation.x))
     correction, corrections = None, np.zeros_like(scores)
     if split.n_segments:
-        correction = correct(learnt, training, problem, split.n_segments)
+        correction = correct(fitted, training, problem, split.n_segments)
         corrections = correction.scores(validation)
     return FoldFit(
-        replace(learnt, training_scores=None, validation_scores=None),
+        replace(fitted, training_scores=None, validation_scores=None),
         correction,
         scores,
         corrections,
@@ -85,37 +101,37 @@ def fit_fold(
     )
 
 
-def correct(learnt: Learnt, rows: Rows, problem: Problem, n_segments: int) -> Correction:
+def correct(fitted: Fit, rows: Rows, problem: Problem, n_segments: int) -> Correction:
     """The pooled correction of a model that was fitted on `rows`."""
     places = sample_places(rows, row_limit(problem))
     chosen = rows if len(places) == len(rows) else rows.take(places)
-    known = learnt.training_scores
-    scores = chosen.plus_offset(learnt.model.scores(chosen.x)) if known is None else known[places]
+    known = fitted.training_scores
+    scores = chosen.plus_offset(fitted.model.scores(chosen.x)) if known is None else known[places]
     return fit_correction(chosen, scores, problem, n_segments)
 
 
-def start_trials(
-    trials: list[Trial], split: FoldRows, problem: Problem, spread: Spread, seconds: float
+def search_first_fold(
+    cvs: list[CrossValidation], split: FoldRows, problem: Problem, spread: Spread, seconds: float
 ) -> None:
-    """Each learner searches for its plan on `split`, and forgets any earlier fits."""
-    each = sharing_cores(problem, len(trials))
-    plan = LONE_FOREST if [trial.algorithm for trial in trials] == ["forest"] else None
-    jobs = [partial(fit_fold, trial.algorithm, split, each, plan, seconds) for trial in trials]
-    for trial, fit in zip(trials, run_jobs(jobs, problem.n_jobs, spread), strict=True):
-        trial.splits, trial.fits = [split], [fit]
-        trial.seconds += fit.seconds
+    """Each learner searches on `split`, and forgets any earlier fits."""
+    each = sharing_cores(problem, len(cvs))
+    allowance = Allowance(seconds, alone=len(cvs) == 1)
+    jobs = [partial(fit_fold, cv.learner, split, each, None, allowance) for cv in cvs]
+    for cv, fit in zip(cvs, run_jobs(jobs, problem.n_jobs, spread), strict=True):
+        cv.splits, cv.fits = [split], [fit]
+        cv.seconds += fit.seconds
 
 
-def extend_trials(
-    trials: list[Trial], splits: list[FoldRows], problem: Problem, spread: Spread
+def fit_further_folds(
+    cvs: list[CrossValidation], splits: list[FoldRows], problem: Problem, spread: Spread
 ) -> None:
-    pairs = [(trial, split) for trial in trials for split in splits]
+    pairs = [(cv, split) for cv in cvs for split in splits]
     each = sharing_cores(problem, len(pairs))
-    jobs = [partial(fit_fold, trial.algorithm, split, each, trial.plan) for trial, split in pairs]
-    for (trial, split), fit in zip(pairs, run_jobs(jobs, problem.n_jobs, spread), strict=True):
-        trial.splits.append(split)
-        trial.fits.append(fit)
-        trial.seconds += fit.seconds
+    jobs = [partial(fit_fold, cv.learner, split, each, cv.params) for cv, split in pairs]
+    for (cv, split), fit in zip(pairs, run_jobs(jobs, problem.n_jobs, spread), strict=True):
+        cv.splits.append(split)
+        cv.fits.append(fit)
+        cv.seconds += fit.seconds
 
 
 def sharing_cores(problem: Problem, jobs: int) -> Problem:

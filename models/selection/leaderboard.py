@@ -11,63 +11,58 @@ import math
 import time
 from dataclasses import dataclass
 
-from ...spec.config import ALGORITHMS, Config, Metric
+from ...spec.config import Config, Metric
 from ...spec.errors import InputError
-from ..folds import Fold, make_folds, row_limit, sample
+from ..algorithms import ALGORITHMS, BLEND, learners_for
+from ..folds import Fold, fittable, make_folds, row_limit, sample
 from ..jobs import Spread
 from ..metrics.figures import chosen_metric
 from ..rows import Problem, Rows
-from .candidates import Entry, ValidationRows, blend_entry, single_entry
+from .candidates import Candidate, ValidationRows, blend_candidate, single_candidate
 from .choice import choose_winner, has_higher_loss
-from .cross_validation import FoldRows, Trial, extend_trials, start_trials
-from .preparation import PILOT_ROWS, Preparation, choose_preparation
+from .cross_validation import CrossValidation, FoldRows, fit_further_folds, search_first_fold
+from .preprocessing import PILOT_ROWS, Preprocessing, choose_preprocessing
 
-SLOWEST_FIRST = ("boosting", "glassbox", "forest", "glm")
 RACE_ROWS = 20_000
 CLEAR_LOSS = (3.0, 0.02)  # standard errors, and share of the loss
 # The work that the further folds may take, in rows of 20 features under 200 rounds of boosting.
 FOLD_WORK = 45_000
-REFIT_WORK = {"glassbox": 0.3, "glm": 0.2, "forest": 1.0}
 
 
 @dataclass(frozen=True)
 class Leaderboard:
     metric: Metric
-    entries: list[Entry]  # from the most explainable to the least
-    winner: Entry
+    candidates: list[Candidate]  # from the most explainable to the least
+    winner: Candidate
     choice: str  # why it won
-    preparation: Preparation
+    preprocessing: Preprocessing
     deadline: float  # on the monotonic clock
 
 
 def run_leaderboard(
-    training: Rows, problem: Problem, config: Config, spread: Spread = map
+    training: Rows,
+    problem: Problem,
+    config: Config,
+    spread: Spread = map,
+    folds: list[Fold] | None = None,
 ) -> Leaderboard:
+    """With `folds`, every learner is validated on all of their rows, whatever that costs."""
     contest = _Contest(training, problem, config, spread)
-    first, *others = make_folds(training, problem.task)
-    contest.prepare(first)
-    if first.training.sum() > 2.5 * RACE_ROWS and len(contest.running) > 1:
-        contest.search(first, RACE_ROWS)
-        contest.drop_losers(f"Dropped after a race on a sample of {RACE_ROWS:,} rows.")
-    contest.search(first, row_limit(problem))
-    if contest.affordable_folds() < len(others):
-        contest.drop_losers("Dropped after the first fold.")
-    contest.validate(others[: contest.affordable_folds()])
-    finalists = contest.entries()
+    if folds:
+        contest.run_in_full(folds)
+    else:
+        contest.race(make_folds(training, problem.task))
+    finalists = contest.candidates()
     winner, choice = choose_winner([e for e in finalists if e.algorithm in config.algorithm])
-    entries = [e for e in finalists + contest.dropped if e.algorithm in config.algorithm]
-    entries.sort(key=lambda entry: ALGORITHMS.index(entry.algorithm))
+    candidates = [e for e in finalists + contest.dropped if e.algorithm in config.algorithm]
+    candidates.sort(key=_explainability)
     return Leaderboard(
-        contest.metric, entries, winner, choice, contest.preparation, contest.deadline
+        contest.metric, candidates, winner, choice, contest.preprocessing, contest.deadline
     )
 
 
-def learners_of(config: Config) -> list[str]:
-    """Those asked for, and those that a blend needs to have two members."""
-    asked = {name for name in config.algorithm if name != "blend"}
-    if "blend" in config.algorithm and len(asked) < 2:
-        asked |= {"glassbox", "boosting"}
-    return [name for name in SLOWEST_FIRST if name in asked]
+def _explainability(of: Candidate | CrossValidation) -> int:
+    return list(ALGORITHMS).index(of.algorithm)
 
 
 class _Contest:
@@ -80,65 +75,91 @@ class _Contest:
             )
         # The rest of the budget is for the segments and the refits.
         self.deadline = time.monotonic() + 0.6 * (config.time_budget or math.inf)
-        self.running = [Trial(name) for name in learners_of(config)]
-        self.dropped: list[Entry] = []
-        self.preparation = Preparation()
+        self.running = [CrossValidation(name) for name in learners_for([*config.algorithm])]
+        self.dropped: list[Candidate] = []
+        self.preprocessing = Preprocessing()
+
+    def race(self, folds: list[Fold]) -> None:
+        (first, *others), limit = folds, row_limit(self.problem)
+        self.prepare(first)
+        if first.training.sum() > 2.5 * RACE_ROWS and len(self.running) > 1:
+            self.search(first, RACE_ROWS)
+            self.drop_losers(f"Dropped after a race on a sample of {RACE_ROWS:,} rows.")
+        self.search(first, limit)
+        if self.affordable_folds() < len(others):
+            self.drop_losers("Dropped after the first fold.")
+        self.validate(others[: self.affordable_folds()], limit)
+
+    def run_in_full(self, folds: list[Fold]) -> None:
+        first, *others = (Fold(f.training & fittable(self.rows), f.validation) for f in folds)
+        self.deadline, limit = math.inf, 2 * len(self.rows)
+        self.prepare(first)
+        self.search(first, limit)
+        self.validate(others, limit)
 
     def prepare(self, fold: Fold) -> None:
         training = sample(self.rows, PILOT_ROWS, fold.training)
         validation = sample(self.rows, PILOT_ROWS, fold.validation)
-        self.preparation = choose_preparation(training, validation, self.problem, self.metric)
+        self.preprocessing = choose_preprocessing(training, validation, self.problem, self.metric)
 
     def search(self, fold: Fold, limit: int) -> None:
         seconds = self.deadline - time.monotonic()
         if seconds <= 0 and self.running[0].fits:
             return
         split = self._split(fold, limit)
-        start_trials(self.running, split, self.problem, self.spread, seconds / 3)
+        search_first_fold(self.running, split, self.problem, self.spread, seconds / 3)
         sampled = len(split.training) < fold.training.sum()
-        for trial in self.running:
-            trial.note = f"Validated with a sample of {len(split.training):,} rows." * int(sampled)
+        for cv in self.running:
+            cv.note = f"Validated with a sample of {len(split.training):,} rows." * int(sampled)
 
     def drop_losers(self, note: str) -> None:
         """A learner stays if it might yet win, or if a blend that might win gives it weight."""
-        entries = self.entries()
-        best = min(entries, key=lambda entry: entry.loss)
-        leader = min(entries[: len(self.running)], key=lambda entry: entry.loss)
+        candidates = self.candidates()
+        best = min(candidates, key=lambda candidate: candidate.loss)
+        leader = min(candidates[: len(self.running)], key=lambda candidate: candidate.loss)
         hopeful = [
-            entry
-            for entry in entries
-            if not has_higher_loss(entry, best, *CLEAR_LOSS) or entry is leader
+            candidate
+            for candidate in candidates
+            if not has_higher_loss(candidate, best, *CLEAR_LOSS) or candidate is leader
         ]
-        if self.config.algorithm == ["blend"] or leader.algorithm not in self.config.algorithm:
-            hopeful.append(entries[-1])
-        needed = {trial.algorithm for entry in hopeful for _, trial in entry.members}
-        for entry in entries[: len(self.running)]:
-            if entry.algorithm not in needed:
-                entry.members[0][1].note = note
-                self.dropped.append(entry)
-        self.running = [trial for trial in self.running if trial.algorithm in needed]
+        if self.config.algorithm == [BLEND] or leader.algorithm not in self.config.algorithm:
+            hopeful.append(candidates[-1])
+        needed = {cv.algorithm for candidate in hopeful for _, cv in candidate.members}
+        for candidate in candidates[: len(self.running)]:
+            if candidate.algorithm not in needed:
+                candidate.members[0][1].note = note
+                self.dropped.append(candidate)
+        self.running = [cv for cv in self.running if cv.algorithm in needed]
 
     def affordable_folds(self) -> int:
         """How many more folds fit in the fixed allowance of work, and in the user's budget."""
         problem = self.problem
         size = len(self.running[0].splits[0].training) * (1 + len(problem.features) / 20) / 2
-        work = sum(REFIT_WORK.get(t.algorithm) or t.plan.rounds / 200 for t in self.running)
+        work = sum(
+            ALGORITHMS[t.algorithm].refit_cost * t.fits[0].fitted.effort for t in self.running
+        )
         by_work = FOLD_WORK / (size * work * math.sqrt(problem.n_scores))
-        seconds = sum(trial.fits[0].seconds for trial in self.running) / problem.n_jobs
+        seconds = sum(cv.fits[0].seconds for cv in self.running) / problem.n_jobs
         by_time = (self.deadline - time.monotonic()) / max(seconds, 1e-3)
         return int(max(0, min(by_work, by_time)))
 
-    def validate(self, folds: list[Fold]) -> None:
-        splits = [self._split(fold, row_limit(self.problem)) for fold in folds]
-        extend_trials(self.running, splits, self.problem, self.spread)
+    def validate(self, folds: list[Fold], limit: int) -> None:
+        splits = [self._split(fold, limit) for fold in folds]
+        fit_further_folds(self.running, splits, self.problem, self.spread)
 
-    def entries(self) -> list[Entry]:
+    def candidates(self) -> list[Candidate]:
         """The running learners from the most explainable on, then their blend."""
         places = [split.places for split in self.running[0].splits]
-        judge = ValidationRows.of(self.rows, places, self.problem, self.metric, self.config.costs)
-        trials = sorted(self.running, key=lambda trial: ALGORITHMS.index(trial.algorithm))
-        entries = [single_entry(trial, judge) for trial in trials]
-        return [*entries, blend_entry(entries)] if "blend" in self.config.algorithm else entries
+        validation = ValidationRows.of(
+            self.rows, places, self.problem, self.metric, self.config.costs
+        )
+        cvs = sorted(self.running, key=_explainability)
+        candidates = [single_candidate(cv, validation) for cv in cvs]
+        return (
+            [*candidates, blend_candidate(candidates)]
+            if BLEND in self.config.algorithm
+            else candidates
+        )
 
     def _split(self, fold: Fold, limit: int) -> FoldRows:
-        return FoldRows.of(self.rows, fold, self.problem, self.preparation, limit)
+        return FoldRows.of(self.rows, fold, self.problem, self.preprocessing, limit)

@@ -57,12 +57,12 @@ def fit_trend(rows: Rows, problem: Problem, by_segment: bool) -> Additive | None
 def _own_slopes(errors: Floats, time: Floats, segments: Groups) -> Floats:
     """How much steeper each segment is than the shared trend, shrunk toward zero."""
     errors, time = _within(errors, segments), _within(time, segments)
-    pull, firmness = segments.sum(time * errors), segments.sum(time**2)
-    unshrunk = np.nan_to_num(ratio(pull, firmness))
+    gradient, precision = segments.sum(time * errors), segments.sum(time**2)
+    unshrunk = np.nan_to_num(ratio(gradient, precision))
     scatter = segments.sum((errors - unshrunk[segments.index] * time) ** 2).sum()
     noise = scatter / max(segments.rows.sum() - 2 * np.count_nonzero(segments.rows), 1)
-    variance = posterior_variance(pull / noise, firmness / noise) if noise else None
-    return np.zeros(segments.size) if variance is None else pull / noise * variance
+    variance = posterior_variance(gradient / noise, precision / noise) if noise else None
+    return np.zeros(segments.size) if variance is None else gradient / noise * variance
 
 
 def with_trend(rows: Rows, trend: Additive | None) -> Rows:

@@ -12,7 +12,7 @@ import numpy as np
 from ..additive import Additive, Axis, Term
 from ..folds import sample
 from ..rows import Problem, Rows
-from ..shrinkage import Shape, axis_for, fit_effects, slope_for
+from ..shrinkage import EffectSpec, axis_for, fit_effects, slope_for
 
 MANY_LEVELS = 32
 MAX_VARYING_SLOPES = 100
@@ -23,17 +23,17 @@ def fit_start(rows: Rows, problem: Problem, linear: bool = False) -> Additive:
     """A `linear` start adds an effect for each level, and straight lines, also by many levels."""
     constant = problem.family.best_constant(rows)
     wanted = list(
-        dict.fromkeys((_linear_shapes(rows, problem) if linear else []) + _shapes(problem))
+        dict.fromkeys((_linear_specs(rows, problem) if linear else []) + _effect_specs(problem))
     )
     if not wanted:
         return Additive(constant, ())
     rows = sample(rows, MAX_CELLS // (len(problem.features) + problem.n_scores))
     # The other columns are fitted alongside, so that their effects do not blur these tables.
-    taken = {shape.axes[0].feature for shape in wanted}
+    taken = {spec.axes[0].feature for spec in wanted}
     others = [(i, f) for i, f in enumerate(problem.features) if i not in taken]
-    shapes = [Shape((axis_for(*other, MANY_LEVELS),)) for other in others] + wanted
-    effects = fit_effects(rows.x, rows, rows.plus_offset(constant), shapes, problem)
-    terms = [term for shape in wanted if shape in effects for term in effects[shape].terms]
+    specs = [EffectSpec((axis_for(*other, MANY_LEVELS),)) for other in others] + wanted
+    effects = fit_effects(rows.x, rows, rows.plus_offset(constant), specs, problem)
+    terms = [term for spec in wanted if spec in effects for term in effects[spec].terms]
     return Additive(constant, tuple(_without_blank_cell(term, problem) for term in terms))
 
 
@@ -43,19 +43,19 @@ def unconstrained(problem: Problem) -> list[int]:
     return [i for i, f in enumerate(problem.features) if not bound & {f.name, *f.parts}]
 
 
-def _linear_shapes(rows: Rows, problem: Problem) -> list[Shape]:
+def _linear_specs(rows: Rows, problem: Problem) -> list[EffectSpec]:
     features = [(index, problem.features[index]) for index in unconstrained(problem)]
     levels = [axis_for(i, f, len(f.levels)) for i, f in features if f.kind == "category"]
     slopes = [slope for i, f in features if f.ordered and (slope := slope_for(i, rows.x))]
-    varying = [Shape((axis,), s) for axis in levels if axis.cap > MANY_LEVELS for s in slopes]
+    varying = [EffectSpec((axis,), s) for axis in levels if axis.cap > MANY_LEVELS for s in slopes]
     return [
-        *(Shape((Axis(slope.feature, edges=()),), slope) for slope in slopes),
-        *(Shape((axis,)) for axis in levels),
+        *(EffectSpec((Axis(slope.feature, edges=()),), slope) for slope in slopes),
+        *(EffectSpec((axis,)) for axis in levels),
         *varying[:MAX_VARYING_SLOPES],
     ]
 
 
-def _shapes(problem: Problem) -> list[Shape]:
+def _effect_specs(problem: Problem) -> list[EffectSpec]:
     """Single columns, then the pairs within combinations, then the combinations."""
     features = {index: problem.features[index] for index in unconstrained(problem)}
     whole = {index: axis_for(index, f, len(f.levels)) for index, f in features.items()}
@@ -71,9 +71,9 @@ def _shapes(problem: Problem) -> list[Shape]:
     singles += [part for parts in combined.values() for part in parts]
     pairs = [pair for parts in combined.values() for pair in combinations(parts, 2)]
     return [
-        *(Shape((whole[index],)) for index in singles),
-        *(Shape(tuple(axis_for(i, features[i], MANY_LEVELS) for i in pair)) for pair in pairs),
-        *(Shape((whole[index],)) for index in combined),
+        *(EffectSpec((whole[index],)) for index in singles),
+        *(EffectSpec(tuple(axis_for(i, features[i], MANY_LEVELS) for i in pair)) for pair in pairs),
+        *(EffectSpec((whole[index],)) for index in combined),
     ]
 
 

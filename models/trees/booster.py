@@ -1,6 +1,5 @@
 """A fitted LightGBM model, kept as its own text."""
 
-import sys
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -55,7 +54,7 @@ class Booster:
         return lightgbm.Booster(model_str=self.text)
 
     def _worth_lightgbm(self, x: Floats) -> bool:
-        return "lightgbm" in sys.modules or len(x) * len(self.text) > WALK_LIMIT
+        return len(x) * len(self.text) > WALK_LIMIT
 
     def _leaves(self, x: Floats) -> Indexes:
         if not self._worth_lightgbm(x):

@@ -2,11 +2,12 @@
 
 import math
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from ..learner import Allowance, Fit, Learner
 from ..model import Model
 from ..rows import Floats, Problem, Rows
 from .base_model import fit_start
@@ -15,11 +16,12 @@ from .booster import Booster
 CHECK_EVERY = 10  # rounds
 PATIENCE = 3  # checks
 GAINS_TO_COME = 3
+USUAL_ROUNDS = 200
 THREADED_ROWS = 100_000  # below this, LightGBM's threads cost more than they give
 
 
 @dataclass(frozen=True)
-class BoostingPlan:
+class BoostingParams:
     settings: dict[str, Any]
     rounds: int
     rows: int  # that `rounds` was found on
@@ -29,39 +31,31 @@ class BoostingPlan:
         return math.ceil(self.rounds * np.clip(math.sqrt(rows / self.rows), 0.7, 1.3))
 
 
-@dataclass(frozen=True)
-class Boosted:
-    model: Model
-    plan: BoostingPlan
-    training_scores: Floats
-    validation_scores: Floats | None = None
+class Boosting(Learner):
+    def search(self, rows: Rows, validation: Rows, problem: Problem, allowance: Allowance) -> Fit:
+        """Each setting gets a share of the rounds, and the best goes on until it stops gaining."""
+        deadline = time.monotonic() + allowance.seconds
+        plain, linear = (_Data(rows, problem, start, validation) for start in (False, True))
+        deep, shallow = _tree_settings(len(rows), problem)
+        runs = [_Run(plain, deep), _Run(linear, deep)]
+        if len(rows) < THREADED_ROWS:
+            runs.append(_Run(plain, shallow))
+        most = _most_rounds(len(rows), problem)
+        for run in runs:
+            run.grow_while_gaining(most // 9, deadline)
+        best = min(runs, key=lambda run: run.expected_loss)
+        best.grow_while_gaining(most, deadline)
+        return best.result(
+            BoostingParams(best.settings, best.best_rounds, len(rows), best.data.linear)
+        )
+
+    def fit(self, rows: Rows, problem: Problem, params: BoostingParams, final: bool = False) -> Fit:
+        run = _Run(_Data(rows, problem, params.linear_start), params.settings)
+        run.grow(params.rounds_for(len(rows)))
+        return run.result(params)
 
 
-def fit_boosting(rows: Rows, problem: Problem, plan: BoostingPlan) -> Boosted:
-    run = _Run(_Data(rows, problem, plan.linear_start), plan.settings)
-    run.grow(plan.rounds_for(len(rows)))
-    return replace(run.result(), plan=plan)
-
-
-def search_boosting(
-    rows: Rows, problem: Problem, validation: Rows, seconds: float = math.inf
-) -> Boosted:
-    """Each setting gets a share of the rounds, and the best one goes on until it stops gaining."""
-    deadline = time.monotonic() + seconds
-    plain, linear = (_Data(rows, problem, start, validation) for start in (False, True))
-    deep, shallow = _shapes(len(rows), problem)
-    runs = [_Run(plain, deep), _Run(linear, deep)]
-    if len(rows) < THREADED_ROWS:
-        runs.append(_Run(plain, shallow))
-    most = _most_rounds(len(rows), problem)
-    for run in runs:
-        run.grow_while_gaining(most // 9, deadline)
-    best = min(runs, key=lambda run: run.expected_loss)
-    best.grow_while_gaining(most, deadline)
-    return best.result()
-
-
-def _shapes(rows: int, problem: Problem) -> list[dict[str, Any]]:
+def _tree_settings(rows: int, problem: Problem) -> list[dict[str, Any]]:
     rate = 0.05 if rows * problem.n_scores < 5_000 else 0.08 if rows < 20_000 else 0.1
     leaves = int(np.clip(math.sqrt(rows) / 3, 16, 127))
     smallest = int(np.clip(rows // 20, 1, 10))
@@ -76,10 +70,10 @@ def _most_rounds(rows: int, problem: Problem) -> int:
 
 
 class _Data:
-    """The binned rows, shared by the runs. A number is learnt in units of its spread."""
+    """The binned rows, shared by the runs. A number is fitted in units of its spread."""
 
     def __init__(self, rows: Rows, problem: Problem, linear: bool, validation: Rows | None = None):
-        self.problem, self.linear, self.rows, self.validation = problem, linear, rows, validation
+        self.problem, self.linear, self.validation = problem, linear, validation
         self.start = start = fit_start(rows, problem, linear)
         self.start_scores, self.unit = rows.plus_offset(start.scores(rows.x)), 1.0
         if problem.family.linear:
@@ -171,12 +165,13 @@ class _Run:
             if time.monotonic() > deadline:
                 break
 
-    def result(self) -> Boosted:
+    def result(self, params: BoostingParams) -> Fit:
         data = self.data
         text = self.booster.model_to_string(num_iteration=self.best_rounds)
         model = Model(data.start, ((data.unit, Booster(text, data.problem.n_scores)),))
-        plan = BoostingPlan(self.settings, self.best_rounds, len(data.rows), data.linear)
-        return Boosted(model, plan, self.training_scores, self.validation_scores)
+        summary = params.settings | {"rounds": params.rounds, "linear_start": params.linear_start}
+        scores = self.training_scores, self.validation_scores
+        return Fit(model, params, summary, math.nan, params.rounds / USUAL_ROUNDS, *scores)
 
     def _update(self, rounds: int) -> None:
         for _ in range(rounds):

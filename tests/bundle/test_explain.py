@@ -10,7 +10,8 @@ from decision_tables import PRICE, TABLES, sales, saved, trained
 from stratafit.bundle.scoring import beside_input, score_typed
 from stratafit.data.output import write_rows
 from stratafit.flows.scoring import opened, score
-from stratafit.models.learners import learn
+from stratafit.models import algorithms
+from stratafit.models.learner import Allowance
 from stratafit.models.model import weighted_sum
 from stratafit.spec.config import ALGORITHMS, Job, Source
 
@@ -29,7 +30,11 @@ def fitted(train, tmp_path_factory):
         y = (y.map(classes.index) if classes else y).to_numpy(float)
         rows = replace(rows, y=y, key=np.arange(len(y), dtype=np.uint64))
         first, rest = rows.take(slice(450)), rows.take(slice(450, None))
-        models = {name: learn(name, first, bundle.problem, rest).model for name in ALGORITHMS[:-1]}
+        learners = {name: algorithms.ALGORITHMS[name].learner for name in ALGORITHMS[:-1]}
+        models = {
+            name: learner.search(first, rest, bundle.problem, Allowance()).model
+            for name, learner in learners.items()
+        }
         members = [(0.25, model) for model in models.values()]
         return data, models | {"blend": weighted_sum(members, np.zeros(bundle.problem.n_scores))}
 

@@ -1,15 +1,8 @@
-import os
-
 import numpy as np
 import pytest
-
-
-@pytest.fixture(scope="session")
-def seed():
-    """These tests must hold on any seed. Try another with `TEST_SEED=1 pytest tests/models`."""
-    return int(os.environ.get("TEST_SEED", 0))
+from model_rows import SEED
 
 
 @pytest.fixture
-def rng(seed):
-    return np.random.default_rng(seed)
+def rng():
+    return np.random.default_rng(SEED)

@@ -1,12 +1,13 @@
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from model_rows import SEED
 
 from stratafit.models.additive import Additive, Axis, Slope, Term, average
 
 
 def random_model(seed, n_scores):
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(10 * SEED + seed)
     number, category = Axis(0, edges=(-1.0, 0.5)), Axis(1, cap=2)
     slope = Slope(0, 0.1, -2.0, 2.0)
     grids = [((number,), None), ((number, category), None), ((category,), slope), ((), slope)]

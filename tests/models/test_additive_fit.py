@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,26 +10,31 @@ from sklearn.linear_model import Ridge as ReferenceRidge
 from stratafit.models.additive import Axis
 from stratafit.models.glassbox.bases import separate
 from stratafit.models.glassbox.design import Block
-from stratafit.models.glassbox.fit import Plan
-from stratafit.models.glassbox.glm import fit_glm
-from stratafit.models.glassbox.splines import fit_glassbox
+from stratafit.models.glassbox.fit import AdditiveParams, split
+from stratafit.models.glassbox.glm import Glm
+from stratafit.models.glassbox.splines import Glassbox
+from stratafit.models.learner import Allowance
 from stratafit.spec.features import Feature
 
+
+def fit_with(learner, rows, problem, validation=None, params=None):
+    if params is None:
+        training, validation = (rows, validation) if validation else split(rows, problem.seed)
+        params = learner.search(training, validation, problem, Allowance()).params
+    return learner.fit(rows, problem, params)
+
+
+fit_glassbox, fit_glm = partial(fit_with, Glassbox()), partial(fit_with, Glm())
 pytestmark = pytest.mark.filterwarnings("error")
-both = pytest.mark.parametrize("fit", [fit_glassbox, fit_glm])
+both = pytest.mark.parametrize("fit", [fit_glassbox, fit_glm], ids=["glassbox", "glm"])
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
-def test_a_plan_is_fitted_as_scikit_learns_ridge(rng):
+def test_params_are_fitted_as_scikit_learns_ridge(rng):
     x = rng.integers(20, size=(400, 1))
     y = rng.normal(size=20)[x[:, 0]] + rng.normal(size=400)
-    plan = Plan((Block((separate(Axis(0, cap=20), 20),), size=0.1),), noise=1.0)
+    params = AdditiveParams((Block((separate(Axis(0, cap=20), 20),), size=0.1),), noise=1.0)
     rows, problem = table(x, y, {0: 20})
-    fitted = fit_glm(rows, problem, plan=plan)
+    fitted = fit_glm(rows, problem, params=params)
     one_hot = np.eye(20)[x[:, 0]]
     reference = ReferenceRidge(alpha=10).fit(one_hot, y).predict(one_hot)
     assert rmse(fitted.model.scores(rows.x), reference) < 0.01
@@ -65,7 +71,7 @@ def test_a_combination_column_is_used_and_its_unseen_cell_has_no_effect(fit):
     problem = replace(problem, features=[*base.features, cells])
     model = fit(rows.take(slice(10_000)), problem).model
     assert rmse(model.scores(rows.x[10_000:]), y[10_000:]) < 1.05
-    assert not dict(model.effects(np.full((1, 21), np.nan)))[(20,)].any()
+    assert not dict(model.additive.effects(np.full((1, 21), np.nan)))[(20,)].any()
 
 
 def test_a_thousand_stores_get_their_levels_and_slopes(rng):
@@ -77,21 +83,21 @@ def test_a_thousand_stores_get_their_levels_and_slopes(rng):
     assert abs(model.scores(np.array([[1000, 0], [np.nan, 0]])) - truth.mean()).max() < 0.3
 
 
-def test_a_plan_learns_a_level_that_its_search_never_saw(rng):
+def test_a_refit_learns_a_level_that_its_search_never_saw(rng):
     x = rng.integers(4, size=(2000, 1))
     rows, problem = table(x, rng.normal(3 * x[:, 0]), {0: 4})
-    plan = fit_glassbox(rows.take(x[:, 0] < 3), problem).plan
-    assert rmse(fit_glassbox(rows, problem, plan=plan).model.scores(rows.x), 3 * x[:, 0]) < 0.15
+    params = fit_glassbox(rows.take(x[:, 0] < 3), problem).params
+    assert rmse(fit_glassbox(rows, problem, params=params).model.scores(rows.x), 3 * x[:, 0]) < 0.15
 
 
 @both
 @pytest.mark.parametrize("direction", [1, -1])
-def test_a_plan_learns_a_shift_on_dates_that_its_search_never_saw(fit, direction, rng):
+def test_a_refit_learns_a_shift_on_dates_that_its_search_never_saw(fit, direction, rng):
     day, other = np.arange(4000) // 5, rng.normal(size=4000)
     truth = other + 4 * (day >= 720)
     rows, problem = table(np.column_stack([direction * day, other]), rng.normal(truth))
-    plan = fit(rows.take(day < 540), problem, rows.take((day >= 540) & (day < 640))).plan
-    model = fit(rows, problem, plan=plan).model
+    params = fit(rows.take(day < 540), problem, rows.take((day >= 540) & (day < 640))).params
+    model = fit(rows, problem, params=params).model
     assert rmse(model.scores(rows.x), truth) < 0.25
     assert model.scores(np.array([[direction * 900.0, 0]])).item() == pytest.approx(4, abs=0.5)
 

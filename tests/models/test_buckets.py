@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from model_rows import SEED
 
 from stratafit.models import buckets
 
@@ -39,7 +40,7 @@ def test_a_frequent_value_leaves_the_other_buckets_even():
 
 @pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1e-12, 0), (1, 1e10)])
 def test_fitted_edges_find_the_steps_in_any_unit_and_none_in_noise(scale, offset):
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(SEED)
     values, noise = rng.integers(100, size=3000).astype(float), rng.normal(size=(3000, 1))
     outcomes = noise + 3 * ((values >= 20) & (values < 70))[:, None]
     assert buckets.by_outcome(values, outcomes * scale + offset, 10) == [20, 70]

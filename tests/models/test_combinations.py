@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pytest
 from glassbox_tables import pure_triple, table
+from model_rows import SEED
 
 from stratafit.models.glassbox.combinations import find_combinations
 
@@ -30,7 +31,7 @@ def test_a_shuffled_target_yields_none(seed):
 
 @pytest.mark.parametrize("correlation", [0, 1])
 def test_smooth_pairs_yield_none(correlation):
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(SEED)
     x = rng.normal(size=(10_000, 6)) + correlation * rng.normal(size=(10_000, 1))
     y = (
         x[:, 0] ** 2
@@ -42,7 +43,7 @@ def test_smooth_pairs_yield_none(correlation):
 
 
 def test_numbers_take_part_within_the_limit_on_cells():
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(SEED)
     x = rng.normal(size=(5_000, 5))
     rows, problem = table(x, rng.normal(np.sign(x[:, :3]).prod(axis=1)))
     (parts,) = find_combinations(rows, problem, 40)

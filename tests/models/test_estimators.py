@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from glassbox_tables import pure_triple, rmse
+from model_rows import SEED
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from stratafit.models import GlassboxClassifier, GlassboxRegressor
@@ -18,7 +19,7 @@ def test_scikit_learns_checks(estimator, check, monkeypatch):
 
 @pytest.fixture(scope="module")
 def raw():
-    rng, n = np.random.default_rng(0), 3000
+    rng, n = np.random.default_rng(SEED), 3000
     frame = pd.DataFrame(
         {
             "text": rng.choice(np.array(["a", "NA", None]), n),
@@ -72,14 +73,14 @@ def test_monotonic_columns_are_named_or_refused(raw):
 
 
 def test_copies_of_rows_teach_nothing_more():
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(SEED)
     x, y = rng.normal(size=(60, 2)), rng.normal(size=60)
     copied = GlassboxRegressor().fit(np.tile(x, (5, 1)), np.tile(y, 5))
     assert np.allclose(copied.predict(x), GlassboxRegressor().fit(x, y).predict(x))
 
 
 def test_rows_that_recur_by_chance_all_count():
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(SEED)
     x = rng.integers(2, size=(4000, 1))
     y = rng.random(4000) < 0.4 + 0.2 * x[:, 0]
     chances = GlassboxClassifier().fit(x, y).predict_proba([[0], [1]])[:, 1]

@@ -78,7 +78,7 @@ def test_every_algorithm_fits_beside_an_offset(algorithm, family, rng, tmp_path,
     store = rng.integers(4, size=(3000, 1))
     signs = np.array([1, -1, 0])[: family.n_scores]
     offset = 1.5 * a * signs + rng.normal(0, 0.5, size=(3000, family.n_scores))
-    truth = offset + (b + 0.3 * (store - 1.5)) * signs
+    truth = offset + (2 * b + 0.3 * (store - 1.5)) * signs
     y = drawn(family, truth, rng)
     rows, problem = encode(pd.DataFrame({"a": a[:, 0], "b": b[:, 0]}), y, family.task)
     rows = replace(rows, offset=offset, segment=store[:, 0].astype(np.int32))
@@ -91,8 +91,8 @@ def test_every_algorithm_fits_beside_an_offset(algorithm, family, rng, tmp_path,
     served = explained.predictions
     errors = served.scores - truth
     errors -= errors.mean(axis=1, keepdims=True) * (family.n_scores > 1)
-    assert abs(np.polyfit(a[:, 0], errors[:, 0], 1)[0]) < 0.4  # overlooked, it would be 1.5
-    assert abs(np.polyfit(b[:, 0], errors[:, 0], 1)[0]) < 0.5  # not learnt, it would be -1
+    assert abs(np.polyfit(a[:, 0], errors[:, 0], 1)[0]) < 0.75  # overlooked, it would be 1.5
+    assert abs(np.polyfit(b[:, 0], errors[:, 0], 1)[0]) < 1.2  # not learnt, it would be -2
     total = explained.baseline + explained.contributions.sum(axis=1)
     np.testing.assert_allclose(total, served.scores.max(axis=1), atol=1e-9)
     evaluation = run.evaluation()

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from model_rows import SEED
 
 from stratafit.models.folds import make_folds, random_parts, sample
 from stratafit.models.rows import Rows
@@ -29,7 +30,7 @@ def test_each_row_is_validated_once_beside_the_rows_of_its_key(distinct, copies)
 @settings(max_examples=30, deadline=None, derandomize=True)
 @given(st.integers(0, 1000), st.integers(8, 50), st.integers(0, 2))
 def test_time_folds_train_on_what_was_known_before_their_window(seed, stamps, delay):
-    time = np.random.default_rng(seed).integers(stamps, size=200).astype(float)
+    time = np.random.default_rng(10 * SEED + seed).integers(stamps, size=200).astype(float)
     time[:5] = np.nan
 
     folds = make_folds(rows_of(200, time=time, known=time + delay), "regression")
@@ -53,7 +54,7 @@ def test_filters_that_leave_nothing_are_refused():
 
 
 def test_a_sample_is_the_same_in_any_row_order():
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(SEED)
     rows = rows_of(1000, key=rng.integers(2**60, size=1000, dtype=np.uint64))
     chosen = sample(rows, 100)
     assert len(chosen) == 100

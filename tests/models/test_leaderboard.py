@@ -4,13 +4,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from model_rows import encode, train
+from model_rows import SEED, encode, train
 
 from stratafit.spec.config import ALGORITHMS
 
 
 def table(count, seed=0):
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(10 * SEED + seed)
     frame = pd.DataFrame(rng.normal(size=(count, 3)), columns=list("abc"))
     return frame.assign(kind=rng.choice(list("pqrs"), count)), rng
 
@@ -49,7 +49,7 @@ def test_a_forests_probabilities_are_calibrated():
 
 @pytest.mark.parametrize("algorithm", ["forest", "boosting"])
 def test_trees_use_a_combination_and_fall_back_to_its_parts(algorithm):
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(SEED)
     codes = rng.integers(4, size=(5000, 10))
     cell = np.where(codes[:, :3].sum(axis=1) % 4 < 2, 1, -1)
     noise = rng.normal(size=5000)
@@ -65,7 +65,7 @@ def test_trees_use_a_combination_and_fall_back_to_its_parts(algorithm):
 
 @pytest.mark.parametrize("algorithm", ["glm", "boosting"])
 def test_a_trend_continues_into_the_future(algorithm):
-    rng, week = np.random.default_rng(0), np.arange(1500) // 10 * 1.0
+    rng, week = np.random.default_rng(SEED), np.arange(1500) // 10 * 1.0
     y = 0.5 * week + 10 * np.sin(week / 52 * 2 * np.pi) + rng.normal(size=1500)
     frame = pd.DataFrame({"week": week, "season": week % 52, "year": week // 52})
     assert train(encode(frame, y, time=week), algorithm=algorithm).rmse() < 3

@@ -3,6 +3,7 @@ import pytest
 import statsmodels.api as sm
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from model_rows import SEED
 from sklearn import metrics as reference
 
 from stratafit.models.family import default_family
@@ -20,7 +21,7 @@ def numbers(values):
 
 def classes(seed, n_classes, rows=300):
     """Rounded scores, so that many are tied."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(10 * SEED + seed)
     task = "binary" if n_classes == 2 else "multiclass"
     scores = rng.normal(size=(rows, 1 if task == "binary" else n_classes)).round(1)
     predictions = Predictions.of(scores, default_family(task, 3), 0.4 if task == "binary" else None)
@@ -30,7 +31,7 @@ def classes(seed, n_classes, rows=300):
 
 @pytest.mark.parametrize("weighted", [False, True])
 def test_regression_figures_agree_with_statsmodels_and_scikit_learn(weighted):
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(SEED)
     x = sm.add_constant(rng.normal(size=(200, 3)))
     y = x @ [20, 1, 2, 0] + rng.normal(size=200)
     weight = rng.uniform(0.5, 3, 200) if weighted else np.ones(200)
@@ -59,7 +60,7 @@ def test_regression_figures_agree_with_statsmodels_and_scikit_learn(weighted):
 
 
 def test_binary_deviances_agree_with_statsmodels():
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(SEED)
     x = sm.add_constant(rng.normal(size=(300, 2)))
     y = (x[:, 1] + rng.logistic(size=300) > 0).astype(float)
     fit = sm.GLM(y, x, sm.families.Binomial()).fit()
@@ -105,7 +106,7 @@ def test_class_figures_agree_with_scikit_learn(seed, n_classes):
 @given(st.integers(0, 1000), st.integers(2, 4), st.integers(1, 60))
 def test_groups_measured_together_equal_groups_measured_apart(seed, n_classes, size):
     predictions, y, task, weight = classes(seed, n_classes, rows=100)
-    index = np.random.default_rng(seed).integers(-1, size, len(y))
+    index = np.random.default_rng(10 * SEED + seed).integers(-1, size, len(y))
 
     together = measure_groups(predictions, y, task, Groups.of(index, size, weight), np.ones(size))
 
@@ -153,7 +154,7 @@ def test_figures_at_thresholds_agree_with_scikit_learn():
 
 
 def test_the_threshold_follows_the_metric_or_the_costs():
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(SEED)
     chance = rng.beta(1, 4, 20_000)
     sample = chance, (rng.random(len(chance)) < chance) * 1.0, np.ones(len(chance))
     tuned = best_threshold(*sample, "f1", None)

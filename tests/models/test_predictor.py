@@ -7,7 +7,7 @@ import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
-from model_rows import encode, train
+from model_rows import SEED, encode, train
 
 from stratafit.models.predictor import SEGMENT, TIME, Predictor
 from stratafit.models.trees.booster import Booster
@@ -27,7 +27,7 @@ CASES = [
 @cache
 def trained(algorithm, task):
     """With a trend, a correction, and one segment routed to a model of its own."""
-    rng, count = np.random.default_rng(0), 900
+    rng, count = np.random.default_rng(SEED), 900
     store, time = rng.integers(8, size=count), np.arange(count, dtype=float)
     a, b = rng.normal(size=(2, count))
     y = (
@@ -102,7 +102,7 @@ assert not {"lightgbm", "sklearn", "scipy", "pandas"} & set(sys.modules)
 
 @pytest.mark.parametrize("min_rows", [5, 5000])  # the second allows no split
 def test_walking_a_boosters_text_agrees_with_lightgbm(min_rows):
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(SEED)
     x = np.column_stack([rng.normal(size=(2000, 2)), rng.integers(90, size=2000)])
     y = x[:, 0] * x[:, 1] + rng.normal(size=90)[x[:, 2].astype(int)]
     x[::7, 0] = x[::11, 2] = np.nan

@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from model_rows import encode, train
+from model_rows import SEED, encode, train
 
 
 def stores(count, n_stores, seed=0):
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(10 * SEED + seed)
     store = rng.integers(n_stores, size=count)
     frame = pd.DataFrame(rng.normal(size=(count, 3)), columns=["price", "b", "c"])
     return frame.assign(store=store.astype(str)), store, rng

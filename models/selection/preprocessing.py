@@ -10,7 +10,7 @@ from ..additive import Additive
 from ..folds import sample
 from ..model import Model
 from ..rows import Problem, Rows
-from ..trees.boosting import BoostingPlan, fit_boosting
+from ..trees.boosting import Boosting, BoostingParams
 from .trend import fit_trend, time_features, with_trend
 
 PILOT_ROWS = 30_000
@@ -22,8 +22,8 @@ HUBER_REACH = 2.0  # median absolute errors: the usual 1.35 standard deviations
 
 
 @dataclass(frozen=True)
-class Prepared:
-    """What a `Preparation` learnt from some training rows."""
+class Preprocessor:
+    """What a `Preprocessing` learnt from some training rows."""
 
     hidden: tuple[int, ...] = ()
     trend: Additive | None = None
@@ -46,28 +46,32 @@ class Prepared:
 
 
 @dataclass(frozen=True)
-class Preparation:
+class Preprocessing:
     trend: bool = False
     by_segment: bool = False  # each segment has its own slope
     # Features that tell the time. A learner can fit a season to them, which then does not recur.
     hidden: tuple[int, ...] = ()
     robust: bool = False
 
-    def fit(self, rows: Rows, problem: Problem) -> Prepared:
+    def fit(self, rows: Rows, problem: Problem) -> Preprocessor:
         trend = fit_trend(rows, problem, self.by_segment) if self.trend else None
-        prepared = Prepared(self.hidden, trend)
+        preprocessor = Preprocessor(self.hidden, trend)
         if not self.robust:
-            return prepared
-        rows = prepared.for_training(sample(rows, PILOT_ROWS))
+            return preprocessor
+        rows = preprocessor.for_training(sample(rows, PILOT_ROWS))
         # The absolute error takes no constraints, and the pilot is not served.
         free = [feature.model_copy(update={"monotone": 0}) for feature in problem.features]
-        plan = BoostingPlan(PILOT | {"objective": "l1"}, PILOT_ROUNDS, len(rows))
-        pilot = fit_boosting(rows, replace(problem, features=free), plan)
-        errors = np.abs(rows.outcome - pilot.training_scores[:, 0])
-        return replace(prepared, pilot=pilot.model, reach=HUBER_REACH * float(np.median(errors)))
+        params = BoostingParams(PILOT | {"objective": "l1"}, PILOT_ROUNDS, len(rows))
+        pilot = Boosting().fit(rows, replace(problem, features=free), params)
+        errors = np.abs(rows.outcome - np.asarray(pilot.training_scores)[:, 0])
+        return replace(
+            preprocessor, pilot=pilot.model, reach=HUBER_REACH * float(np.median(errors))
+        )
 
 
-def choose_preparation(rows: Rows, validation: Rows, problem: Problem, metric: str) -> Preparation:
+def choose_preprocessing(
+    rows: Rows, validation: Rows, problem: Problem, metric: str
+) -> Preprocessing:
     """Each step is kept if a quick model is better with it on `validation`."""
     steps: list[dict[str, Any]] = []
     if problem.task == "regression" and rows.time is not None:
@@ -81,32 +85,36 @@ def choose_preparation(rows: Rows, validation: Rows, problem: Problem, metric: s
         steps.append({"robust": True})
 
     loss = cache(partial(_quick_loss, rows=rows, new=validation, problem=problem, metric=metric))
-    best = Preparation()
+    best = Preprocessing()
     for step in steps:
-        if loss(trial := replace(best, **step)) < (1 - WORTH) * loss(best):
-            best = trial
+        if loss(tried := replace(best, **step)) < (1 - WORTH) * loss(best):
+            best = tried
     return best
 
 
-def revised(preparation: Preparation, rows: Rows, problem: Problem, metric: str) -> Preparation:
+def revised(
+    preprocessing: Preprocessing, rows: Rows, problem: Problem, metric: str
+) -> Preprocessing:
     """For a refit on newer rows: only the time can tell of a level that has shifted since."""
-    if not preparation.hidden or rows.time is None:
-        return preparation
+    if not preprocessing.hidden or rows.time is None:
+        return preprocessing
     newest = rows.time > np.nanquantile(rows.time, 1 - NEWEST)
     if not newest.any():
-        return preparation
+        return preprocessing
     older, new = sample(rows, PILOT_ROWS, ~newest), sample(rows, PILOT_ROWS, newest)
-    shown = replace(preparation, hidden=())
-    before, after = (_quick_loss(one, older, new, problem, metric) for one in (preparation, shown))
-    return shown if after < (1 - SHIFTED) * before else preparation
+    shown = replace(preprocessing, hidden=())
+    before, after = (
+        _quick_loss(one, older, new, problem, metric) for one in (preprocessing, shown)
+    )
+    return shown if after < (1 - SHIFTED) * before else preprocessing
 
 
 def _quick_loss(
-    preparation: Preparation, rows: Rows, new: Rows, problem: Problem, metric: str
+    preprocessing: Preprocessing, rows: Rows, new: Rows, problem: Problem, metric: str
 ) -> float:
-    prepared = preparation.fit(rows, problem)
-    plan = BoostingPlan(PILOT, PILOT_ROUNDS, len(rows))
-    model = fit_boosting(prepared.for_training(rows), problem, plan).model
-    scores = with_trend(new, prepared.trend).plus_offset(model.scores(new.x))
+    preprocessor = preprocessing.fit(rows, problem)
+    params = BoostingParams(PILOT, PILOT_ROUNDS, len(rows))
+    model = Boosting().fit(preprocessor.for_training(rows), problem, params).model
+    scores = with_trend(new, preprocessor.trend).plus_offset(model.scores(new.x))
     losses = problem.family.losses(scores, new.outcome, metric == "mae")
     return float(np.average(losses, weights=new.unit_weights))
