@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -62,22 +63,23 @@ def autogluon(table: Table) -> Fit:
 
 def leaderboard(table: Table) -> Fit:
     """All of `train` that makes the model, from reading the file on; no registry and no report."""
-    from stratafit.cli.flow_runs import ASIDE, LIBRARIES
-    from stratafit.flows.building import build_challenger
-    from stratafit.flows.checking import prepare
+    from stratafit.cli.flow_runs import load_libraries
     from stratafit.registry.pyfunc import ServedModel
-    from stratafit.spec.aside import load
     from stratafit.spec.config_file import load_config
-    from stratafit.tasks.data import ingest
-    from stratafit.tasks.step import open_run
+    from stratafit.sql.engine import connect
+    from stratafit.tasks import features, ingest, validate
+    from stratafit.tasks import train as training
 
-    load([*LIBRARIES, *ASIDE])
+    load_libraries()
 
     def fit(train: pd.DataFrame) -> Predict:
-        with tempfile.NamedTemporaryFile(suffix=".parquet") as file:
-            train.to_parquet(file.name)
-            with open_run(load_config(data=file.name, target=table.target)) as run:
-                model = ServedModel(build_challenger(run, prepare(run, ingest(run)))[1].bundle)
+        with tempfile.TemporaryDirectory() as name, connect(folder := Path(name)) as db:
+            train.to_parquet(folder / "table.parquet")
+            config = load_config(data=folder / "table.parquet", target=table.target)
+            checked = validate.validate(
+                ingest.split(ingest.ingest(db, config, None), None), None, False
+            )
+            model = ServedModel(training.train(features.derive_features(checked), folder).bundle)
         return lambda rows: table.predicted(model.predict(rows))
 
     return fit

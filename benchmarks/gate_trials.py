@@ -6,7 +6,6 @@ Each chain is one generated table that grows ten times, and then meets each faul
 those of `train`, up to the verdict; nothing is registered.
 """
 
-import shutil
 import sys
 import tempfile
 from collections import Counter
@@ -18,12 +17,14 @@ import numpy as np
 import pandas as pd
 
 from stratafit.bundle.bundle import Bundle
-from stratafit.flows.building import build_challenger
-from stratafit.flows.checking import prepare
 from stratafit.spec.config_file import load_config
 from stratafit.spec.errors import ValidationError
-from stratafit.tasks import data, release
-from stratafit.tasks.step import open_run
+from stratafit.sql.engine import connect
+from stratafit.tasks.features import derive_features
+from stratafit.tasks.ingest import ingest, split
+from stratafit.tasks.judge import judge
+from stratafit.tasks.train import train
+from stratafit.tasks.validate import validate
 
 FIRST_ROWS, GROWTH, STEPS = 2500, 300, 10
 Change = tuple[pd.DataFrame, dict[str, Any]]
@@ -83,16 +84,17 @@ def attempt(
     place = Path(tempfile.mkdtemp(dir=folder))
     frame.to_parquet(place / "orders.parquet")
     config = load_config(data=place / "orders.parquet", target="outcome", **options)
-    with open_run(config) as run:
-        run.champion = champion
+    with connect(place) as db:
         try:
-            matrix, challenger = build_challenger(run, prepare(run, data.ingest(run)))
+            checked = validate(split(ingest(db, config, champion), champion), champion, False)
         except ValidationError as stop:
             return None, str(stop)
-        verdict = release.judge(run, matrix, challenger)
-        kept = shutil.move(challenger.bundle.folder, place / "bundle")
+        challenger = train(derive_features(checked), place)
+        verdict = judge(challenger, champion, False)
     version = (champion.version or 0) + 1 if champion else 1
-    return Bundle.load(Path(kept), version) if verdict.promote else None, verdict.reason
+    return Bundle.load(
+        challenger.bundle.folder, version
+    ) if verdict.promote else None, verdict.reason
 
 
 def chain(

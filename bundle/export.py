@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..data.formats.casts import typed_sql
-from ..features.recipe import SERVED_READER, history_table
+from ..features.encoder import matrix_sql
+from ..features.sources.history import SERVED_READER
 from ..models.additive import Additive, Axis, Term, add
 from ..models.algorithms import ALGORITHMS
 from ..spec.errors import InputError
@@ -26,7 +27,7 @@ _REAL = ["edges", "slope_centre", "slope_low", "slope_high"]
 
 
 def export_sql(bundle: Bundle) -> str:
-    predictor, recipe, name = bundle.served, bundle.recipe, bundle.manifest.config.name
+    predictor, recipe, name = bundle.served, bundle.recipe, bundle.name
     if not ALGORITHMS[predictor.algorithm].additive:
         raise InputError(
             f"Version {bundle.version} is a {predictor.algorithm} model, and only glassbox and glm "
@@ -52,8 +53,8 @@ def export_sql(bundle: Bundle) -> str:
             column: typed_sql(f"_sf_cell{place}", format)
             for place, (column, format) in enumerate(recipe.inputs.items())
         },
-        histories={history_table(i): _inlined(table) for i, table in enumerate(bundle.histories)},
-        matrix=recipe.matrix_sql("_sf_typed"),
+        histories={f"_sf_{key}": _inlined(table) for key, table in recipe.lookups.items()},
+        matrix=matrix_sql(recipe, "_sf_typed"),
         own=[int(segment) for segment in predictor.own],
         stages=stages,
         scores=len(predictor.model.additive.intercept),
@@ -69,7 +70,7 @@ def _header_pattern(column: str) -> str:
 def _inlined(history: pa.Table) -> list[tuple[str, str, str]]:
     """Each column's name, type and values."""
     if "_sf_reader" in history.column_names:
-        history = history.filter(pc.equal(history["_sf_reader"], SERVED_READER))
+        history = history.filter(pc.equal(history["_sf_reader"], int(SERVED_READER)))
     return [
         (name, _TYPES.get(name, "double"), _json(values))
         for name, values in history.to_pydict().items()

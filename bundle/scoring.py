@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from ..data.batch import Batch
 from ..data.sheets.layout import distinct_names
+from ..features.encoder import scoring_matrix
 from ..features.matrix import BATCH_ROWS, matrix_columns, to_rows
 from ..models.jobs import ahead
 from ..models.predictor import Predictions
@@ -15,6 +17,7 @@ from ..spec.environment import cores
 from ..spec.features import TIMES
 from ..spec.table import Target
 from ..sql.engine import Connection, render
+from ..sql.table import Table
 from .bundle import Bundle
 
 CELLS_PER_BATCH = 4_000_000
@@ -33,26 +36,26 @@ def predicted_columns(target: Target, predictions: Predictions) -> dict[str, pa.
     return {name: pa.array(values) for name, values in columns.items()}
 
 
-def score_typed(db: Connection, bundle: Bundle, explain: bool = False) -> Iterator[pa.RecordBatch]:
-    """The added columns for the view `typed`, in its order. There is always a first batch."""
+def score_typed(typed: Table, bundle: Bundle, explain: bool = False) -> Iterator[pa.RecordBatch]:
+    """The added columns for `typed`, in its order. There is always a first batch."""
     columns = ", ".join(matrix_columns(bundle.recipe))
+    matrix = scoring_matrix(bundle.recipe, typed)
     warning = render("features/warning", recipe=bundle.recipe)
-    query = f"select {columns}, {warning} as _sf_warning from ({bundle.matrix_sql(db, 'typed')})"
-    if bundle.histories:
+    query = f"select {columns}, {warning} as _sf_warning from {matrix}"
+    if bundle.recipe.lookups:
         query += " order by _sf_row"
     bundle.served  # noqa: B018 (loaded once, before the threads need it)
-    matrices = query_batches(db, query, batch_rows(bundle, explain))
+    matrices = query_batches(typed.db, query, batch_rows(bundle, explain))
     return ahead(lambda matrix: _added_columns(bundle, matrix, explain), matrices, cores())
 
 
-def beside_input(
-    db: Connection, header: Sequence[str], added: Iterable[pa.RecordBatch]
-) -> pa.RecordBatchReader:
-    """Every row of `raw`, as it was written, and then the added columns."""
+def beside_input(batch: Batch, added: Iterable[pa.RecordBatch]) -> pa.RecordBatchReader:
+    """Every row of the batch, as it was written, and then the added columns."""
     added = iter(added)
     first = next(added)
-    raw = query_batches(db.cursor(), "select * exclude (_sf_row) from raw", max(first.num_rows, 1))
-    names = [*_input_names(header, first.schema.names), *first.schema.names]
+    cells = f"select * exclude (_sf_row) from {batch.raw}"
+    raw = query_batches(batch.raw.db.cursor(), cells, max(first.num_rows, 1))
+    names = [*_input_names(batch.header, first.schema.names), *first.schema.names]
     joined = (
         pa.RecordBatch.from_arrays([*cells.columns, *ours.columns], names=names)
         for cells, ours in zip(raw, itertools.chain([first], added), strict=True)

@@ -1,31 +1,29 @@
 """Running a Prefect flow from the command line: quietly, and with the start-up overlapped."""
 
+import importlib
 import logging
-from contextlib import ExitStack
 
-from ..runtime.servers import is_up, prefect_server
-from ..spec.aside import load, second_process
+from ..runtime.servers import prefect_server
 from ..spec.config import Config
-from ..spec.environment import cores
+from ..spec.environment import without_collecting
 from ..spec.home import Home
 from ..spec.results import TrainResult
 
 # What a retrain imports late. Loading it at the start fills the wait for the server.
-LIBRARIES = ("stratafit.flows.retraining", "lightgbm", "sklearn.ensemble", "mlflow.pyfunc")
-ASIDE = ("great_expectations", "matplotlib.figure")
+LIBRARIES = ("great_expectations", "lightgbm", "matplotlib.figure", "sklearn.ensemble")
+
+
+def load_libraries() -> None:
+    with without_collecting():
+        for library in (*LIBRARIES, "stratafit.flows.retraining"):
+            importlib.import_module(library)
 
 
 def run_retrain(config: Config, accept_data: bool = False, force: bool = False) -> TrainResult:
     home = Home()
     logging.getLogger("stratafit").info("Starting")
-    with ExitStack() as stack:
-        wait_until_up = stack.enter_context(prefect_server(home))
-        # A server that is still starting needs a core of its own.
-        if cores() > 1 + (wait_until_up is not is_up):
-            stack.enter_context(second_process(ASIDE))
-        else:
-            load(ASIDE)
-        load(LIBRARIES)
+    with prefect_server(home) as wait_until_up:
+        load_libraries()
         from ..flows import retrain
         from ..registry.store import tracking_client
         from ..runtime.connection import require_prefect, wait_until_recorded

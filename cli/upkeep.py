@@ -8,9 +8,9 @@ from .options import AsJson, Data, Name, Sheet, Table, Version
 from .terminal import emit, say, show_progress, table
 
 if TYPE_CHECKING:
-    from ..flows.monitoring import Monitored
     from ..gate.accuracy import Accuracy
     from ..registry.pruning import Pruned
+    from ..tasks.monitor import Monitored
 
 SHOWN = 12
 

@@ -8,7 +8,7 @@ from .options import AsJson, Name
 from .terminal import emit, figure, say, show_progress, table
 
 if TYPE_CHECKING:
-    from ..flows.versions import Duel
+    from ..flows.comparing import Duel
     from ..registry.catalog import Move
     from ..registry.status import Status
 
@@ -19,18 +19,20 @@ SHOWN = 15
 
 def status(name: Name, as_json: AsJson = False) -> None:
     """Show a model's champion, its versions and their history."""
+    from ..flows.recovering import recover
     from ..registry.catalog import existing_catalog
     from ..registry.status import status_of
     from ..spec.home import Home
 
+    recover(name)
     emit(status_of(existing_catalog(Home(), name)), as_json, _show_status)
 
 
 def compare(name: Name, first: Wanted, second: Wanted, as_json: AsJson = False) -> None:
     """Compare two versions on the same rows, which neither has seen."""
-    from ..flows import versions
+    from ..flows import comparing
 
-    emit(versions.compare(name, first, second), as_json, _show_duel)
+    emit(comparing.compare(name, first, second), as_json, _show_duel)
 
 
 def promote(
@@ -44,10 +46,12 @@ def promote(
     as_json: AsJson = False,
 ) -> None:
     """Make a version the champion, whatever the gate said."""
+    from ..flows.recovering import recover
     from ..registry import aliases
     from ..spec.errors import InputError
     from ..spec.home import Home
 
+    recover(name)
     if algorithm:
         version = _train_candidate(name, version, algorithm)
     if version is None:
@@ -57,14 +61,16 @@ def promote(
 
 def rollback(name: Name, reason: Reason = "Rolled back by hand.", as_json: AsJson = False) -> None:
     """Go back to the champion before this one."""
+    from ..flows.recovering import recover
     from ..registry import aliases
     from ..spec.home import Home
 
+    recover(name)
     emit(aliases.rollback(Home(), name, reason), as_json, _show_move)
 
 
 def _train_candidate(name: str, version: str | None, algorithm: str) -> str:
-    from ..flows.versions import candidate_config
+    from ..flows.comparing import candidate_config
     from .flow_runs import run_retrain
 
     config = candidate_config(name, version, algorithm)

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING
 from ..spec.config import ColumnSettings, Source
 from ..spec.errors import InputError, nearest
 from ..spec.table import ROW, Alert, ColumnFormat, Target
-from ..sql.engine import Connection, ident, render, scalar
+from ..sql.engine import Connection, ident
+from ..sql.table import Table
 from .formats.casts import is_date_type, text_sql, typed_query
 from .formats.conventions import Conventions
 from .formats.dates import reading_by, readings
 from .formats.survey import survey
 from .sources.opening import name_columns, open_source
-from .sources.parts import column_types, refusing, replace_relation
+from .sources.parts import refusing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,9 +23,10 @@ _TABLE = "_sf_batch"
 
 @dataclass(frozen=True)
 class Batch:
+    raw: Table
+    typed: Table
     rows: int
     header: list[str]  # as written, for each column of `raw` after the row number
-    has_outcome: bool
     alerts: list[Alert]  # the rows and columns that were left out as not being data
 
 
@@ -34,40 +36,25 @@ def open_batch(
     formats: dict[str, ColumnFormat],
     target: Target | None = None,
 ) -> Batch:
-    """Makes `raw` and `typed`. A Parquet file is not loaded, but read on each use."""
+    """A Parquet file is not loaded, but read on each use."""
     if isinstance(source, Source):
         part = open_source(db, source, formats, _TABLE)
-        name_columns(db, part)
+        raw, _ = name_columns(db, part, "raw")
         with refusing(f"{source.data} cannot be read"):
-            rows = scalar(db, "select count(*) from raw")
-            return Batch(rows, part.header, retype(db, formats, target), part.alerts)
+            return Batch(raw, retype(raw, formats, target), raw.count(), part.header, part.alerts)
     from .sources.frames import frame_part
 
     numbers = {name for name, format in formats.items() if format.kind == "number"}
     part = frame_part(db, _TABLE, source, numbers)
-    name_columns(db, part)
-    query, has_outcome = _typed(db, formats, target)
+    raw, _ = name_columns(db, part, "raw")
     # For a few rows, planning the casts takes longer than running them: a table plans once.
-    replace_relation(db, "table", "typed", query)
-    return Batch(len(source), part.header, has_outcome, part.alerts)
+    typed = raw.create("table", "typed", f"from {retype(raw, formats, target)}")
+    return Batch(raw, typed, len(source), part.header, part.alerts)
 
 
-def retype(
-    db: Connection,
-    formats: dict[str, ColumnFormat],
-    target: Target | None = None,
-    view: str = "typed",
-) -> bool:
-    """Makes `view` of `raw` by the stored formats, and says whether it has the outcome."""
-    query, has_outcome = _typed(db, formats, target)
-    replace_relation(db, "view", view, query)
-    return has_outcome
-
-
-def _typed(
-    db: Connection, formats: dict[str, ColumnFormat], target: Target | None
-) -> tuple[str, bool]:
-    types = column_types(db, "raw")
+def retype(raw: Table, formats: dict[str, ColumnFormat], target: Target | None = None) -> Table:
+    """The cells as values, by the stored formats. It has the outcome if `raw` has the target."""
+    types = raw.types
     found_as = _match(formats, [name for name in types if name != ROW], target)
     written = {
         own_name: formats[name]
@@ -75,12 +62,11 @@ def _typed(
         if _is_written(formats[name], types[own_name])
     }
     texts = {name: text_sql(ident(name), types[name]) for name in written}
-    contradictions = render("reading/contradictions", formats=written, texts=texts)
-    if written and db.execute(contradictions).fetchall():
-        written = _inferred_again(db, written)
+    if written and raw.run("reading/contradictions", formats=written, texts=texts).fetchall():
+        written = _inferred_again(raw, written)
     current = {name: written.get(own_name, formats[name]) for name, own_name in found_as.items()}
     outcome = target if target and target.column in found_as else None
-    return typed_query("raw", types, current, target=outcome, found_as=found_as), bool(outcome)
+    return Table(raw.db, f"({typed_query(raw, types, current, target=outcome, found_as=found_as)})")
 
 
 def _is_written(format: ColumnFormat, sql_type: str) -> bool:
@@ -107,9 +93,9 @@ def _match(
     return found
 
 
-def _inferred_again(db: Connection, stored: dict[str, ColumnFormat]) -> dict[str, ColumnFormat]:
+def _inferred_again(raw: Table, stored: dict[str, ColumnFormat]) -> dict[str, ColumnFormat]:
     settings = {name: ColumnSettings(missing=format.missing) for name, format in stored.items()}
-    cells = survey(db, "raw", settings, list(stored))
+    cells = survey(raw, settings, list(stored))
     conventions = Conventions(cells, stored, section=None)
     numbers = [name for name, format in stored.items() if format.kind == "number"]
     formats = {name: format.model_copy() for name, format in stored.items()}

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from ..spec.config import Config, Kind
 from ..spec.errors import InputError, find_column
 from ..sql.engine import Connection, literal, render, scalar
+from ..sql.table import Table
 
 _NUMBER_TYPE = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|DOUBLE|FLOAT|DECIMAL\(.*\)")
 _ACROSS_ROWS = {"WINDOW", "SUBQUERY", "STAR"}
@@ -54,33 +55,37 @@ def columns_read(db: Connection, sql: str, known: Iterable[str], what: str) -> l
         raise InputError(f"{what}: {error}") from None
 
 
-def type_of(db: Connection, sql: str, source: str, what: str) -> str:
+def type_of(source: Table, sql: str, what: str) -> str:
     try:
         # Beside `*`, an aggregate fails to bind.
-        return str(db.execute(f"describe select *, ({sql}\n) from {source}").fetchall()[-1][1])
+        return str(
+            source.db.execute(f"describe select *, ({sql}\n) from {source}").fetchall()[-1][1]
+        )
     except duckdb.Error as error:
         raise InputError(f"{what} does not work: {str(error).splitlines()[0]}") from None
 
 
-def derive(db: Connection, config: Config, columns: Iterable[str]) -> dict[str, Expression]:
-    """Makes the view `derived`: `typed` and the configuration's expressions."""
+def with_expressions(relation: str, expressions: dict[str, Expression]) -> str:
+    if not expressions:
+        return relation
+    return f"({render('features/expressions', source=relation, expressions=expressions)})"
+
+
+def read_expressions(typed: Table, config: Config, columns: Iterable[str]) -> dict[str, Expression]:
     sources = {column: [column] for column in columns}
     taken = [name.casefold() for name in (*sources, *config.expressions, *config.history)]
     for name in (*config.expressions, *config.history):
         if taken.count(name.casefold()) > 1:
             raise InputError(f"The feature {name!r} has the name of another column. Rename it.")
     expressions: dict[str, Expression] = {}
-    db.execute("create or replace view derived as from typed")
     for name, sql in config.expressions.items():
         what = f"The expression {name!r}"
-        read = [c for direct in columns_read(db, sql, sources, what) for c in sources[direct]]
+        read = [c for direct in columns_read(typed.db, sql, sources, what) for c in sources[direct]]
         if config.target in read:
             raise InputError(f"{what} reads the target, which is unknown when a row is scored.")
         sources[name] = list(dict.fromkeys(read))
-        kind = _kind(type_of(db, sql, "derived", what))
+        kind = _kind(type_of(Table(typed.db, with_expressions(str(typed), expressions)), sql, what))
         expressions[name] = Expression(sql=sql, kind=kind, columns=sources[name])
-        query = render("features/expressions", source="typed", expressions=expressions)
-        db.execute(f"create or replace view derived as {query}")
     return expressions
 
 

@@ -1,35 +1,45 @@
-"""From a configuration to the tables `raw` and `typed`, and the facts about them."""
+"""From a configuration to the rows of its table, and the facts about them."""
 
 import hashlib
+from dataclasses import dataclass
 
 from ..spec.config import ColumnSettings, Config
 from ..spec.errors import InputError, tidy_name
 from ..spec.table import OUTCOME, Alert, Dataset
-from ..sql.engine import Connection, ident, scalar
+from ..sql.engine import Connection, ident
+from ..sql.table import Table
 from .formats.casts import typed_query
 from .formats.inference import learn_formats
 from .formats.survey import CELLS, Survey, survey
 from .limits import MAX_OUTCOME
 from .sources.header import peek_header
 from .sources.opening import name_columns, open_source, stored_part
-from .sources.parts import counted, refusing, replace_relation
+from .sources.parts import counted, refusing
 from .target import learn_target
 
 _TABLE = "_sf_source"
 _LARGE = 100_000  # rows
 
 
-def ingest(db: Connection, config: Config, stored: Dataset | None = None) -> tuple[Dataset, Config]:
-    """`stored` is the champion's dataset. Also returns `config` with the data's own names."""
+@dataclass(frozen=True)
+class Ingested:
+    config: Config  # with each column named as the data spells it
+    dataset: Dataset
+    raw: Table  # every cell as it was written
+    typed: Table  # the cells as values, with the outcome
+
+
+def ingest(db: Connection, config: Config, stored: Dataset | None = None) -> Ingested:
+    """`stored` is the champion's dataset."""
     if header := peek_header(config):
         config.resolved(header)
     part = stored_part(db, _TABLE, open_source(db, config, [config.target], _TABLE))
-    names = name_columns(db, part)
+    raw, names = name_columns(db, part, "raw")
     config = config.resolved(names)
     if config.target not in names:
         raise InputError(f"The target {config.target!r} must be a column of the data.")
     with refusing(f"{config.data} cannot be read"):
-        cells = survey(db, "raw", _settings(config))
+        cells = survey(raw, _settings(config))
     if not cells.rows:
         raise InputError(f"{config.data} has a header, but no rows.")
 
@@ -54,12 +64,12 @@ def ingest(db: Connection, config: Config, stored: Dataset | None = None) -> tup
     is_cheap = cells.rows > _LARGE and all(
         name in plain or format.kind not in ("number", "date") for name, format in formats.items()
     )
-    query = typed_query("raw", cells.types, formats, plain, target)
-    replace_relation(db, "view" if is_cheap else "table", "typed", query)
+    query = typed_query(raw, cells.types, formats, plain, target)
+    typed = raw.create("view" if is_cheap else "table", "typed", query)
     db.execute(f"drop table {CELLS}")
     dataset = Dataset(
         rows_read=cells.rows,
-        rows_used=scalar(db, f"select count({OUTCOME}) from typed"),
+        rows_used=typed.count(f"{OUTCOME} is not null"),
         fingerprint=_fingerprint(cells),
         formats=formats,
         target=target,
@@ -73,14 +83,14 @@ def ingest(db: Connection, config: Config, stored: Dataset | None = None) -> tup
         dataset.alerts.append(Alert(kind="missing", columns=[config.target], message=message))
     extremes = cells.columns[config.target]
     if target.task == "regression" and max(-extremes.low, extremes.high) > MAX_OUTCOME:
-        dataset.alerts += _too_large(db, dataset)
-    return dataset, config
+        dataset.alerts += _too_large(typed, dataset)
+    return Ingested(config, dataset, raw, typed)
 
 
-def _too_large(db: Connection, dataset: Dataset) -> list[Alert]:
+def _too_large(typed: Table, dataset: Dataset) -> list[Alert]:
     """A stray 1e300 is no more an outcome than inf is."""
     name = dataset.target.column
-    count = scalar(db, f"select count({ident(name)}) from typed") - dataset.rows_used
+    count = typed.count(f"{ident(name)} is not null") - dataset.rows_used
     message = f"{name!r} is beyond ±{MAX_OUTCOME:g} in {counted(count, 'row')}"
     if count > dataset.rows_used:
         raise InputError(f"{message}, too large to compute with. Give it in a larger unit.")

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from datetime import UTC, datetime
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
@@ -59,6 +60,16 @@ def check_destination(destination: str, source: Source | None, table: str | None
         raise InputError(
             f"The output {destination} is, or would be, part of the input. Choose another."
         )
+
+
+def for_destination(added: pa.RecordBatch, destination: str) -> pa.RecordBatch:
+    """A table that is appended to needs the time; a CSV file must hold no formula of ours."""
+    if is_url(destination):
+        return added.append_column("scored_at", pa.repeat(datetime.now(UTC), added.num_rows))
+    if destination.lower().endswith(".parquet"):
+        return added
+    columns = [safe_text(c) if pa.types.is_string(c.type) else c for c in added.columns]
+    return pa.RecordBatch.from_arrays(columns, names=added.schema.names)
 
 
 def safe_text(text: Any) -> Any:

@@ -1,16 +1,20 @@
 """Which rows are held out. A row keeps its side from one retrain to the next."""
 
 import math
+from dataclasses import dataclass, field
 
 import duckdb
+import pyarrow as pa
 from pydantic import BaseModel
 
 from ..spec.config import Config, Kind
 from ..spec.errors import InputError, ValidationError
 from ..spec.table import Alert, Dataset
-from ..sql.engine import Connection, ident, macro, records, render, scalar
-from .expressions import columns_read, type_of
-from .time_outliers import ordinary_times, stray_alert
+from ..sql.engine import ident, macro, render
+from ..sql.table import Table
+from .expressions import Expression, columns_read, read_expressions, type_of, with_expressions
+from .ingest import Ingested
+from .time_outliers import ordinary_times, time_outlier_alert
 
 
 class Split(BaseModel):
@@ -23,7 +27,45 @@ class Split(BaseModel):
     time: str | None
 
 
-def choose_split(db: Connection, config: Config, dataset: Dataset, stored: Split | None) -> Split:
+@dataclass(frozen=True)
+class Labelled(Ingested):
+    derived: Table  # `typed`, with the user's expressions
+    rows: Table  # those with an outcome, and their side: sql/split/labelled.sql
+    expressions: dict[str, Expression]
+    kinds: dict[str, Kind]  # of the columns and the expressions
+    split: Split
+    alerts: list[Alert]
+    excluded: dict[str, str] = field(default_factory=dict)  # the columns kept from the models
+
+
+def split_rows(
+    ingested: Ingested, stored: Split | None = None, seen: pa.Table | None = None
+) -> Labelled:
+    """`stored` is the champion's split, and `seen` has the prints of its rows."""
+    config, dataset, typed = ingested.config, ingested.dataset, ingested.typed
+    expressions = read_expressions(typed, config, dataset.formats)
+    derived = Table(typed.db, with_expressions(str(typed), expressions))
+    kinds = {name: column.kind for name, column in dataset.formats.items()}
+    kinds |= {name: expression.kind for name, expression in expressions.items()}
+    split = _choose_split(derived, config, dataset, stored)
+    rows, alerts = _label_rows(derived, config, kinds, split, seen)
+    dataset = dataset.model_copy(update={"rows_used": rows.count()})  # without far-off times
+    return Labelled(
+        config, dataset, ingested.raw, typed, derived, rows, expressions, kinds, split, alerts
+    )
+
+
+def sampled(table: Table, limit: int, condition: str = "true") -> Table:
+    """About `limit` labelled rows at most, the same ones in whatever order they come."""
+    rows = table.count(condition)
+    return table.where(condition + f" and (_sf_print >> 20) % {rows} < {limit}" * (rows > limit))
+
+
+def training_sample(table: Table, limit: int) -> Table:
+    return sampled(table, limit, "_sf_split = 'train'")
+
+
+def _choose_split(derived: Table, config: Config, dataset: Dataset, stored: Split | None) -> Split:
     if stored and set(stored.columns) <= dataset.formats.keys() - {config.target}:
         return stored.model_copy(update={"id": config.id, "time": config.time})
     left_out = {config.target, config.id, config.weight, config.outcome_time, *config.ignore}
@@ -33,61 +75,59 @@ def choose_split(db: Connection, config: Config, dataset: Dataset, stored: Split
         for name, column in dataset.formats.items()
         if name not in left_out and (column.kind not in ("id", "text") or name in named)
     )
-    numbered = not columns or _repeats_are_natural(db, columns, dataset.rows_used)
+    numbered = not columns or _repeats_are_natural(derived, columns, dataset.rows_used)
     flags = [name for name, column in dataset.formats.items() if "true" in column.spellings]
     return Split(columns=columns, flags=flags, numbered=numbered, id=config.id, time=config.time)
 
 
-def _repeats_are_natural(db: Connection, columns: list[str], rows: int) -> bool:
-    found = records(db, render("split/repeats", columns=columns))[0]
+def _repeats_are_natural(derived: Table, columns: list[str], rows: int) -> bool:
+    found = derived.records("split/repeats", columns=columns)[0]
     if found["distinct_rows"] > 0.8 * rows:
         return False
     counts = ", ".join(f"count(distinct {ident(column)})" for column in columns)
-    possible = math.prod(
-        max(n, 1) for n in db.execute(f"select {counts} from derived").fetchall()[0]
-    )
+    possible = math.prod(max(n, 1) for n in derived.select(counts).fetchall()[0])
     # Columns that follow each other allow fewer rows than it seems; but copies agree in outcome.
     return possible <= 2 * rows or found["disagreeing_share"] > 0.2
 
 
-def label_rows(
-    db: Connection, config: Config, kinds: dict[str, Kind], split: Split, seen: str | None = None
-) -> list[Alert]:
-    """Makes the table `labelled`. `seen` is a relation of the prints that the champion knows."""
+def _label_rows(
+    derived: Table, config: Config, kinds: dict[str, Kind], split: Split, seen: pa.Table | None
+) -> tuple[Table, list[Alert]]:
     time, outcome_time = (_days(kinds, name) for name in (config.time, config.outcome_time))
     for condition in config.filters:
-        columns_read(db, condition, kinds, f"The filter {condition!r}")
-        if type_of(db, condition, "derived", f"The filter {condition!r}") != "BOOLEAN":
+        columns_read(derived.db, condition, kinds, f"The filter {condition!r}")
+        if type_of(derived, condition, f"The filter {condition!r}") != "BOOLEAN":
             raise InputError(f"The filter {condition!r} must be true or false for each row.")
     ordinary, alerts = None, []
     if time and config.time and config.time not in config.keep:
-        ordinary = ordinary_times(db, time, kinds[config.time] == "date")
+        ordinary = ordinary_times(derived, time, kinds[config.time] == "date")
         if ordinary:
-            alerts.append(stray_alert(db, config.time, kinds[config.time], ordinary))
+            alerts.append(time_outlier_alert(derived, config.time, kinds[config.time], ordinary))
     query = render(
         "split/labelled",
+        source=derived,
         split=split,
         target=config.target,
         time=time,
         outcome_time=outcome_time,
         horizon=float(config.horizon),
-        cut=_time_cut(db, time, ordinary) if time else None,
+        cut=_time_cut(derived, time, ordinary) if time else None,
         ordinary=ordinary,
         filters=config.filters,
-        seen=seen,
+        seen=None if seen is None else Table.of_arrow(derived.db, "_sf_seen", seen),
     )
     try:
-        db.execute(f"create or replace table labelled as {query}")
+        rows = derived.create("table", "labelled", query)
     except (duckdb.ConversionException, duckdb.InvalidInputException) as error:
         raise InputError(f"A filter fails on some row: {str(error).splitlines()[0]}") from None
-    _check_weights(db, config, kinds)
-    return alerts + [_filter_alert(db, condition, kinds) for condition in config.filters]
+    _check_weights(rows, config, kinds)
+    return rows, alerts + [_filter_alert(rows, condition, kinds) for condition in config.filters]
 
 
-def require_both_sides(db: Connection, config: Config) -> None:
-    training, holdout, outcomes = db.execute(
-        "select count_if(_sf_split = 'train' and _sf_trainable), count_if(_sf_split = 'holdout'),"
-        " count(distinct _sf_outcome) filter (_sf_split = 'train' and _sf_trainable) from labelled"
+def require_both_sides(rows: Table, config: Config) -> None:
+    training, holdout, outcomes = rows.select(
+        "count_if(_sf_split = 'train' and _sf_trainable), count_if(_sf_split = 'holdout'),"
+        " count(distinct _sf_outcome) filter (_sf_split = 'train' and _sf_trainable)"
     ).fetchall()[0]
     if training >= 8 and holdout >= 1 and outcomes >= 2:
         return
@@ -111,27 +151,26 @@ def _days(kinds: dict[str, Kind], column: str | None) -> str | None:
     return macro("features/macros", "days", column, kinds[column])
 
 
-def _time_cut(db: Connection, time: str, ordinary: str | None) -> float | None:
-    found = db.execute(render("split/time_cut", time=time, ordinary=ordinary)).fetchall()
+def _time_cut(derived: Table, time: str, ordinary: str | None) -> float | None:
+    found = derived.run("split/time_cut", time=time, ordinary=ordinary).fetchall()
     return found[0][0] if found else None
 
 
-def _check_weights(db: Connection, config: Config, kinds: dict[str, Kind]) -> None:
+def _check_weights(rows: Table, config: Config, kinds: dict[str, Kind]) -> None:
     if not config.weight:
         return
     is_usable = f"{ident(config.weight)} > 0 and {ident(config.weight)} < 1e30"
-    unusable = f"select count(*) from labelled where ({is_usable}) is not true"
-    if kinds[config.weight] != "number" or scalar(db, unusable):
+    if kinds[config.weight] != "number" or rows.count(f"({is_usable}) is not true"):
         raise InputError(
             f"The weight {config.weight!r} must be a number over 0 in every row, and under 1e30."
         )
 
 
-def _filter_alert(db: Connection, condition: str, kinds: dict[str, Kind]) -> Alert:
-    dropped = scalar(db, f"select count(*) from labelled where ({condition}\n) is false")
+def _filter_alert(rows: Table, condition: str, kinds: dict[str, Kind]) -> Alert:
+    dropped = rows.count(f"({condition}\n) is false")
     return Alert(
         kind="filter",
-        columns=columns_read(db, condition, kinds, "The filter"),
+        columns=columns_read(rows.db, condition, kinds, "The filter"),
         message=f"The filter {condition!r} keeps {dropped:,} rows out of the fitting. "
         "The model is still validated and tested on such rows.",
     )

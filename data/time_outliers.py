@@ -4,21 +4,22 @@ import numpy as np
 
 from ..spec.config import Kind
 from ..spec.table import Alert
-from ..sql.engine import Connection, literal, macro, render
+from ..sql.engine import literal, macro
+from ..sql.table import Table
 
 FAR = 3  # times the span of the rows on the near side of a gap
 FEW_MOMENTS = 3  # more are a thin history
 FEW_ROWS = 3
 FEW_SHARE = 0.01
-SHORT_GAP = 180  # days; no stray is as near as this
-VAST_GAP = 50 * 365  # days; beyond it, more than a few rows can be strays
+SHORT_GAP = 180  # days; no outlier is as near as this
+VAST_GAP = 50 * 365  # days; beyond it, more than a few rows can be outliers
 MOST_SHARE = 0.1
 
 
-def ordinary_times(db: Connection, time: str, is_date: bool) -> str | None:
-    """A condition that only the labelled rows with a stray `time` fail, if there are such."""
+def ordinary_times(derived: Table, time: str, is_date: bool) -> str | None:
+    """A condition that only the labelled rows with a far-off `time` fail, if there are such."""
     moment = f"floor({time})" if is_date else time
-    found = db.execute(render("split/moments", time=moment) + " order by 1").fetchnumpy()
+    found = derived.run("split/moments", time=moment).fetchnumpy()
     moments, sizes = np.asarray(found["moment"], float), np.asarray(found["size"])
     if len(moments) < 2:
         return None
@@ -30,10 +31,10 @@ def ordinary_times(db: Connection, time: str, is_date: bool) -> str | None:
     return f"({moment} between {low} and {high}) is not false"
 
 
-def stray_alert(db: Connection, column: str, kind: Kind, ordinary: str) -> Alert:
+def time_outlier_alert(derived: Table, column: str, kind: Kind, ordinary: str) -> Alert:
     text = macro("features/macros", "text", column, kind)
-    rows, examples = db.execute(
-        f"select count(*), list(distinct {text} order by {text})[:4] from derived "
+    rows, examples = derived.db.execute(
+        f"select count(*), list(distinct {text} order by {text})[:4] from {derived} "
         f"where _sf_outcome is not null and not ({ordinary})"
     ).fetchall()[0]
     return Alert(
@@ -46,9 +47,9 @@ def stray_alert(db: Connection, column: str, kind: Kind, ordinary: str) -> Alert
 
 
 def _count_first(moments: np.ndarray, sizes: np.ndarray, is_date: bool) -> int:
-    """How many of the first moments are strays."""
+    """How many of the first moments are outliers."""
     rows = sizes.cumsum()
-    # Not the very last moment, which may be a stray too.
+    # Not the very last moment, which may be an outlier too.
     end = moments[rows.searchsorted((1 - MOST_SHARE) * rows[-1])]
     gaps, spans = np.diff(moments), end - moments[1:]
     is_far = (gaps > FAR * spans) & ((gaps > SHORT_GAP) if is_date else (spans > 0))

@@ -1,19 +1,19 @@
 """Refusing to score a batch in which a main driver is blank or far out of range throughout."""
 
-from ..bundle.bundle import Manifest
-from ..sql.engine import Connection, render
+from ..bundle.manifest import Manifest
+from ..sql.table import Table
 from .reference import Contract
 
 MIN_ROWS = 100
 NEARLY_ALL = 0.9
 
 
-def guard_batch(db: Connection, manifest: Manifest, rows: int) -> str | None:
-    """Why the view `typed` should not be scored, if there is a reason."""
+def guard_batch(typed: Table, manifest: Manifest, rows: int) -> str | None:
+    """Why `typed` should not be scored, if there is a reason."""
     drivers = Contract(**manifest.contract).drivers
     if rows < MIN_ROWS or not drivers:
         return None
-    shares = db.execute(render("profile/batch", drivers=drivers)).fetchall()[0]
+    shares = typed.run("profile/batch", drivers=drivers).fetchall()[0]
     for (name, driver), (blank, far) in zip(drivers.items(), shares, strict=True):
         if blank >= NEARLY_ALL and driver.blank_share < 0.5:
             fault, usual = f"blank or unreadable in {blank:.0%}", f"{driver.blank_share:.0%} blank"

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..bundle.bundle import Manifest
+from ..bundle.manifest import Manifest
+from ..data.split import Labelled, sampled
 from ..features.recipe import Recipe
 from ..spec.config import Config, Kind
 from ..spec.table import Dataset, Target
-from ..sql.engine import Connection, literal, records, render
+from ..sql.engine import records, render
+from ..sql.table import Table
 from . import breaches
 from .breaches import breach
 from .drift import histograms_sql
@@ -31,47 +33,49 @@ SIZE = breach("share_of_champions_rows", low=0.7)
 
 
 def learn_contract(
-    db: Connection,
-    config: Config,
-    dataset: Dataset,
+    labelled: Labelled,
     recipe: Recipe,
     importance: dict[str, float],
     screening: Screening,
     folder: Path,
 ) -> dict[str, Any]:
-    """From the table `labelled`. The references by segment are written into `folder`."""
+    """The references by segment are written into `folder`."""
+    rows, config, dataset = labelled.rows, labelled.config, labelled.dataset
     kinds = {name: dataset.formats[name].kind for name in (*recipe.inputs, config.target)}
     contract = Contract(strengths=screening.strengths)
-    _learn_numbers(db, contract, recipe, kinds)
+    _learn_numbers(rows, contract, recipe, kinds)
     inputs = {name: share for name, share in importance.items() if name in recipe.inputs}
     contract.drivers = _main_drivers(inputs, screening, contract)
     for file, query in (
-        (SEGMENT_COLUMNS, _segment_columns(kinds, recipe.segment_by, dataset.target, "false")),
-        (HISTOGRAMS, histograms_sql(recipe, contract, _sampled(dataset))),
+        (
+            SEGMENT_COLUMNS,
+            _segment_columns(rows, kinds, recipe.segment_by, dataset.target, "false"),
+        ),
+        (HISTOGRAMS, histograms_sql(recipe, contract, str(sampled(rows, HISTOGRAM_ROWS)))),
     ):
-        db.execute(f"copy (from ({query}) order by all) to {literal(folder / file)}")
+        Table(rows.db, f"(from ({query}) order by all)").write_parquet(folder / file)
     return contract.model_dump(mode="json")
 
 
-def check_contract(
-    db: Connection, champion: Manifest, config: Config, dataset: Dataset, folder: Path
-) -> Validation:
-    """Judges the table `labelled`. `folder` is the champion's."""
+def check_contract(labelled: Labelled, champion: Manifest, folder: Path) -> Validation:
+    """`folder` is the champion's."""
+    rows, config, dataset = labelled.rows, labelled.config, labelled.dataset
+    before = champion.config.for_training()
     used = [
         name
         for name in champion.recipe.inputs
-        if name not in config.ignore and not _is_reconfigured(name, champion.config, config)
+        if name not in config.ignore and not _is_reconfigured(name, before, config)
     ]
     structure = [
         *_target(champion.dataset.target, dataset.target),
         *_types(champion, dataset, used),
     ]
     broken = {name for found in structure if found.value for name in found.columns}
-    if not _is_reconfigured(config.target, champion.config, config):
+    if not _is_reconfigured(config.target, before, config):
         used.append(config.target)
     kinds = {name: dataset.formats[name].kind for name in used if name not in broken}
-    segment_by = _segments_in(db, champion, dataset)
-    scopes = _scopes(db, dataset, kinds, segment_by, folder)
+    segment_by = _segments_in(rows, champion, dataset)
+    scopes = _scopes(rows, dataset, kinds, segment_by, folder)
     # In a window that moves on, every old value may honestly go.
     steady = {} if config.gate.rolling_window else kinds
     moving = Contract(**champion.contract).moving
@@ -82,22 +86,18 @@ def check_contract(
             *_size(champion, config, dataset),
             *breaches.blank_jumps(scopes),
             *breaches.unit_changes(scopes, moving),
-            *breaches.overwritten(_fullest_bins(db, champion, dataset, steady, segment_by, folder)),
+            *breaches.overwritten(_fullest_bins(rows, champion, steady, segment_by, folder)),
         ],
     )
 
 
-def _learn_numbers(
-    db: Connection, contract: Contract, recipe: Recipe, kinds: dict[str, Kind]
-) -> None:
+def _learn_numbers(rows: Table, contract: Contract, recipe: Recipe, kinds: dict[str, Kind]) -> None:
     categories = {feature.column for feature in recipe.features if feature.kind == "category"}
     numbers = [n for n in recipe.inputs if kinds[n] == "number" and n not in categories]
     if not numbers:
         return
-    query = render(
-        "profile/numbers", columns=numbers, recipe=recipe, where=draw_sample(db, kinds).where
-    )
-    for name, found in zip(numbers, db.execute(query).fetchall()[0], strict=True):
+    summaries = draw_sample(rows, kinds).rows.run("profile/numbers", columns=numbers, recipe=recipe)
+    for name, found in zip(numbers, summaries.fetchall()[0], strict=True):
         if name == recipe.time or (found["trend"] or 0) >= MOVES_WITH_TIME:
             contract.moving.append(name)
         # With the value just above it as an edge, a frequent value has a bin of its own.
@@ -131,11 +131,12 @@ def _far_range(column: ColumnProfile, fences: Outliers | None) -> tuple[float, f
 
 
 def _segment_columns(
-    kinds: dict[str, Kind], segment_by: dict[str, Kind], target: Target, is_new: str
+    rows: Table, kinds: dict[str, Kind], segment_by: dict[str, Kind], target: Target, is_new: str
 ) -> str:
     numbers = {name for name, kind in kinds.items() if kind == "number"}
     return render(
         "profile/segment_columns",
+        source=rows,
         columns=kinds,
         numbers=numbers - {target.column} if target.classes else numbers,
         segment_by=segment_by,
@@ -177,7 +178,7 @@ def _size(champion: Manifest, config: Config, dataset: Dataset) -> Iterator[Meas
     if config.gate.rolling_window:
         return
     rows, old, new = "labelled rows", champion.dataset.rows_used, dataset.rows_used
-    if config.outcomes != champion.config.outcomes:
+    if config.outcomes != champion.config.for_training().outcomes:
         rows, old, new = "rows", champion.dataset.rows_read, dataset.rows_read
     evidence = (
         f"The file seems cut short: it has {new:,} {rows}, {new / old:.0%} of the champion's "
@@ -186,16 +187,15 @@ def _size(champion: Manifest, config: Config, dataset: Dataset) -> Iterator[Meas
     yield Measurement(SIZE, [], new / old, evidence)
 
 
-def _segments_in(db: Connection, champion: Manifest, dataset: Dataset) -> dict[str, Kind]:
+def _segments_in(rows: Table, champion: Manifest, dataset: Dataset) -> dict[str, Kind]:
     """The champion's segment columns, if the data still has them all."""
     now = {name: column.kind for name, column in dataset.formats.items()}
-    present = {name for name, *_ in db.execute("describe labelled").fetchall()}
     segment_by = {n: now.get(n, kind) for n, kind in champion.recipe.segment_by.items()}
-    return segment_by if segment_by.keys() <= present else {}
+    return segment_by if segment_by.keys() <= rows.types.keys() else {}
 
 
 def _scopes(
-    db: Connection,
+    rows: Table,
     dataset: Dataset,
     kinds: dict[str, Kind],
     segment_by: dict[str, Kind],
@@ -205,18 +205,17 @@ def _scopes(
         return []
     query = render(
         "profile/contract",
-        current=_segment_columns(kinds, segment_by, dataset.target, "_sf_new"),
+        current=_segment_columns(rows, kinds, segment_by, dataset.target, "_sf_new"),
         reference=stored_table(folder, SEGMENT_COLUMNS),
         least_shift=breaches.PART_SHIFT,
         least_blanks=breaches.MIN_ROWS,
     )
-    return records(db, query)
+    return records(rows.db, query)
 
 
 def _fullest_bins(
-    db: Connection,
+    rows: Table,
     champion: Manifest,
-    dataset: Dataset,
     kinds: dict[str, Kind],
     segment_by: dict[str, Kind],
     folder: Path,
@@ -231,14 +230,8 @@ def _fullest_bins(
     recipe = recipe.model_copy(update={"inputs": inputs, "segment_by": segment_by})
     query = render(
         "profile/overwritten",
-        current=histograms_sql(recipe, contract, _sampled(dataset)),
+        current=histograms_sql(recipe, contract, str(sampled(rows, HISTOGRAM_ROWS))),
         reference=stored_table(folder, HISTOGRAMS),
         least_rows=breaches.OVERWRITTEN_ROWS,
     )
-    return records(db, query)
-
-
-def _sampled(dataset: Dataset) -> str:
-    return (
-        f"(from labelled where (_sf_print >> 20) % {max(dataset.rows_used, 1)} < {HISTOGRAM_ROWS})"
-    )
+    return records(rows.db, query)

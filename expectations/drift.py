@@ -7,10 +7,12 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ..bundle.bundle import Manifest
+from ..bundle.manifest import Manifest
+from ..data.expressions import with_expressions
 from ..features.recipe import Recipe
 from ..spec.table import Alert
-from ..sql.engine import Connection, records, render
+from ..sql.engine import records, render
+from ..sql.table import Table
 from .reference import HISTOGRAMS, Contract, stored_table
 from .validation import listing
 
@@ -37,17 +39,14 @@ class Drift(BaseModel):
     alerts: list[Alert]
 
 
-def measure_drift(db: Connection, manifest: Manifest, folder: Path) -> Drift:
-    """Of the view `typed`. `folder` is the version's."""
-    recipe, source = manifest.recipe, "typed"
-    if recipe.expressions:
-        source = (
-            f"({render('features/expressions', source=source, expressions=recipe.expressions)})"
-        )
+def measure_drift(typed: Table, manifest: Manifest, folder: Path) -> Drift:
+    """`folder` is the version's."""
+    recipe = manifest.recipe
+    source = with_expressions(str(typed), recipe.expressions)
     current = histograms_sql(recipe, Contract(**manifest.contract), source)
     query = render("profile/drift", current=current, reference=stored_table(folder, HISTOGRAMS))
     labels = dict(zip(recipe.segments, recipe.segment_labels, strict=True))
-    found = [_judge(scope, labels.get(scope["segment"])) for scope in records(db, query)]
+    found = [_judge(scope, labels.get(scope["segment"])) for scope in records(typed.db, query)]
     columns = [one for one in found if one.segment is None]
     segments = [one for one in found if one.segment is not None and one.drifted]
     return Drift(columns=columns, segments=segments, alerts=list(_alerts(columns, segments)))

@@ -30,13 +30,14 @@ def disparities(sample: Sample, column: str, levels: int, target: Target) -> lis
     """Only those that chance does not explain."""
     query = render(
         "profile/group_rates",
+        source=sample.labelled,
         column=column,
         kind=sample.kinds[column],
         quartered=_is_continuous(sample, column, levels),
         task=target.task,
     )
     found = []
-    for index, rows in groupby(records(sample.db, query), key=lambda row: row["class"]):
+    for index, rows in groupby(records(sample.rows.db, query), key=lambda row: row["class"]):
         groups = list(rows)
         pairs = [
             (low, high) for low in groups[:50] for high in groups[:-51:-1] if _differ(low, high)

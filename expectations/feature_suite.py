@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from ..features.encoder import training_matrix
 from ..features.recipe import Recipe
-from ..features.training_rows import labelled_source
 from ..spec.config import Config
 from ..spec.features import LEVEL_CAP, Feature
-from ..sql.engine import Connection, records, render, scalar
+from ..sql.table import Table
 from .data_suite import limited
 from .validation import Measurement, Rule, Validation, validate
 
@@ -28,17 +28,19 @@ THIN = Rule("combination_thin_share", "cardinality", high=0.2,
 # fmt: on
 
 
-def validate_features(db: Connection, recipe: Recipe, config: Config) -> Validation:
-    return validate("features", [*_width(db, recipe, config), *_combinations(db, recipe, config)])
+def validate_features(labelled: Table, recipe: Recipe, config: Config) -> Validation:
+    return validate(
+        "features", [*_width(labelled, recipe, config), *_combinations(labelled, recipe, config)]
+    )
 
 
-def _width(db: Connection, recipe: Recipe, config: Config) -> Iterator[Measurement]:
+def _width(labelled: Table, recipe: Recipe, config: Config) -> Iterator[Measurement]:
     # A date's parts are one feature to the user, and the combinations have their own rule.
     count = len({feature.column for feature in recipe.features if feature.kind != "combination"})
     evidence = f"There are {count:,} features"
     yield Measurement(WIDTH, [], count, evidence)
     yield from limited(config.limits, "max_features", "cardinality", [], count, evidence)
-    rows = scalar(db, "select count(*) from labelled where _sf_split = 'train' and _sf_trainable")
+    rows = labelled.count("_sf_split = 'train' and _sf_trainable")
     parameters = sum(map(_parameters, recipe.features))
     evidence = f"There are {rows:,} training rows for {parameters:,} parameters"
     yield Measurement(ROWS, [], rows / max(parameters, 1), evidence)
@@ -50,9 +52,9 @@ def _parameters(feature: Feature) -> int:
     return 1 if feature.kind == "number" else min(len(feature.levels) - 1, LEVEL_CAP)
 
 
-def _combinations(db: Connection, recipe: Recipe, config: Config) -> Iterator[Measurement]:
+def _combinations(labelled: Table, recipe: Recipe, config: Config) -> Iterator[Measurement]:
     declared = [set(parts) for parts in config.combinations]
-    matrix = recipe.coded_sql(labelled_source(recipe))
+    matrix = training_matrix(recipe, labelled)
     for index, feature in enumerate(recipe.features):
         if feature.kind != "combination":
             continue
@@ -65,8 +67,7 @@ def _combinations(db: Connection, recipe: Recipe, config: Config) -> Iterator[Me
             yield from limited(
                 config.limits, "max_levels", "cardinality", columns, levels, evidence
             )
-        query = render("profile/coverage", matrix=matrix, index=index, thin=THIN_CELL)
-        other, thin = records(db, query)[0].values()
+        other, thin = matrix.records("profile/coverage", index=index, thin=THIN_CELL)[0].values()
         evidence = f'{name} has too many cells: {other:.1%} of the rows fall in "other"'
         yield Measurement(OTHER, columns, other, evidence)
         evidence = (

@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from ..spec.table import OUTCOME
-from ..sql.engine import Connection, render
+from ..sql.table import Table
 from .sample import Sample
 from .strength import LEAK, MIN_CLASS_ROWS, SUSPECT, measure
 
@@ -14,9 +14,9 @@ class Giveaway(BaseModel):
     strength: float  # the AUC of these classes against the rest
 
 
-def by_blanks(db: Connection, columns: list[str], classes: list[str]) -> dict[str, Giveaway]:
+def by_blanks(rows: Table, columns: list[str], classes: list[str]) -> dict[str, Giveaway]:
     """The columns that are filled in some classes and blank in the others, with the former."""
-    counts = np.array(db.execute(render("profile/filled_by_class", columns=columns)).fetchall())
+    counts = np.array(rows.run("profile/filled_by_class", columns=columns).fetchall())
     labels, sizes, found = counts[:, 0], counts[:, 1], {}
     for name, filled in zip(columns, counts[:, 2:].T, strict=True):
         full = filled > sizes / 2

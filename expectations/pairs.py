@@ -37,7 +37,7 @@ class Cells:
     def read(cls, sample: Sample, names: list[str]) -> Self:
         # Copies of a row would make any column seem to determine the others.
         query = f"select distinct on (print) * from ({sample.sql(names)}) order by print, outcome"
-        table = sample.db.sql(query).to_arrow_table()
+        table = sample.rows.db.sql(query).to_arrow_table()
         values = table["cells"].combine_chunks().flatten().to_numpy(zero_copy_only=False)
         return cls(names, values.reshape(-1, len(names)), table["outcome"].to_numpy())
 

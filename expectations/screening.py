@@ -1,15 +1,16 @@
-"""Measuring the table `labelled`, and deciding which columns the models do not get."""
+"""Measuring the labelled rows, and deciding which columns the models do not get."""
 
 import math
 
 from pydantic import BaseModel
 
-from ..bundle.bundle import Manifest
-from ..data.expressions import Expression
+from ..bundle.manifest import Manifest
+from ..data.split import Labelled
 from ..spec.config import Config, Kind
 from ..spec.features import LEVEL_CAP
-from ..spec.table import Dataset, Target
-from ..sql.engine import Connection, ident, records, render, scalar
+from ..spec.table import Target
+from ..sql.engine import ident
+from ..sql.table import Table
 from . import fairness, giveaways, pairs
 from .giveaways import Giveaway
 from .pairs import Pair
@@ -75,34 +76,30 @@ class Screening(BaseModel):
         return "R²" if self.target.task == "regression" else "AUC"
 
 
-def screen(
-    db: Connection,
-    config: Config,
-    dataset: Dataset,
-    kinds: dict[str, Kind],
-    expressions: dict[str, Expression],
-    champion: Manifest | None,
-) -> Screening:
-    found = _summarise(db, dataset.target, kinds)
+def screen(labelled: Labelled, champion: Manifest | None) -> Screening:
+    rows, config, dataset, kinds = labelled.rows, labelled.config, labelled.dataset, labelled.kinds
+    found = _summarise(rows, dataset.target, kinds)
     protected = {*config.segment_by, *config.levers, *config.keep, config.time} - {None}
     _exclude_unusable(found, config, kinds, protected)
-    sample = draw_sample(db, kinds)
-    if not scalar(db, f"select count(*) > 1 from labelled where {sample.where}"):
+    sample = draw_sample(rows, kinds)
+    if sample.rows.count() < 2:
         return found
     found.strengths = target_strengths(sample, found.features, bool(dataset.target.classes))
     if found.target.task == "multiclass":
         _find_giveaways(found, sample)
     _exclude_leaks(found, protected)
     if config.outcomes:
-        _exclude_late(db, found, protected)
-    _exclude_duplicates(db, found, config, kinds, protected)
+        _exclude_late(labelled.derived, found, protected)
+    _exclude_duplicates(rows, found, config, kinds, protected)
     if champion:
         found.new_suspects = _new_suspects(found, config, champion)
     shapes = measure_shapes(sample, list(kinds))
-    _count_levels(db, found, kinds)
-    _find_odd_values(db, found, kinds, shapes)
-    _count_copies(db, found, list(dataset.formats), shapes)
-    _find_pairs(found, sample, shapes, [name for name in found.features if name not in expressions])
+    _count_levels(rows, found, kinds)
+    _find_odd_values(rows, found, kinds, shapes)
+    _count_copies(rows, found, list(dataset.formats), shapes)
+    _find_pairs(
+        found, sample, shapes, [name for name in found.features if name not in labelled.expressions]
+    )
     for name in config.sensitive:
         if name in shapes and name != config.target:
             found.disparities += fairness.disparities(
@@ -112,18 +109,18 @@ def screen(
     return found
 
 
-def _summarise(db: Connection, target: Target, kinds: dict[str, Kind]) -> Screening:
-    summaries = db.execute(render("profile/columns", columns=kinds)).fetchall()[0]
+def _summarise(rows: Table, target: Target, kinds: dict[str, Kind]) -> Screening:
+    summaries = rows.run("profile/columns", columns=kinds).fetchall()[0]
     found = Screening(
         target=target,
-        rows=scalar(db, "select count(*) from labelled"),
+        rows=rows.count(),
         columns={
             name: ColumnProfile(**summary) for name, summary in zip(kinds, summaries, strict=True)
         },
     )
     if target.classes:
-        sizes = db.execute(
-            "select _sf_outcome::integer, count(*) from labelled group by 1 order by 1"
+        sizes = rows.db.execute(
+            f"select _sf_outcome::integer, count(*) from {rows} group by 1 order by 1"
         )
         found.class_rows = {target.classes[index]: size for index, size in sizes.fetchall()}
     return found
@@ -158,7 +155,7 @@ def _find_giveaways(found: Screening, sample: Sample) -> None:
     """Blanks that follow the class count as strength. Values do not: petals tell a species."""
     classes, strengths = found.target.classes, found.strengths
     gappy = [name for name in strengths if found.columns[name].filled < found.rows]
-    for name, giveaway in giveaways.by_blanks(sample.db, gappy, classes).items():
+    for name, giveaway in giveaways.by_blanks(sample.labelled, gappy, classes).items():
         if giveaway.strength > strengths[name]:
             found.telling_blanks[name], strengths[name] = giveaway, giveaway.strength
     found.strengths = dict(sorted(strengths.items(), key=lambda item: -item[1]))
@@ -177,11 +174,11 @@ def _exclude_leaks(found: Screening, protected: Names) -> None:
             found.excluded[name] = f"leakage: {gives} ({found.measure} {strength:.3f})"
 
 
-def _exclude_late(db: Connection, found: Screening, protected: Names) -> None:
+def _exclude_late(derived: Table, found: Screening, protected: Names) -> None:
     """Such as a deal's closing date: the open deals, which are the rows to score, have none."""
     names = [name for name in found.features if name not in protected]
-    query = render("profile/open_rows", columns=names, target=found.target.column)
-    rows, *shares = db.execute(query).fetchall()[0]
+    filled = derived.run("profile/open_rows", columns=names, target=found.target.column)
+    rows, *shares = filled.fetchall()[0]
     for name, share in zip(names, shares, strict=True):
         if rows >= MIN_OPEN_ROWS and share <= 0.01 and found.columns[name].filled >= found.rows / 2:
             found.excluded[name] = "leakage: blank until the outcome is known"
@@ -189,14 +186,14 @@ def _exclude_late(db: Connection, found: Screening, protected: Names) -> None:
 
 
 def _exclude_duplicates(
-    db: Connection, found: Screening, config: Config, kinds: dict[str, Kind], protected: Names
+    rows: Table, found: Screening, config: Config, kinds: dict[str, Kind], protected: Names
 ) -> None:
     needed = protected.union(*config.combinations, *(h.by for h in config.history.values()))
     originals: dict[tuple[Kind, int | None], str] = {}
     for name in sorted(found.features, key=lambda name: name not in needed):
         original = originals.setdefault((kinds[name], found.columns[name].checksum), name)
         differs = f"{ident(original)} is distinct from {ident(name)}"
-        if original != name and not scalar(db, f"select count_if({differs}) from labelled"):
+        if original != name and not rows.count(differs):
             found.duplicates.append(Pair(columns=[original, name], strength=1))
             if name not in needed:
                 found.excluded[name] = f"a duplicate of {original!r}"
@@ -216,29 +213,29 @@ def _new_suspects(found: Screening, config: Config, champion: Manifest) -> list[
 
 
 def _find_odd_values(
-    db: Connection, found: Screening, kinds: dict[str, Kind], shapes: dict[str, Distribution]
+    rows: Table, found: Screening, kinds: dict[str, Kind], shapes: dict[str, Distribution]
 ) -> None:
     names = found.features + [found.target.column] * (not found.target.classes)
     numbers = {name: shapes[name] for name in names if kinds[name] == "number"}
     found.disguised = {n: v for n, shape in numbers.items() if (v := disguised_values(shape))}
-    found.outliers = find_outliers(db, numbers, found.disguised, found.rows)
+    found.outliers = find_outliers(rows, numbers, found.disguised, found.rows)
 
 
-def _count_levels(db: Connection, found: Screening, kinds: dict[str, Kind]) -> None:
+def _count_levels(rows: Table, found: Screening, kinds: dict[str, Kind]) -> None:
     for name in found.features:
         if kinds[name] not in ("number", "date"):
-            column, query = (
+            column, counts = (
                 found.columns[name],
-                render("profile/levels", column=name, cap=LEVEL_CAP),
+                rows.run("profile/levels", column=name, cap=LEVEL_CAP),
             )
-            column.levels, column.other_share = db.execute(query).fetchall()[0]
+            column.levels, column.other_share = counts.fetchall()[0]
 
 
 def _count_copies(
-    db: Connection, found: Screening, columns: list[str], shapes: dict[str, Distribution]
+    rows: Table, found: Screening, columns: list[str], shapes: dict[str, Distribution]
 ) -> None:
     inputs = [name for name in columns if name != found.target.column]
-    repeats = records(db, render("profile/copies", columns=inputs))[0]
+    repeats = rows.records("profile/copies", columns=inputs)[0]
     chances = (max(shapes[name].repeat_chance, found.rows**-2) for name in columns)
     expected = found.rows**2 / 2 * math.prod(chances)
     # Related columns repeat more often than independent ones, but then outcomes disagree too.

@@ -5,7 +5,8 @@ import re
 
 from pydantic import BaseModel
 
-from ..sql.engine import Connection, records, render
+from ..sql.engine import records, render
+from ..sql.table import Table
 from .sample import Sample
 
 Z_75, Z_90 = 0.6745, 1.2816  # quantiles of the normal distribution
@@ -40,12 +41,12 @@ class Outliers(BaseModel):
 
 
 def measure_shapes(sample: Sample, columns: list[str]) -> dict[str, Distribution]:
-    found = records(sample.db, render("profile/shapes", sample=sample.sql(columns)))
+    found = records(sample.rows.db, render("profile/shapes", sample=sample.sql(columns)))
     return {name: Distribution(**shape) for name, shape in zip(columns, found, strict=bool(found))}
 
 
 def find_outliers(
-    db: Connection, shapes: dict[str, Distribution], disguised: dict[str, list[float]], rows: int
+    labelled: Table, shapes: dict[str, Distribution], disguised: dict[str, list[float]], rows: int
 ) -> dict[str, Outliers]:
     """One row is an outlier past the very end of the tail; a crowd already where the tail thins."""
     usable = {n: s for n, s in shapes.items() if s.spread_rows >= MIN_ROWS and s.levels > 2}
@@ -56,7 +57,7 @@ def find_outliers(
         name: [_fences(shape, tail_end), _fences(shape, THIN_TAIL)]
         for name, shape in usable.items()
     }
-    counts = db.execute(render("profile/outliers", fences=fences, disguised=disguised)).fetchall()
+    counts = labelled.run("profile/outliers", fences=fences, disguised=disguised).fetchall()
     found = {}
     for (name, (far, near)), beyond in zip(fences.items(), counts[0], strict=True):
         far.count, near.count = beyond

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from ..features.training_rows import training_sample
+from ..data.split import training_sample
 from ..spec.table import OUTCOME
 from ..sql.engine import render
 from .sample import Sample
@@ -18,8 +18,8 @@ ALL_ROWS = 2**62
 def target_strengths(sample: Sample, columns: list[str], classes: bool) -> dict[str, float]:
     """Strongest first. No column is left out on the word of a sample."""
     found = strengths(sample, columns, OUTCOME, classes)
-    everything = replace(sample, where=training_sample(sample.db, ALL_ROWS))
-    if everything.where != sample.where:
+    everything = replace(sample, rows=training_sample(sample.labelled, ALL_ROWS))
+    if everything.rows != sample.rows:
         close = [name for name in columns if found[name] >= NEAR_LEAK]
         found |= strengths(everything, close, OUTCOME, classes)
     return dict(sorted(found.items(), key=lambda item: -item[1]))
@@ -41,4 +41,4 @@ def measure(sample: Sample, columns: list[str], outcome: str, classes: bool) -> 
         leak=LEAK,
         min_rows=MIN_CLASS_ROWS,
     )
-    return sample.db.execute(query).fetchall()
+    return sample.rows.db.execute(query).fetchall()

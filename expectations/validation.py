@@ -6,12 +6,10 @@ one expectation however wide the user's table is.
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from pydantic import BaseModel
-
-from ..spec.aside import aside
+from ..spec.errors import ValidationError
 from ..spec.table import Alert, AlertKind
 
 LISTED = 4  # more findings of one rule than this become a single alert
@@ -37,16 +35,31 @@ class Measurement:
     evidence: str  # what to say should it fail
 
 
-class Validation(BaseModel):
-    alerts: list[Alert]
-    stop: str | None  # why the run cannot go on
-    suite: dict[str, Any]
-    result: dict[str, Any]
+@dataclass(frozen=True)
+class Validation:
+    alerts: list[Alert] = field(default_factory=list)
+    stop: str | None = None  # why the run cannot go on
+    documents: dict[str, Any] = field(default_factory=dict)  # suites and results, by file name
+
+    def __add__(self, later: "Validation") -> "Validation":
+        documents = self.documents | later.documents
+        return Validation(self.alerts + later.alerts, self.stop or later.stop, documents)
+
+    def passed(self) -> "Validation":
+        if self.stop:
+            raise FailedValidation(self.stop, self)
+        return self
+
+
+class FailedValidation(ValidationError):
+    def __init__(self, message: str, validation: Validation | None = None) -> None:
+        super().__init__(message)
+        self.validation = validation or Validation()
 
 
 def validate(name: str, measurements: Iterable[Measurement]) -> Validation:
     measured = list(measurements)
-    suite, result = aside(_run_suite, name, measured)
+    suite, result = _run_suite(name, measured)
     failed_rows = sorted(
         row
         for outcome in result["results"]
@@ -58,7 +71,9 @@ def validate(name: str, measurements: Iterable[Measurement]) -> Validation:
     stops = [_one_alert(found).message for rule, found in failures.items() if rule.stops]
     alerts = [alert for found in failures.values() for alert in _alerts(found)]
     result["meta"]["failed_rows"] = {str(row): measured[row].columns for row in failed_rows}
-    return Validation(alerts=alerts, stop=stops[0] if stops else None, suite=suite, result=result)
+    return Validation(
+        alerts, stops[0] if stops else None, {f"{name}_suite": suite, f"{name}_result": result}
+    )
 
 
 def listing(findings: list[str]) -> str:

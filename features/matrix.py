@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 
 from ..models.rows import Problem, Rows
-from ..spec.config import Config
 from ..spec.environment import cores
 from ..spec.table import Target
 from .recipe import Recipe
@@ -41,5 +40,5 @@ def to_rows(recipe: Recipe, table: pa.Table | pa.RecordBatch) -> Rows:
     )
 
 
-def problem_of(recipe: Recipe, target: Target, config: Config) -> Problem:
-    return Problem(recipe.features, target.task, len(target.classes), config.seed, cores())
+def problem_of(recipe: Recipe, target: Target, seed: int) -> Problem:
+    return Problem(recipe.features, target.task, len(target.classes), seed, cores())

@@ -1,7 +1,8 @@
-"""The stored feature logic: all that was learnt about the columns, and the SQL that applies it."""
+"""The stored feature logic: all that was learnt about the columns."""
 
 from collections.abc import Iterable, Sequence
 from itertools import chain, count
+from typing import Any
 
 from pydantic import BaseModel, Field
 
@@ -9,14 +10,8 @@ from ..data.expressions import Expression
 from ..spec.config import Kind
 from ..spec.features import Feature, Part
 from ..spec.table import ColumnFormat
-from ..sql.engine import render
 
 SEGMENT_SEPARATOR = "\x1f"
-
-# Without a time, what a history feature may see depends on who reads it: folds 0 to 4, or these.
-HISTORY_FOLDS = 5
-HOLDOUT_READER = 5
-SERVED_READER = 6
 
 
 class Derived(Feature):
@@ -46,6 +41,12 @@ class Recipe(BaseModel):
     segments: list[str] = []
     time: str | None = None
     time_kind: Kind = "number"
+    # The Arrow tables that the SQL joins as `_sf_<name>`. Each is stored as a file of its own.
+    lookups: dict[str, Any] = Field(default_factory=dict, exclude=True)
+
+    @property
+    def lookup_names(self) -> list[str]:
+        return [f"history_{index}" for index in range(len(self.histories))]
 
     @property
     def segment_labels(self) -> list[str]:
@@ -67,35 +68,12 @@ class Recipe(BaseModel):
     def part_size(self, part: Part) -> int:
         return (part.levels or len(part.edges)) + 2
 
-    def matrix_sql(
-        self, typed: str, reader: int | str = SERVED_READER, histories: Sequence[str] = ()
-    ) -> str:
-        """From typed input columns to the model matrix: `_sf_x0`..., `_sf_segment`, `_sf_time`."""
-        if self.expressions:
-            query = render("features/expressions", source=typed, expressions=self.expressions)
-            typed = f"({query})"
-        return self.coded_sql(self.with_history(typed, reader, histories))
-
-    def with_history(self, source: str, reader: int | str, tables: Sequence[str] = ()) -> str:
-        if not self.histories:
-            return source
-        tables = tables or [history_table(index) for index in range(len(self.histories))]
-        query = render("features/history", recipe=self, source=source, reader=reader, tables=tables)
-        return f"({query})"
-
-    def coded_sql(self, source: str) -> str:
-        return render("features/matrix", recipe=self, source=source)
-
 
 def free_name(name: str, taken: Iterable[str]) -> str:
     """A name of our making steps aside for the user's own. SQL tells no names apart by case."""
     folded = {other.casefold() for other in taken}
     numbered = (f"{name} {number}" for number in count(2))
     return next(free for free in chain([name], numbered) if free.casefold() not in folded)
-
-
-def history_table(index: int) -> str:
-    return f"_sf_history_{index}"
 
 
 def join_labels(labels: Sequence[str], separator: str) -> str:

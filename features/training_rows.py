@@ -7,14 +7,12 @@ import pyarrow as pa
 
 from ..models.rows import Indexes, Rows
 from ..spec.config import Config
-from ..sql.engine import Connection, ident, scalar
+from ..sql.engine import ident
+from ..sql.table import Table
 from .matrix import BATCH_ROWS, matrix_columns, to_rows
-from .recipe import HISTORY_FOLDS, HOLDOUT_READER, Recipe
+from .recipe import Recipe
 
 HOLDOUT_SAMPLE = 20_000
-
-# Other bits of the key than those that pick the holdout and the models' folds.
-HISTORY_FOLD = f"((_sf_key >> 40) % {HISTORY_FOLDS})::bigint"
 
 
 @dataclass(frozen=True)
@@ -31,32 +29,16 @@ class TrainingRows:
         return self.numbers[len(self.everything) - len(self.holdout) :]
 
 
-def labelled_source(recipe: Recipe) -> str:
-    """`labelled` with its history features, none of which has seen the row's own outcome."""
-    reader = f"if(_sf_split = 'train', {HISTORY_FOLD}, {HOLDOUT_READER})"
-    return recipe.with_history("labelled", reader)
-
-
-def training_sample(db: Connection, limit: int) -> str:
-    """A condition for about `limit` training rows, the same ones in whatever order they come."""
-    rows = scalar(db, "select count(*) from labelled where _sf_split = 'train'")
-    share = "" if rows <= limit else f" and (_sf_print >> 20) % {rows} < {limit}"
-    return f"_sf_split = 'train'{share}"
-
-
-def load_rows(db: Connection, recipe: Recipe, config: Config, where: str = "true") -> TrainingRows:
-    order = db.execute(
-        f"select _sf_row, enum_code(_sf_split) as side from labelled where {where} order by 1"
-    ).fetchnumpy()
+def load_rows(matrix: Table, recipe: Recipe, config: Config) -> TrainingRows:
+    order = matrix.select("_sf_row, enum_code(_sf_split) as side").order("_sf_row").fetchnumpy()
     numbers, sides = np.asarray(order["_sf_row"], dtype=np.intp), np.asarray(order["side"])
     by_side = np.argsort(sides, kind="stable")
     place = np.zeros(numbers.max(initial=0) + 1, dtype=np.intp)
     place[numbers[by_side]] = np.arange(len(numbers))
 
     columns = ", ".join(["_sf_row", *matrix_columns(recipe), *_training_columns(config)])
-    query = f"select {columns} from ({recipe.coded_sql(labelled_source(recipe))}) where {where}"
     arrays: dict[str, np.ndarray] = {}
-    for batch in db.sql(query).to_arrow_reader(BATCH_ROWS):
+    for batch in matrix.select(columns).to_arrow_reader(BATCH_ROWS):
         part, places = to_rows(recipe, batch), place[batch["_sf_row"].to_numpy()]
         for field in fields(part):
             if (values := getattr(part, field.name)) is None:
@@ -88,10 +70,10 @@ def _training_columns(config: Config) -> list[str]:
     return columns
 
 
-def holdout_sample(db: Connection, recipe: Recipe) -> pa.Table:
+def holdout_sample(labelled: Table, recipe: Recipe) -> pa.Table:
     """The typed inputs and the outcome of some holdout rows, in no meaningful order."""
     columns = ", ".join(map(ident, [*recipe.inputs, "_sf_outcome"]))
-    return db.sql(
-        f"select {columns} from labelled where _sf_split = 'holdout' "
+    return labelled.db.sql(
+        f"select {columns} from {labelled} where _sf_split = 'holdout' "
         f"order by _sf_print, _sf_row limit {HOLDOUT_SAMPLE}"
     ).to_arrow_table()

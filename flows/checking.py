@@ -1,25 +1,17 @@
-"""From the source to validated features: all of `check`, and the first half of a retrain."""
+"""The steps of a retrain up to its validated features. They need no Prefect server."""
 
 from ..spec.config import Config
+from ..spec.home import Home
 from ..spec.results import CheckResult
-from ..spec.table import Dataset
-from ..tasks import data, features
-from ..tasks.step import Run, open_run
-
-
-def prepare(run: Run, dataset: Dataset) -> features.Prepared:
-    table = data.split_rows(run, dataset)
-    if run.champion:
-        data.check_contract(run, dataset)
-    screening = data.validate_data(run, table)
-    prepared = features.derive_features(run, table, screening)
-    prepared = features.find_combinations(run, prepared)
-    features.validate_features(run, prepared)
-    return prepared
+from ..sql.engine import connect
+from ..tasks.features import derive_features
+from ..tasks.ingest import find_champion, ingest, split
+from ..tasks.validate import validate, validate_features
 
 
 def check(config: Config, accept_data: bool = False, against_champion: bool = True) -> CheckResult:
-    with open_run(config, accept_data) as run:
-        if against_champion:
-            data.find_champion(run)
-        return features.findings(run, prepare(run, data.ingest(run)))
+    with Home().workspace() as folder, connect(folder) as db:
+        champion = find_champion(config.name) if against_champion else None
+        checked = validate(split(ingest(db, config, champion), champion), champion, accept_data)
+        features = derive_features(checked)
+        return features.findings(validate_features(checked, features.recipe))

@@ -14,11 +14,11 @@ from ..advice.levers.recommend import Appraisal, with_recommendations
 from ..advice.levers.simulate import SegmentShift, Shift, shifts
 from ..advice.levers.support import Support
 from ..bundle.scoring import beside_input, score_typed
-from ..data.output import check_destination, write_rows
+from ..data.output import check_destination, for_destination, write_rows
 from ..spec.config import Job, Source
 from ..spec.errors import InputError
 from ..spec.table import Target
-from .scoring import for_destination, opened
+from ..tasks.score import opened
 
 CAVEAT = (
     "Effects learnt from observed data are associations, and need not be causes. "
@@ -65,10 +65,11 @@ def simulate(
     version: int | str | None = None,
     accept_data: bool = False,
 ) -> Simulation:
-    with opened(name, version, source, accept_data) as (db, bundle, _):
+    with opened(name, version, source, accept_data) as (bundle, batch):
+        db = batch.raw.db
         evidence = Support(db, bundle)
         action = read_settings(db, bundle, evidence.past, settings)
-        overall, segments = shifts(db, bundle, evidence, action)
+        overall, segments = shifts(batch.typed, bundle, evidence, action)
     warnings = []
     if unsupported := overall.rows_without_evidence:
         warnings.append(
@@ -99,18 +100,21 @@ def recommend(
     assert job.output
     _check_budget(budget, cost)
     check_destination(job.output, job, job.output_table)
-    with opened(name, version, job, accept_data) as (db, bundle, batch):
+    with opened(name, version, job, accept_data) as (bundle, batch):
+        db = batch.raw.db
         evidence = Support(db, bundle)
         choices = read_levers(db, bundle, evidence.past, levers)
         actions = actions_of(choices)
-        appraisal = Appraisal(db, bundle, evidence, Payoff(db, bundle, value, cost), actions)
+        appraisal = Appraisal(db, bundle, evidence, Payoff(batch, bundle, value, cost), actions)
         if budget is None:
             plan = best_plan(appraisal.offers(), batch.rows)
         else:
             plan = plan_within(db, appraisal.offers(), batch.rows, budget)
-        added = with_recommendations(db, score_typed(db, bundle), list(choices), actions, plan)
+        added = with_recommendations(
+            batch, score_typed(batch.typed, bundle), list(choices), actions, plan
+        )
         safe = (for_destination(columns, job.output) for columns in added)
-        write_rows(beside_input(db, batch.header, safe), job.output, job, job.output_table)
+        write_rows(beside_input(batch, safe), job.output, job, job.output_table)
     totals = _totals(appraisal, plan)
     return Recommended(
         name=name,

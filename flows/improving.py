@@ -2,23 +2,25 @@
 
 from pathlib import Path
 
+from ..advice.improve.kept import keep_remedies
 from ..spec.config import Config
+from ..spec.home import Home
 from ..spec.results import ImproveResult
-from ..tasks import data, features, improving
-from ..tasks.kept_remedies import keep_remedies
-from ..tasks.step import open_run
+from ..sql.engine import connect
+from ..tasks.features import derive_features
+from ..tasks.improve import apply_remedies, measure_as_it_is, try_remedies
+from ..tasks.ingest import find_champion, ingest, split
+from ..tasks.validate import validate
 
 
 def improve(config: Config, apply_to: Path | None = None) -> ImproveResult:
-    # The champion lends its split, so that its holdout stays unseen. Its contract is for `train`.
-    with open_run(config, accept_data=True) as run:
-        data.find_champion(run)
-        table = data.split_rows(run, data.ingest(run))
-        prepared = features.derive_features(run, table, data.validate_data(run, table))
-        prepared = features.find_combinations(run, prepared)
-        bench = improving.set_up_bench(run, prepared)
-        result = improving.try_remedies(run, prepared, bench)
-        if apply_to and result.joint:
-            improving.apply_remedies(run, result, apply_to)
-        keep_remedies(run, result.remedies)
+    with Home().workspace() as folder, connect(folder) as db:
+        # The champion lends its split, so that its holdout stays unseen, but not its contract.
+        champion = find_champion(config.name)
+        labelled = split(ingest(db, config, champion), champion)
+        features = derive_features(validate(labelled, None, True))
+        result = try_remedies(features, measure_as_it_is(features))
+    if apply_to and result.joint:
+        result = apply_remedies(result, apply_to)
+    keep_remedies(Home(), config.name, result.remedies)
     return result

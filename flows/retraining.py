@@ -1,18 +1,25 @@
 """The flow behind `stratafit train`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..registry.runs import tracked_run
+from ..expectations.validation import FailedValidation
+from ..registry.attempts import Attempt, Ending
 from ..runtime.connection import self_hosted
+from ..spec.config import Config
 from ..spec.config_file import load_config
 from ..spec.results import TrainResult
-from ..spec.table import Dataset
-from ..tasks import data as loading
-from ..tasks import notify, outcome, release, report
-from ..tasks.step import Run, open_run
-from .building import build_challenger
-from .checking import prepare
+from ..sql.engine import connect
+from ..tasks.conclude import attempted
+from ..tasks.features import derive_features
+from ..tasks.ingest import find_champion, ingest, split
+from ..tasks.judge import judge, unchanged_result
+from ..tasks.register import log_version, publish_tables, register, report, start_run
+from ..tasks.release import release
+from ..tasks.step import timing
+from ..tasks.train import train
+from ..tasks.validate import log_checks, validate, validate_features
 
 
 @self_hosted
@@ -26,28 +33,30 @@ def retrain(
 ) -> dict[str, Any]:
     """Trains a version, and promotes it if it passes the gate. `options` are configuration keys."""
     settings = load_config(config, data=data, target=target, **options)
-    with (
-        notify.notifying_failure("retrain", settings.name),
-        open_run(settings, accept_data, exclusive=True) as run,
-    ):
-        loading.find_champion(run)
-        dataset = loading.ingest(run)
-        unchanged = None if force else release.unchanged_result(run, dataset)
-        result = unchanged or _new_version(run, dataset)
-    notify.notify_retrain(result)
-    return result.model_dump(mode="json")
+    steps = partial(_steps, settings, accept_data, force)
+    return attempted(settings.name, steps).model_dump(mode="json")
 
 
-def _new_version(run: Run, dataset: Dataset) -> TrainResult:
-    with tracked_run(run.home, run.config, dataset, run.artifacts) as run_id:
-        prepared = prepare(run, dataset)
-        matrix, challenger = build_challenger(run, prepared)
-        verdict = release.judge(run, matrix, challenger)
-        version = release.register(run, run_id, challenger, verdict)
-        release.log_runs(run, run_id, version, challenger)
-        release.publish_tables(run, matrix, challenger)
-        action = release.move_alias(run, version, verdict)
-        result = outcome.result_of(run, run_id, prepared, challenger, verdict, action)
-        report.report(run, challenger, result)
-        outcome.keep_result(run, result)
-    return result
+def _steps(
+    config: Config, accept_data: bool, force: bool, attempt: Attempt, folder: Path
+) -> Ending | TrainResult:
+    with connect(folder) as db, timing() as seconds:
+        champion = find_champion(config.name)
+        ingested = ingest(db, config, champion)
+        if not force and (same := unchanged_result(ingested, accept_data)):
+            return same.model_copy(update={"seconds": seconds})
+        run = start_run(attempt, ingested)
+        try:
+            checked = validate(split(ingested, champion), champion, accept_data)
+            features = derive_features(checked)
+            validation = validate_features(checked, features.recipe)
+        except FailedValidation as failure:
+            log_checks(run, failure.validation)
+            raise
+        log_checks(run, validation)
+        challenger = train(features, folder)
+        result = register(run, challenger, validation, judge(challenger, champion, accept_data))
+        log_version(run, challenger, result)
+        publish_tables(run, challenger, result)
+        report(run, challenger, result)
+        return release(attempt, result, config.gate, seconds)

@@ -4,15 +4,16 @@ import numpy as np
 from pydantic import BaseModel
 
 from ..bundle.bundle import Bundle
-from ..data.batch import retype
+from ..data.batch import Batch, retype
 from ..models.metrics.figures import measure
 from ..models.metrics.paired import as_figure, losses_on
 from ..models.rows import Indexes, Rows
 from ..spec.config import Loss
 from ..spec.errors import InputError
 from ..spec.results import Record, Segment
-from ..spec.table import Alert
-from ..sql.engine import Connection, render, scalar
+from ..spec.table import OUTCOME, Alert
+from ..sql.engine import render
+from ..sql.table import Table
 from .error_jump import LEAST_ROWS, error_jump
 
 MOST_ROWS = 200_000
@@ -45,17 +46,18 @@ class Accuracy(BaseModel):
         ]
 
 
-def measure_accuracy(db: Connection, bundle: Bundle, tested: list[Segment]) -> Accuracy | None:
-    """On the view `typed`, unless none of its rows has an outcome yet."""
-    if not (labelled := scalar(db, "select count(_sf_outcome) from typed")):
+def measure_accuracy(batch: Batch, bundle: Bundle, tested: list[Segment]) -> Accuracy | None:
+    """Unless none of the rows has an outcome yet."""
+    has_target = OUTCOME in batch.typed.types
+    if not (labelled := has_target and batch.typed.count(f"{OUTCOME} is not null")):
         return None
-    typed = db.sql(
-        "from typed where _sf_outcome is not null "
+    typed = batch.typed.db.sql(
+        f"from {batch.typed} where _sf_outcome is not null "
         f"and md5_number_lower(_sf_row::varchar) % {labelled} < {MOST_ROWS} order by _sf_row"
     ).to_arrow_table()
-    rows = judged = bundle.encode(db, typed)
+    rows = judged = bundle.encode(batch.typed.db, typed)
     record, trained_on, new_rows = bundle.manifest.record, None, None
-    if (seen := _seen_rows(db, bundle)) is not None:
+    if (seen := _seen_rows(batch.raw, bundle)) is not None:
         is_new = ~np.isin(typed["_sf_row"].to_numpy(), seen)
         trained_on = len(rows) - int(is_new.sum())
         if trained_on and is_new.sum() >= LEAST_ROWS:
@@ -97,25 +99,25 @@ def _segment_record(whole: Record, segment: Segment) -> Record | None:
     return whole.model_copy(update={"rows": int(rows), "mean": mean, "deviation": deviation})
 
 
-def _seen_rows(db: Connection, bundle: Bundle) -> Indexes | None:
+def _seen_rows(raw: Table, bundle: Bundle) -> Indexes | None:
     """The numbers of the rows that the version was trained on, known by the split's columns."""
     split, formats = bundle.manifest.split, bundle.manifest.dataset.formats
     if split.numbered:  # equal rows are natural, so they show nothing
         return None
     identity = {name: formats[name] for name in [*split.columns, bundle.target.column]}
     try:
-        retype(db, identity, bundle.target, view="derived")
+        typed = retype(raw, identity, bundle.target)
     except InputError:
         return None
-    db.register("_sf_seen", bundle.seen)
     labelled = render(
         "split/labelled",
+        source=typed,
         split=split.model_copy(update={"id": None, "time": None}),
         time=None,
         outcome_time=None,
         horizon=0.0,
         filters=[],
-        seen="_sf_seen",
+        seen=Table.of_arrow(raw.db, "_sf_seen", bundle.seen),
     )
-    seen = db.execute(f"select _sf_row from ({labelled}) where not _sf_new").fetchnumpy()
+    seen = raw.db.execute(f"select _sf_row from ({labelled}) where not _sf_new").fetchnumpy()
     return np.asarray(seen["_sf_row"], dtype=np.intp)

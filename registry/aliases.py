@@ -18,7 +18,7 @@ def promote(home: Home, name: str, wanted: int | str, why: str) -> Move:
         number = catalog.version(wanted).number
         if number == catalog.champion:
             raise InputError(f"Version {number} of {name!r} is the champion already.")
-        return _move(home, catalog, "promote", number, why, getpass.getuser())
+        return _move(home, catalog, "promote", number, why, getpass.getuser(), catalog.champion)
 
 
 def rollback(home: Home, name: str, why: str) -> Move:
@@ -26,21 +26,31 @@ def rollback(home: Home, name: str, why: str) -> Move:
         catalog = existing_catalog(home, name)
         if not (earlier := catalog.earlier_champions()):
             raise InputError(f"{name!r} has no earlier champion to go back to.")
-        return _move(home, catalog, "rollback", earlier[-1], why, getpass.getuser())
+        return _move(
+            home, catalog, "rollback", earlier[-1], why, getpass.getuser(), catalog.champion
+        )
 
 
-def promote_over(home: Home, name: str, number: int, beaten: int | None, why: str) -> bool:
-    """The gate's decision. It lapses if someone has replaced `beaten` in the meantime."""
+def promote_over(home: Home, name: str, number: int, beaten: int | None, why: str) -> None:
+    """The gate's decision, which may be repeated. It lapses if someone has replaced `beaten`."""
     with home.lock(f"alias-{name}"):
         catalog = read_catalog(home, name)
-        if catalog.champion != beaten:
-            return False
-        _move(home, catalog, "promote", number, why, f"the gate, run by {getpass.getuser()}")
-        return True
+        is_done = any(move.version == number for move in catalog.history)
+        if catalog.champion in (beaten, number) and not is_done:
+            _move(
+                home,
+                catalog,
+                "promote",
+                number,
+                why,
+                f"the gate, run by {getpass.getuser()}",
+                beaten,
+            )
 
 
 def await_approval(home: Home, name: str, number: int) -> None:
-    tracking_client(home).set_registered_model_alias(name, CHALLENGER, str(number))
+    with reaching(home):
+        tracking_client(home).set_registered_model_alias(name, CHALLENGER, str(number))
 
 
 def _move(
@@ -50,11 +60,10 @@ def _move(
     number: int,
     why: str,
     who: str,
+    previous: int | None,
 ) -> Move:
     name, now = catalog.name, datetime.now(UTC)
-    move = Move(
-        action=action, version=number, previous=catalog.champion, who=who, when=now, why=why[:2000]
-    )
+    move = Move(action=action, version=number, previous=previous, who=who, when=now, why=why[:2000])
     # Only a version that opens may go live.
     open_version(home, name, catalog.version(number)).served  # noqa: B018
     with reaching(home):

@@ -63,6 +63,9 @@ class Catalog(BaseModel):
             )
         raise InputError(f"{self.name!r} has no version {wanted}. It has: {numbers}.")
 
+    def made_by(self, run_id: str) -> Version | None:
+        return next((version for version in self.versions if version.run_id == run_id), None)
+
     def earlier_champions(self) -> list[int]:
         """Where successive rollbacks lead, the next one last."""
         line: list[int] = []

@@ -1,20 +1,25 @@
 """Registering a bundle as one MLflow model that takes raw rows."""
 
 import json
+import tempfile
 from importlib.metadata import distribution
-from typing import TYPE_CHECKING
 
+import mlflow
 import pyarrow as pa
+from mlflow import MlflowClient
+from mlflow.models import Model, ModelSignature
+from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
+from mlflow.types.schema import AnyType
 
 from ..bundle.bundle import Bundle
 from ..bundle.scoring import predicted_columns
 from ..models.predictor import Predictions
 from ..spec.home import Home
 from . import pyfunc
+from .catalog import read_catalog
 from .store import is_missing, tracking_client
 
-if TYPE_CHECKING:
-    from mlflow.models import ModelSignature
+UNRELEASED = "unreleased"  # the tag `verdict`, until the run has acted on it
 
 
 def register(
@@ -25,17 +30,35 @@ def register(
     predictions: Predictions,
     tags: dict[str, str],
 ) -> int:
-    """The new version's number. `predictions` are those for `example`."""
-    import mlflow
-    from mlflow.models import Model
+    """The number of the run's version, also when repeated. `predictions` are for `example`."""
+    client, name = tracking_client(home), bundle.name
+    if not read_catalog(home, name).made_by(run_id):
+        model_id = _log_model(client, run_id, bundle, example, predictions)
+        try:
+            client.get_registered_model(name)
+        except Exception as error:
+            if not is_missing(error):
+                raise
+            client.create_registered_model(name, description=f"Predicts {bundle.target.column}.")
+        tags = tags | {"model_id": model_id, "verdict": UNRELEASED}
+        client.create_model_version(name, f"models:/{model_id}", run_id, tags, model_id=model_id)
+    version = read_catalog(home, name).made_by(run_id)
+    assert version
+    numbered = bundle.folder.with_name(pyfunc.VERSION_FILE)
+    numbered.write_text(str(version.number))
+    client.log_model_artifact(version.tags["model_id"], str(numbered))
+    return version.number
 
-    client, name = tracking_client(home), bundle.manifest.config.name
+
+def _log_model(
+    client: MlflowClient, run_id: str, bundle: Bundle, example: pa.Table, predictions: Predictions
+) -> str:
     experiment_id = client.get_run(run_id).info.experiment_id
     logged = client.create_logged_model(experiment_id, name="model", source_run_id=run_id)
     client.log_outputs(run_id, [mlflow.entities.LoggedModelOutput(logged.model_id, step=0)])
-    package = bundle.folder.with_name("model")
+    package = tempfile.mkdtemp(dir=bundle.folder.parent)
     mlflow.pyfunc.save_model(
-        str(package),
+        package,
         loader_module=pyfunc.__name__,
         data_path=str(bundle.folder),
         mlflow_model=Model(logged.artifact_location, run_id, model_id=logged.model_id),
@@ -43,24 +66,9 @@ def register(
         input_example=example.select(list(bundle.recipe.inputs)).slice(0, 5).to_pandas(),
         pip_requirements=[_our_requirement()],
     )
-    client.log_model_artifacts(logged.model_id, str(package))
+    client.log_model_artifacts(logged.model_id, package)
     client.finalize_logged_model(logged.model_id, "READY")
-    try:
-        client.get_registered_model(name)
-    except Exception as error:
-        if not is_missing(error):
-            raise
-        client.create_registered_model(name, description=f"Predicts {bundle.target.column}.")
-    number = client.create_model_version(
-        name,
-        f"models:/{logged.model_id}",
-        run_id,
-        tags={**tags, "model_id": logged.model_id},
-        model_id=logged.model_id,
-    ).version
-    (package / pyfunc.VERSION_FILE).write_text(str(number))
-    client.log_model_artifact(logged.model_id, str(package / pyfunc.VERSION_FILE))
-    return int(number)
+    return logged.model_id
 
 
 def _our_requirement() -> str:
@@ -72,11 +80,7 @@ def _our_requirement() -> str:
     return f"stratafit @ {origin['url']}" if origin else f"stratafit=={ours.version}"
 
 
-def _signature(bundle: Bundle, predictions: Predictions) -> "ModelSignature":
-    from mlflow.models import ModelSignature
-    from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
-    from mlflow.types.schema import AnyType
-
+def _signature(bundle: Bundle, predictions: Predictions) -> ModelSignature:
     # MLflow's own types refuse integers for a double and cut 1.7 to 1 for a long, before our
     # reader could see either.
     padded = bundle.manifest.dataset.padded

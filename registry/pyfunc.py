@@ -23,13 +23,13 @@ class ServedModel:
         self.bundle = bundle
         self._spill = tempfile.TemporaryDirectory()
         self._db = connect(Path(self._spill.name))
-        self._one_at_a_time = threading.Lock()  # requests share the tables `raw` and `typed`
+        self._one_at_a_time = threading.Lock()  # requests share the database
 
     def predict(self, rows: "pd.DataFrame", params: dict[str, Any] | None = None) -> "pd.DataFrame":
         explain = bool(params and params.get("explain"))
         with self._one_at_a_time:
-            open_batch(self._db, rows, self.bundle.recipe.inputs)
-            scored = pa.Table.from_batches(score_typed(self._db, self.bundle, explain))
+            batch = open_batch(self._db, rows, self.bundle.recipe.inputs)
+            scored = pa.Table.from_batches(score_typed(batch.typed, self.bundle, explain))
         return scored.to_pandas().set_axis(rows.index)
 
 

@@ -1,100 +1,126 @@
 """Logging a retrain to MLflow: one parent run, with a child for each algorithm and segment."""
 
 import json
-import time
+import shutil
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from mlflow import MlflowClient, entities
 
 from ..spec.config import Config
-from ..spec.errors import StratafitError
 from ..spec.home import Home
 from ..spec.results import Evaluation, Figures, TrainResult
 from ..spec.table import Dataset
-from .catalog import read_catalog
+from .attempts import Attempt, Ending
+from .catalog import Version, read_catalog
 from .store import reaching, tracking_client
 
 MAX_SEGMENT_RUNS = 50  # the artifact segments.json holds them all
 
 
-@contextmanager
-def tracked_run(home: Home, config: Config, dataset: Dataset, artifacts: Path) -> Iterator[str]:
-    """The parent run's id. A run that stops keeps the artifacts it had, and says why it stopped."""
+@dataclass(frozen=True)
+class Run:
+    home: Home
+    name: str  # of the model, and so of the experiment
+    id: str
+
+
+def find_run(attempt: Attempt) -> Run | None:
+    home = Home()
+    with reaching(home):
+        found = _search(tracking_client(home), attempt.name, f"tags.attempt = '{attempt.id}'")
+    return Run(home, attempt.name, found[0].info.run_id) if found else None
+
+
+def start_run(attempt: Attempt, config: Config, dataset: Dataset) -> Run:
+    home, run = Home(), find_run(attempt)
     with reaching(home):
         client = tracking_client(home)
-        experiment = _experiment(client, home, config.name)
-        run_id = client.create_run(
-            experiment, tags={"kind": "retrain"}, run_name="retrain"
-        ).info.run_id
-        try:
-            _log_inputs(client, home, run_id, config, dataset)
-            yield run_id
-            client.log_artifacts(run_id, str(artifacts))
-            client.set_terminated(run_id)
-        except BaseException as error:
-            reason = str(error) if isinstance(error, StratafitError) else type(error).__name__
-            with suppress(Exception):  # the first failure is the one to report
-                client.set_terminated(run_id, "FAILED")
-                log(client, run_id, tags={"mlflow.runName": "stopped", "reason": reason})
-                client.log_artifacts(run_id, str(artifacts))
-            raise
+        if not run:
+            tags = {"kind": "retrain", "attempt": str(attempt.id)}
+            made = client.create_run(_experiment(client, home, config.name), None, tags, "retrain")
+            run = Run(home, config.name, made.info.run_id)
+        _log_inputs(client, home, run.id, config, dataset)
+    return run
 
 
-def log_evaluation(home: Home, run_id: str, version: int, evaluation: Evaluation) -> None:
+@contextmanager
+def uploading(run: Run, path: str | None = None) -> Iterator[Path]:
+    """A folder whose files become the run's artifacts."""
+    with tempfile.TemporaryDirectory(prefix="stratafit-") as folder, reaching(run.home):
+        yield Path(folder)
+        tracking_client(run.home).log_artifacts(run.id, folder, path)
+
+
+def log_evaluation(run: Run, result: TrainResult, remedies: list[str]) -> None:
     """Every run names its holdout figures alike, so that the compare view lines them up."""
-    client = tracking_client(home)
-    experiment = client.get_run(run_id).info.experiment_id
-
-    def child(kind: str, label: str, params: Mapping[str, Any], **figures: Any) -> None:
-        tags = {"mlflow.parentRunId": run_id, "kind": kind, "version": str(version)}
-        run = client.create_run(experiment, tags=tags, run_name=f"v{version} {label}"[:200])
-        log(client, run.info.run_id, _metrics(**figures), params)
-        client.set_terminated(run.info.run_id)
-
-    parts = {"training": evaluation.training, "baseline": evaluation.baseline}
-    params = {"winner": evaluation.algorithm, "chosen_by": evaluation.metric}
-    if evaluation.threshold is not None:
-        params["threshold"] = str(evaluation.threshold)
-    tags: dict[str, Any] = {"mlflow.runName": f"v{version}", "version": version}
-    if evaluation.segments:
+    version, parts = result.version, {"training": result.training, "baseline": result.baseline}
+    params = {"winner": result.algorithm, "chosen_by": result.metric, "threshold": result.threshold}
+    tags: dict[str, Any] = {"version": version, "remedies": remedies or None}
+    if result.segments:
         tags["mlflow.loggedArtifacts"] = [{"path": "segments.json", "type": "table"}]
-    log(client, run_id, _metrics(evaluation, evaluation.folds, **parts), params, tags)
-    # The UI lists the newest run first.
-    for segment in sorted(evaluation.segments, key=lambda s: s.rows)[-MAX_SEGMENT_RUNS:]:
-        child(
-            "segment",
-            f"segment {segment.value}",
-            {"segment": segment.value, "model": segment.model, "rows": segment.rows},
-            holdout=segment,
-            folds=segment.folds,
-            training=segment.training,
-        )
-    for line in reversed(evaluation.leaderboard):
-        params = {**line.parameters, "algorithm": line.algorithm}
-        child("algorithm", line.algorithm, params, holdout=line.holdout, folds=line.folds, cv=line)
-
-
-def log_outcome(home: Home, result: TrainResult) -> None:
-    """Also links the run to the one before it."""
-    tags = {
-        "mlflow.runName": f"v{result.version} {'not ' * (not result.promoted)}promoted",
-        "promoted": result.promoted,
-        "reason": result.reason,
-        "champion_before": result.verdict.champion,
-    }
-    earlier = [v for v in read_catalog(home, result.name).versions if v.number < result.version]
-    if earlier:
+    if earlier := [v for v in read_catalog(run.home, run.name).versions if v.number < version]:
         tags |= {"previous_version": earlier[-1].number, "previous_run_id": earlier[-1].run_id}
-    log(tracking_client(home), result.run_id, tags=tags)
+    with reaching(run.home):
+        client = tracking_client(run.home)
+        parent = client.get_run(run.id).info
+        now = parent.start_time  # the same in a repeat, whose figures MLflow then stores once
+        log(client, run.id, _metrics(now, result, result.folds, **parts), params, tags)
+        made = {child.info.run_name: child for child in _children(client, run)}
+
+        def child(kind: str, label: str, params: Mapping[str, Any], **figures: Any) -> None:
+            tags = {"mlflow.parentRunId": run.id, "kind": kind, "version": str(version)}
+            name = f"v{version} {label}"[:200]
+            own = made.pop(name, None) or client.create_run(parent.experiment_id, None, tags, name)
+            log(client, own.info.run_id, _metrics(now, **figures), params)
+            client.set_terminated(own.info.run_id)
+
+        # The UI lists the newest run first.
+        for one in sorted(result.segments, key=lambda s: s.rows)[-MAX_SEGMENT_RUNS:]:
+            facts = {"segment": one.value, "model": one.model, "rows": one.rows}
+            figures = {"holdout": one, "folds": one.folds, "training": one.training}
+            child("segment", f"segment {one.value}", facts, **figures)
+        for line in reversed(result.leaderboard):
+            facts = {**line.parameters, "algorithm": line.algorithm}
+            child(
+                "algorithm", line.algorithm, facts, holdout=line.holdout, folds=line.folds, cv=line
+            )
 
 
-def segment_table(evaluation: Evaluation) -> str | None:
+def end_run(run: Run, ending: Ending, version: Version | None, result: TrainResult | None) -> None:
+    """The run and its version get the ending, as the report and the result have already."""
+    home, is_done = run.home, ending.is_finished
+    tags: dict[str, Any] = {"mlflow.runName": "stopped", "reason": ending.reason}
+    of_version = {"reason": ending.reason}
+    if result:
+        with uploading(run) as folder:
+            shutil.copyfile(home.report(run.name, result.version), folder / "report.html")
+            shutil.copyfile(home.result(run.name, result.version), folder / "result.json")
+        tags |= {"promoted": result.promoted, "champion_before": result.verdict.champion}
+    if result and is_done:
+        tags["mlflow.runName"] = f"v{result.version} {'not ' * (not result.promoted)}promoted"
+        of_version["verdict"] = "passed" if result.verdict.promote else "refused"
+    with reaching(home):
+        client = tracking_client(home)
+        for key, value in of_version.items() if version else ():
+            client.set_model_version_tag(
+                run.name, str(version and version.number), key, _text(value)
+            )
+        log(client, run.id, tags=tags)
+        for child in [] if is_done else _children(client, run):
+            if child.info.status == "RUNNING":
+                client.set_terminated(child.info.run_id, ending.status)
+        client.set_terminated(run.id, ending.status)
+
+
+def segment_table(evaluation: Evaluation) -> str:
     """Every segment's holdout figures, in the JSON form that the MLflow UI shows as a table."""
     if not evaluation.segments:
-        return None
+        return ""
     names = list(evaluation.metrics)
     data = [
         [segment.value, segment.rows, segment.model, segment.gain, *map(segment.metrics.get, names)]
@@ -113,9 +139,26 @@ def log(
     client.log_batch(
         run_id,
         metrics,
-        [entities.Param(key, _text(value)) for key, value in (params or {}).items()],
-        [entities.RunTag(key, _text(value)) for key, value in (tags or {}).items()],
+        [
+            entities.Param(key, _text(value))
+            for key, value in (params or {}).items()
+            if value is not None
+        ],
+        [
+            entities.RunTag(key, _text(value))
+            for key, value in (tags or {}).items()
+            if value is not None
+        ],
     )
+
+
+def _children(client: MlflowClient, run: Run) -> list[entities.Run]:
+    return _search(client, run.name, f"tags.mlflow.parentRunId = '{run.id}'")
+
+
+def _search(client: MlflowClient, name: str, condition: str) -> list[entities.Run]:
+    experiment = client.get_experiment_by_name(name)
+    return list(client.search_runs([experiment.experiment_id], condition)) if experiment else []
 
 
 def _experiment(client: MlflowClient, home: Home, name: str) -> str:
@@ -150,11 +193,10 @@ def _log_inputs(
 
 
 def _metrics(
-    holdout: Figures | None, folds: Sequence[Figures], **others: Figures | None
+    now: int, holdout: Figures | None, folds: Sequence[Figures], **others: Figures | None
 ) -> list[entities.Metric]:
     groups = [("", 0, holdout), *((f"{name}/", 0, figures) for name, figures in others.items())]
     groups += [("fold/", step, figures) for step, figures in enumerate(folds, 1)]
-    now = int(time.time() * 1000)
     return [
         entities.Metric(prefix + name, value, now, step)
         for prefix, step, figures in groups

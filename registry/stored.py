@@ -5,6 +5,7 @@ from pathlib import Path
 from ..bundle.bundle import Bundle
 from ..spec.errors import InputError
 from ..spec.home import Home, replacing
+from ..spec.results import TrainResult
 from .catalog import Version, existing_catalog
 from .store import reaching, tracking_client
 
@@ -21,6 +22,17 @@ def open_version(home: Home, name: str, version: Version) -> Bundle:
     if not (folder / "manifest.json").exists():
         raise InputError(f"The files of version {version.number} of {name!r} are not in {folder}.")
     return Bundle.load(folder, version.number)
+
+
+def read_result(home: Home, name: str, version: int) -> TrainResult | None:
+    """Only the home that trained a version has it."""
+    file = home.result(name, version)
+    return TrainResult.model_validate_json(file.read_bytes()) if file.exists() else None
+
+
+def write_result(home: Home, result: TrainResult) -> None:
+    with replacing(home.result(result.name, result.version)) as draft:
+        draft.write_text(result.model_dump_json(), "utf-8")
 
 
 def model_folder(home: Home, name: str, version: Version) -> Path:

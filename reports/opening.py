@@ -1,7 +1,5 @@
 """The report's first screen: the verdict and the main figures, in plain words."""
 
-from typing import Any
-
 from ..advice.explain.drivers import Drivers
 from ..spec.results import TrainResult
 from .wording import listed, number, percent
@@ -19,14 +17,14 @@ def main_metrics(result: TrainResult) -> list[str]:
     return [name for name in names if name in result.metrics][:4]
 
 
-def opening(result: TrainResult, drivers: Drivers) -> dict[str, Any]:
-    status, tone, headline = _standing(result)
+def story(result: TrainResult, drivers: Drivers) -> str:
     clear = [effect.column for effect in drivers.effects if effect.is_clear][:3]
     leaning = f" It leans most on {listed(clear)}." if clear else ""
-    return {"status": status, "tone": tone, "headline": headline, "story": _skill(result) + leaning}
+    return _skill(result) + leaning
 
 
-def _standing(result: TrainResult) -> tuple[str, str, str]:
+def standing(result: TrainResult) -> tuple[str, str, str]:
+    """Its status, that status's colour, and the headline."""
     version, champion = f"Version {result.version}", result.verdict.champion
     if result.promoted:
         replaced = f", in place of version {champion}" if champion else ""

@@ -2,6 +2,7 @@
 
 import base64
 import gzip
+import re
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,10 @@ import jinja2
 from pydantic_core import to_json
 
 from ..models import algorithms
+from ..spec.home import replacing
+from ..spec.results import TrainResult
 from . import wording
+from .opening import standing
 from .tables import metric_cell
 
 FOLDER = Path(__file__).parent
@@ -29,6 +33,7 @@ _templates.globals.update(
     TRAITS=algorithms.ALGORITHMS,
     BLEND=algorithms.BLEND,
     metric_cell=metric_cell,
+    standing=standing,
     static=lambda name: (FOLDER / "static" / name).read_text(encoding="utf-8"),
 )
 
@@ -39,6 +44,15 @@ def render_page(charts: dict[str, Any], **values: Any) -> str:
     return _templates.get_template("report.html").render(
         values, charts=charts, packed_data=_packed(data), packed_library=_packed(_plotly())
     )
+
+
+def restate(report: Path, result: TrainResult) -> None:
+    """Rewrites the parts that say whether the version went live. No user's text can mark one."""
+    parts = _templates.get_template("standing.html").module
+    page = report.read_text("utf-8")
+    page = re.sub(r"(?s)<!--(\w+)-->.*?<!--/\1-->", lambda m: getattr(parts, m[1])(result), page)
+    with replacing(report) as draft:
+        draft.write_text(page, "utf-8")
 
 
 def _packed(content: bytes) -> str:

@@ -14,7 +14,7 @@ from ..sql.engine import Connection
 from .compare import comparison_charts
 from .drivers import driver_charts
 from .groups import group_charts
-from .opening import main_metrics, opening
+from .opening import main_metrics, story
 from .page import render_page
 from .quality import quality_charts
 from .terms import term_charts
@@ -56,7 +56,7 @@ def write_report(
         config=config,
         drivers=drivers,
         remedies=sorted(remedies, key=lambda remedy: (not remedy.recommended, -remedy.gain)),
-        opening=opening(result, drivers),
+        story=story(result, drivers),
         main_metrics=main_metrics(result),
         all_metrics=metrics_in(result.metrics, result.metric),
         charted_rows=len(rows),

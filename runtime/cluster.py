@@ -4,10 +4,15 @@ import logging
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from contextvars import copy_context
+from contextvars import Context, copy_context
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
+
+from prefect import task
+from prefect.cache_policies import NO_CACHE
+from prefect.settings import PREFECT_API_URL
 
 from ..models.jobs import Spread
 from ..spec.errors import InputError, UnavailableError
@@ -19,14 +24,20 @@ CONNECT_SECONDS = 5
 WORKER_SECONDS = 30  # for a cluster that has none to get one
 
 
-@contextmanager
-def spread_over(address: str | None) -> Iterator[Spread]:
-    """A `map` that runs on the cluster, or the plain one without an address."""
-    if not address:
-        yield map
-        return
-    with _connected(address) as runner:
-        yield partial(_map_on, runner)
+@dataclass(frozen=True)
+class Cluster:
+    address: str | None
+    # The flow's. From a task's, Prefect would send that task's arguments along with each batch.
+    context: Context = field(default_factory=copy_context)
+
+    @contextmanager
+    def connected(self) -> Iterator[Spread]:
+        """A `map` that runs on the cluster, or the plain one without an address."""
+        if not self.address:
+            yield map
+            return
+        with _connected(self.address) as runner:
+            yield lambda work, batches: self.context.run(_map_on, runner, work, batches)
 
 
 @contextmanager
@@ -53,7 +64,7 @@ def _map_on(runner: "DaskTaskRunner", function: Callable[..., Any], batches: Ite
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         # In a partial, which Prefect does not search for futures.
-        futures = [copy_context().run(_submit, runner, partial(function, one)) for one in batches]
+        futures = [_submit(runner, partial(function, one)) for one in batches]
     try:
         return [_result(runner, future) for future in futures]
     except ImportError as error:
@@ -65,20 +76,13 @@ def _map_on(runner: "DaskTaskRunner", function: Callable[..., Any], batches: Ite
 
 
 def _submit(runner: "DaskTaskRunner", work: Callable[[], Any]) -> Any:
-    from prefect import Task
-    from prefect.cache_policies import NO_CACHE
-    from prefect.context import TaskRunContext
-    from prefect.settings import PREFECT_API_URL
-
     # A task reports to the Prefect server, and other machines cannot reach the embedded one.
     if _is_local(PREFECT_API_URL.value()) and not _is_local(runner.address):
-        return runner.client.submit(fit_batch, work, pure=False)
-    # Or Prefect would send the calling step along, with its database connection.
-    TaskRunContext.__var__.set(None)  # type: ignore[arg-type]
-    task = Task(fit_batch, cache_policy=NO_CACHE, persist_result=False)
-    return runner.client.submit(task, work, pure=False)
+        return runner.client.submit(work, pure=False)
+    return runner.client.submit(fit_batch, work, pure=False)
 
 
+@task(cache_policy=NO_CACHE, persist_result=False)
 def fit_batch(work: Callable[[], Any]) -> Any:
     return work()
 

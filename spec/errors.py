@@ -26,6 +26,15 @@ class UnavailableError(StratafitError):
     exit_code = 2
 
 
+class CancelledError(StratafitError):
+    exit_code = 130  # as after Ctrl-C
+
+
+def safe_message(error: BaseException) -> str:
+    """For logs and events. Only our own messages are known to be free of credentials."""
+    return str(error) if isinstance(error, StratafitError) else type(error).__name__
+
+
 def nearest(name: str, known: Iterable[str]) -> str:
     """A sentence that suggests the closest known name, or lists the first few."""
     by_folded = {candidate.casefold(): candidate for candidate in known}

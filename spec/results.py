@@ -137,4 +137,4 @@ class TrainResult(CheckResult, Evaluation):
     segment_by: list[str]
     report: str
     warehouse: str
-    seconds: dict[str, float]
+    seconds: dict[str, float] = {}

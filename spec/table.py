@@ -46,12 +46,12 @@ class Target(BaseModel):
 
 
 class Dataset(BaseModel):
-    """The facts about the tables `raw` and `typed`."""
+    """The facts about a table that has been read."""
 
     rows_read: int
     rows_used: int
     fingerprint: str
-    formats: dict[str, ColumnFormat]  # every column of `typed`, the target too, in source order
+    formats: dict[str, ColumnFormat]  # every column, the target too, in source order
     target: Target
     padded: dict[str, str] = {}  # a column's name as it is written, where that has stray spaces
     alerts: list[Alert] = []

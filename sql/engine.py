@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,13 @@ def connect(folder: Path, file: str | None = None) -> Connection:
     )
     db.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
     return db
+
+
+def spill(db: Connection) -> None:
+    """Large tables go to disk until they are next read, and the models get their memory."""
+    with suppress(duckdb.OutOfMemoryException):  # what cannot be moved stays
+        db.execute("set memory_limit = '300MB'")
+    db.execute(f"set memory_limit = '{MEMORY_LIMIT}'")
 
 
 def ident(name: str) -> str:

@@ -1,1 +1,1 @@
-"""The Prefect tasks: one thin step each."""
+"""The Prefect tasks, one module for each stage."""

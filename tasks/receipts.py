@@ -11,20 +11,20 @@ from ..data.sources.database import transaction
 from ..data.sources.locations import is_url, path_of
 from ..spec.config import Job
 from ..spec.home import Home, replacing
-from ..sql.engine import Connection
+from ..sql.table import Table
 
 
-def receipt_for(db: Connection, bundle: Bundle, job: Job) -> Path:
+def receipt_for(raw: Table, bundle: Bundle, job: Job) -> Path:
     """One file for each version, job and content of `raw`. It exists once the work was begun."""
     # A file follows its input's order. For all else, the same rows in any order are one batch.
     cells = "*" if job.output and not is_url(job.output) else "* exclude (_sf_row)"
-    content = db.execute(
+    content = raw.db.execute(
         "select count(*), sum(md5_number_lower(_sf_cells::varchar)) "
-        f"from (select {cells} from raw) as _sf_cells"
+        f"from (select {cells} from {raw}) as _sf_cells"
     ).fetchall()
     work = (content, bundle.version, job.model_dump_json(exclude={"cron"}, exclude_defaults=True))
     digest = hashlib.sha256(repr(work).encode()).hexdigest()[:32]
-    return Home().folder("receipts", bundle.manifest.config.name) / digest
+    return Home().folder("receipts", bundle.name) / digest
 
 
 def sign(receipt: Path, text: str = "") -> None:

@@ -54,16 +54,20 @@ def prefect_api(home):
 
 
 @pytest.fixture(scope="session")
-def train(prefect_api, tmp_path_factory):
-    """Runs the real flow on a frame or a file. Without a `name`, each call is a new model."""
+def train(tmp_path_factory):
+    """The real steps on a frame or a file, without Prefect unless the flow is asked for.
+
+    Without a `name`, each call is a new model.
+    """
     from stratafit.flows import retrain
 
-    def run(data, **options):
+    def run(data, as_flow=False, **options):
         if isinstance(data, pd.DataFrame):
             path = tmp_path_factory.mktemp("data") / "table.parquet"
             data.to_parquet(path, index=False)
             data = path
-        return retrain(data=str(data), **{"name": f"model{next(_numbers)}", **options})
+        options = {"data": str(data), "name": f"model{next(_numbers)}", **options}
+        return (retrain if as_flow else retrain.fn)(**options)
 
     return run
 

@@ -1,57 +1,61 @@
 """A frame taken as far as its feature recipe, through the real steps."""
 
+import tempfile
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from labelled_tables import labelled
 
 from stratafit.expectations.screening import screen
-from stratafit.features.training_rows import labelled_source
-from stratafit.spec.config_file import load_config
+from stratafit.features.encoder import scoring_matrix, training_matrix
 from stratafit.spec.features import LEVEL_CAP
 from stratafit.sql.engine import render
-from stratafit.tasks import data, features
-from stratafit.tasks.step import Run, open_run
+from stratafit.sql.table import Table
+from stratafit.tasks.features import Features, derive_features
+from stratafit.tasks.validate import Checked
 
 
 @dataclass
 class Featured:
-    run: Run
-    prepared: features.Prepared
+    features: Features
+
+    @property
+    def matrix(self):
+        return training_matrix(self.recipe, self.features.labelled.rows)
 
     @property
     def recipe(self):
-        return self.prepared.recipe
+        return self.features.recipe
 
     def feature(self, name):
         return self.recipe.features[self.recipe.index(name)]
 
     def query(self, sql):
-        return self.run.db.sql(f"from ({sql}) order by _sf_row").df()
+        return self.matrix.db.sql(f"from ({sql}) order by _sf_row").df()
 
     def labelled(self):
         """The rows that training reads, with their side and their history features."""
-        return self.query(f"from {labelled_source(self.recipe)}")
+        return self.query(f"from {self.matrix}")
 
     def table(self):
         """The features as the warehouse shows them."""
-        matrix = self.recipe.coded_sql(labelled_source(self.recipe))
-        values = {"recipe": self.recipe, "matrix": matrix, "target": "y", "cap": LEVEL_CAP}
+        values = {"recipe": self.recipe, "source": self.matrix, "target": "y", "cap": LEVEL_CAP}
         return self.query(render("features/table", **values))
 
     def scored(self, frame):
         """The matrix that scoring makes of typed rows."""
-        self.run.db.register("new_rows", frame.assign(_sf_row=range(len(frame))))
-        return self.query(self.recipe.matrix_sql("new_rows"))
+        rows = frame.assign(_sf_row=range(len(frame)))
+        typed = Table.of_arrow(self.matrix.db, "new_rows", rows)
+        return self.query(f"from {scoring_matrix(self.recipe, typed)}")
 
 
 @contextmanager
 def featured(frame, **settings):
-    config = load_config(
-        {"data": "table.parquet", "target": "y", "find_combinations": False, **settings}
-    )
-    with open_run(config) as run:
-        run.config.data = str(run.folder / "table.parquet")
-        frame.to_parquet(run.config.data)
-        table = data.split_rows(run, data.ingest(run))
-        found = screen(run.db, run.config, table.dataset, table.kinds, table.expressions, None)
-        prepared = features.derive_features(run, table, found)
-        yield Featured(run, features.find_combinations(run, prepared))
+    with tempfile.TemporaryDirectory() as folder:
+        frame.to_parquet(path := Path(folder, "table.parquet"))
+        table = labelled(path, **{"find_combinations": False, **settings})
+        found = screen(table, None)
+        yield Featured(
+            derive_features(Checked(replace(table, excluded=found.excluded), found, None))
+        )

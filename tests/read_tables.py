@@ -8,16 +8,22 @@ from stratafit.data.batch import open_batch
 from stratafit.data.ingest import ingest
 from stratafit.spec.config import Config, Source
 from stratafit.spec.table import Dataset
-from stratafit.sql.engine import Connection, connect, ident
+from stratafit.sql.engine import connect, ident
+from stratafit.sql.table import Table
 
 
 @dataclass
 class Read:
-    db: Connection
+    typed: Table
+    raw: Table
     dataset: Dataset
 
+    @property
+    def db(self):
+        return self.typed.db
+
     def __getitem__(self, column):
-        return values(self.db, column)
+        return values(self.typed, column)
 
     @property
     def kinds(self):
@@ -44,7 +50,8 @@ class Reader:
     def source(self, data, stored=None, **settings):
         db = self.connect()
         config = Config(**{"data": data, "target": "y", "name": "m", **settings})
-        return Read(db, ingest(db, config, stored and stored.dataset)[0])
+        found = ingest(db, config, stored and stored.dataset)
+        return Read(found.typed, found.raw, found.dataset)
 
     def text(self, content, **settings):
         return self.source(self.write(content), **settings)
@@ -63,9 +70,9 @@ class Reader:
             rows = self.write(rows, "batch.csv")
         db, dataset = self.connect(), trained.dataset
         source = Source(data=rows) if isinstance(rows, Path) else rows
-        open_batch(db, source, dataset.formats, dataset.target)
-        return Read(db, dataset)
+        batch = open_batch(db, source, dataset.formats, dataset.target)
+        return Read(batch.typed, batch.raw, dataset)
 
 
-def values(db, column, relation="typed"):
-    return [value for (value,) in db.execute(f"select {ident(column)} from {relation}").fetchall()]
+def values(table, column):
+    return [value for (value,) in table.select(ident(column)).fetchall()]

@@ -1,21 +1,19 @@
 """Frames taken through the real split and recipe, as far as the expectations need them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from labelled_tables import labelled
 
-from stratafit.bundle.bundle import Manifest
-from stratafit.data.expressions import derive
-from stratafit.data.ingest import ingest
-from stratafit.data.split import choose_split, label_rows
+from stratafit.bundle.manifest import Manifest
 from stratafit.expectations.contract import check_contract, learn_contract
 from stratafit.expectations.data_suite import validate_data
 from stratafit.expectations.screening import screen
-from stratafit.features.columns import column_kinds, learn_recipe
-from stratafit.spec.config import Config
+from stratafit.features.encoder import learn_recipe
 from stratafit.spec.results import Record
+from stratafit.sql import table
 from stratafit.sql.engine import connect
 
 
@@ -30,43 +28,35 @@ class Table:
     def __init__(self, frame, folder, champion=None, **settings):
         self.folder, self.champion = folder, champion
         frame.to_parquet(folder / "data.parquet", index=False)
-        self.db = connect(folder)
-        config = Config(**{"data": str(folder / "data.parquet"), "target": "y", **settings})
-        self.dataset, self.config = ingest(self.db, config)
-        self.expressions = derive(self.db, self.config, self.dataset.formats)
-        self.kinds = column_kinds(self.dataset, self.expressions)
-        self.split = choose_split(
-            self.db, self.config, self.dataset, champion and champion.manifest.split
+        stored = (champion.manifest.split, champion.prints) if champion else ()
+        self.labelled = labelled(
+            folder / "data.parquet", *stored, find_combinations=False, **settings
         )
-        if champion:
-            self.db.register("seen", champion.prints)
-        label_rows(self.db, self.config, self.kinds, self.split, "seen" if champion else None)
+        self.db, self.config = self.labelled.rows.db, self.labelled.config
 
     def screen(self):
         manifest = self.champion and self.champion.manifest
-        return screen(self.db, self.config, self.dataset, self.kinds, self.expressions, manifest)
+        return screen(self.labelled, manifest)
 
     def validate(self, **options):
         return validate_data(self.screen(), self.config, **options)
 
     def recipe(self, excluded=()):
-        return learn_recipe(self.db, self.config, self.dataset, self.expressions, [], excluded)
+        return learn_recipe(replace(self.labelled, excluded=excluded))
 
     def crown(self, **importance):
         screening = self.screen()
         recipe = self.recipe(screening.excluded)
         manifest = Manifest(
-            config=self.config,
-            dataset=self.dataset,
+            config=self.config.model_dump(mode="json"),
+            dataset=self.labelled.dataset,
             recipe=recipe,
-            split=self.split,
+            split=self.labelled.split,
             excluded=screening.excluded,
             algorithm="glm",
             record=Record(loss="rmse", rows=1, mean=1, deviation=1, baseline=2),
             importance=importance,
-            contract=learn_contract(
-                self.db, self.config, self.dataset, recipe, importance, screening, self.folder
-            ),
+            contract=learn_contract(self.labelled, recipe, importance, screening, self.folder),
         )
         prints = self.db.execute("select _sf_print from labelled").df()
         return Champion(
@@ -75,7 +65,7 @@ class Table:
 
     def breach(self):
         manifest, folder = self.champion.manifest, self.champion.folder
-        return check_contract(self.db, manifest, self.config, self.dataset, folder).stop
+        return check_contract(self.labelled, manifest, folder).stop
 
 
 def sales(rows, seed=0, stores=5, first_day=0):
@@ -99,6 +89,4 @@ def sales(rows, seed=0, stores=5, first_day=0):
 
 
 def typed_batch(frame, folder):
-    db = connect(folder)
-    db.register("typed", frame)
-    return db
+    return table.Table.of_arrow(connect(folder), "typed", frame)

@@ -10,7 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...bundle.bundle import Bundle, Manifest
+from ...bundle.bundle import Bundle
+from ...bundle.manifest import Manifest
 from ...data.formats.casts import value_sql
 from ...spec.errors import InputError, find_column, nearest
 from ...sql.engine import Connection, literal, scalar
@@ -95,7 +96,7 @@ def _lever_column(manifest: Manifest, name: str) -> str:
     config = manifest.config
     derived = [*config.expressions, *config.history]
     column = find_column(name, [*manifest.dataset.formats, *derived], "lever")
-    if column == config.target:
+    if column == manifest.dataset.target.column:
         raise InputError(f"{column!r} is what the model predicts, so it cannot be set.")
     if column in derived:
         raise InputError(f"{column!r} is worked out from other columns. Set one of those.")

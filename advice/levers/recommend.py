@@ -1,7 +1,7 @@
 """What each action would gain in each row, and the columns that name the chosen one."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -9,11 +9,11 @@ import pyarrow.compute as pc
 
 from ...bundle.bundle import Bundle
 from ...bundle.scoring import CELLS_PER_BATCH, batch_rows, query_batches
-from ...data.sources.parts import column_types
+from ...data.batch import Batch
 from ...sql.engine import Connection, ident
 from .actions import Action, applied
 from .budget import Allocation, Offers
-from .payoff import PRICED, Payoff
+from .payoff import Payoff
 from .support import Support
 
 ROUNDING = 1e-12  # a gain below this share of the value is none
@@ -33,7 +33,7 @@ class Appraisal:
 
     def offers(self) -> Iterator[Offers]:
         size = min(batch_rows(self.bundle), CELLS_PER_BATCH // (2 * len(self.actions)))
-        for batch in query_batches(self.db.cursor(), f"from {PRICED}", size):
+        for batch in query_batches(self.db.cursor(), f"from {self.payoff.typed}", size):
             yield self._offers(pa.Table.from_batches([batch]))
 
     def _offers(self, before: pa.Table) -> Offers:
@@ -53,17 +53,20 @@ class Appraisal:
 
 
 def with_recommendations(
-    db: Connection,
+    batch: Batch,
     scored: Iterable[pa.RecordBatch],
     levers: list[str],
     actions: list[Action],
     plan: Allocation,
 ) -> Iterator[pa.RecordBatch]:
-    """`scored` are the added columns of `typed`. A lever that is left alone keeps its value."""
-    types = {name.casefold(): kind for name, kind in column_types(db.cursor(), "raw").items()}
-    query, start, current = f"select {', '.join(map(ident, levers))} from typed", 0, None
+    """`scored` are the added columns of the batch. A lever that is left alone keeps its value."""
+    types = {
+        name.casefold(): kind
+        for name, kind in replace(batch.raw, db=batch.raw.db.cursor()).types.items()
+    }
+    query, start, current = f"select {', '.join(map(ident, levers))} from {batch.typed}", 0, None
     for added in scored:
-        current = current or query_batches(db.cursor(), query, max(added.num_rows, 1))
+        current = current or query_batches(batch.raw.db.cursor(), query, max(added.num_rows, 1))
         part = slice(start, start + added.num_rows)
         for lever, now in zip(levers, next(current).columns, strict=True):
             settings = pa.array([action.get(lever) for action in actions], now.type)

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from ...bundle.bundle import Bundle
 from ...bundle.scoring import batch_rows, query_batches
 from ...models.rows import Floats
-from ...sql.engine import Connection
+from ...sql.table import Table
 from ..explain.probe import expected
 from .actions import Action, applied
 from .support import Support
@@ -32,16 +32,16 @@ class SegmentShift(Shift):
 
 
 def shifts(
-    db: Connection, bundle: Bundle, evidence: Support, action: Action
+    typed: Table, bundle: Bundle, evidence: Support, action: Action
 ) -> tuple[Shift, list[SegmentShift]]:
-    """Over the view `typed`. A row counts under the segment that it is in now."""
+    """A row counts under the segment that it is in now."""
     labels, target = [*bundle.recipe.segment_labels, OTHER_SEGMENTS], bundle.target
     classes = target.classes if target.task == "multiclass" else []
     sums = np.zeros((len(labels), 2 + 2 * max(len(classes), 1)))
-    for batch in query_batches(db.cursor(), "from typed", batch_rows(bundle)):
+    for batch in query_batches(typed.db.cursor(), f"from {typed}", batch_rows(bundle)):
         before = pa.Table.from_batches([batch])
         after = applied(before, action)
-        now, then = bundle.encode(db, before), bundle.encode(db, after)
+        now, then = bundle.encode(typed.db, before), bundle.encode(typed.db, after)
         unsupported = ~evidence.supports(action, before, after, then)
         outcomes = [expected(bundle.served.predict(rows)) for rows in (now, then)]
         segments = np.full(len(now), -1) if now.segment is None else now.segment

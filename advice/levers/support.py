@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from ...bundle.bundle import Bundle
 from ...models.rows import Floats, Indexes, Rows
-from ...sql.engine import Connection, literal, render
+from ...sql.engine import Connection, render
+from ...sql.table import Table
 from .actions import Action
 
 FILE = "evidence.parquet"
@@ -30,12 +31,12 @@ Scale = Callable[[pa.ChunkedArray], Floats]  # from a column to numbers
 Box = tuple[Floats, Floats]  # open bounds, for each column
 
 
-def keep_support_sample(db: Connection, bundle: Bundle) -> None:
+def keep_support_sample(labelled: Table, bundle: Bundle) -> None:
     """Stores a sample of `labelled` with the version, so that any column can be a lever later."""
     inputs = bundle.recipe.inputs
     limit = min(max(CELLS // max(len(inputs), 1), FEWEST_ROWS), MOST_ROWS)
-    query = render("levers/evidence", columns=inputs, limit=limit)
-    db.execute(f"copy ({query}) to {literal(bundle.folder / FILE)}")
+    query = render("levers/support", source=labelled, columns=inputs, limit=limit)
+    Table(labelled.db, f"({query})").write_parquet(bundle.folder / FILE)
 
 
 class Support:

@@ -6,6 +6,7 @@ from typing import Any
 
 from ...spec.table import ColumnFormat, Target
 from ...sql.engine import ident, literal, macro, render
+from ...sql.table import Table
 from ..limits import MAX_OUTCOME
 
 _EXACT_NUMBERS = "U?(?:TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DOUBLE"
@@ -75,7 +76,7 @@ def missing_sql(column: str, sql_type: str, missing: list[str]) -> str:
 
 
 def typed_query(
-    source: str,
+    source: Table,
     types: dict[str, str],
     formats: dict[str, ColumnFormat],
     plain: Collection[str] = (),

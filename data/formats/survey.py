@@ -13,7 +13,7 @@ from typing import Any
 from ...spec.config import ColumnSettings
 from ...spec.table import ROW, ColumnFormat
 from ...sql.engine import Connection, ident, records, render, scalar
-from ..sources.parts import column_types
+from ...sql.table import Table
 from .casts import is_date_type, is_number_type, missing_sql, text_sql
 
 CELLS = "_sf_cells"
@@ -74,7 +74,7 @@ class CellCounts:
 @dataclass
 class Survey:
     db: Connection
-    source: str
+    source: Table
     rows: int
     types: dict[str, str]
     settings: dict[str, ColumnSettings]
@@ -136,14 +136,13 @@ class Survey:
 
 
 def survey(
-    db: Connection,
-    source: str,
+    source: Table,
     settings: dict[str, ColumnSettings],
     names: Sequence[str] | None = None,
 ) -> Survey:
-    types = column_types(db, source)
+    db, types = source.db, source.types
     names = [name for name in types if name != ROW] if names is None else names
-    found = Survey(db, source, scalar(db, f"select count(*) from {source}"), types, settings)
+    found = Survey(db, source, source.count(), types, settings)
     found.columns = {name: CellCounts(place) for place, name in enumerate(names)}
     db.execute(
         f"create or replace temp table {CELLS} "

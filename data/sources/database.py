@@ -13,10 +13,11 @@ import sqlalchemy as sa
 from ...spec.config import Source
 from ...spec.errors import InputError, UnavailableError, nearest
 from ...sql.engine import Connection
+from ...sql.table import Table
 from ..sheets.layout import column_names, distinct_names
 from .frames import arrow_part, to_array
 from .locations import expand
-from .parts import Cells, column_types, places
+from .parts import Cells, places
 
 _BATCH_CELLS = 500_000
 _CONNECT_SECONDS = 10
@@ -64,7 +65,7 @@ def _append(db: Connection, table: str, rows: Any, types: dict[str, str]) -> Non
     """Drivers give no portable types, so a column has the type of its values so far."""
     arrays = [to_array(list(map(_plain, values))) for values in zip(*rows, strict=True)]
     batch = arrow_part(db, f"{table}_batch", arrays, places(len(arrays))).relation
-    for (column, found), array in zip(column_types(db, batch).items(), arrays, strict=True):
+    for (column, found), array in zip(Table(db, batch).types.items(), arrays, strict=True):
         known = types.get(column)
         if array.null_count < len(array) and found != known:
             mix = {found, known or found}

@@ -1,4 +1,4 @@
-"""From any source to the view `raw`: every cell as it was written."""
+"""From any source to a table of every cell as it was written."""
 
 import json
 import shutil
@@ -15,6 +15,7 @@ from ...spec.config import Source
 from ...spec.errors import InputError, find_column, nearest
 from ...spec.table import ROW, Alert
 from ...sql.engine import Connection, ident, literal, render, scalar
+from ...sql.table import Table
 from ..formats.casts import typed_query
 from ..formats.inference import learn_formats
 from ..formats.survey import survey
@@ -58,16 +59,13 @@ def stored_part(db: Connection, table: str, part: Cells) -> Cells:
     return copy
 
 
-def name_columns(db: Connection, part: Cells, view: str = "raw") -> list[str]:
-    """Makes `view` of the part: the row number, and each column under its own name."""
+def name_columns(db: Connection, part: Cells, view: str) -> tuple[Table, list[str]]:
+    """A view of the cells, with the row number and each column under its own name; the names."""
     names = column_names(part.header)
     columns = (f"{sql} as {ident(name)}" for sql, name in zip(part.columns, names, strict=True))
-    row = part.row or "row_number() over () - 1"
-    db.execute(
-        f"create or replace view {view} as "
-        f"select {row} as {ROW}, {', '.join(columns)} from {part.relation}"
-    )
-    return names
+    cells, row = Table(db, part.relation), part.row or "row_number() over () - 1"
+    query = f"select {row} as {ROW}, {', '.join(columns)} from {cells}"
+    return cells.create("view", view, query), names
 
 
 def _file_part(
@@ -183,9 +181,9 @@ def _joined_part(db: Connection, table: str, file: Path, source: Source) -> Cell
 
 def _typed_source(db: Connection, table: str, name: str, source: Source) -> tuple[str, list[Alert]]:
     part = stored_part(db, table, open_source(db, source, source.columns, table))
-    names = name_columns(db, part, f"{table}_raw")
+    raw, names = name_columns(db, part, f"{table}_raw")
     settings = {find_column(key, names): value for key, value in source.columns.items()}
-    cells = survey(db, f"{table}_raw", settings)
+    cells = survey(raw, settings)
     formats, alerts = learn_formats(
         cells,
         part.may_use_decimal_comma,
@@ -193,7 +191,7 @@ def _typed_source(db: Connection, table: str, name: str, source: Source) -> tupl
         needed=names,
         section=f"sources.{name}.columns",
     )
-    typed = typed_query(f"{table}_raw", cells.types, formats, cells.plain(formats))
+    typed = typed_query(raw, cells.types, formats, cells.plain(formats))
     return f"select * exclude ({ROW}) from ({typed})", part.alerts + alerts
 
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
 import duckdb
 
 from ...spec.errors import InputError, UnavailableError
 from ...spec.table import Alert
 from ...sql.engine import Connection, ident, literal
+from ...sql.table import Table
 from .locations import exact_pattern
 
 
@@ -31,11 +31,6 @@ def places(count: int) -> list[str]:
     return [f"c{place}" for place in range(count)]
 
 
-def column_types(db: Connection, relation: str) -> dict[str, str]:
-    described = db.sql(f"from {relation}")
-    return dict(zip(described.columns, map(str, described.types), strict=True))
-
-
 def store(db: Connection, table: str, query: str, header: list[str] | None = None) -> Cells:
     header = db.sql(query).columns if header is None else header
     columns = places(len(header))
@@ -46,7 +41,7 @@ def store(db: Connection, table: str, query: str, header: list[str] | None = Non
 def parquet_part(db: Connection, file: Path) -> Cells:
     relation = f"read_parquet({literal(exact_pattern(file))}, hive_partitioning = false)"
     with refusing(f"{file} is not a whole Parquet file"):
-        header = list(column_types(db, relation))
+        header = list(Table(db, relation).types)
     row = None if "file_row_number" in map(str.lower, header) else "file_row_number"
     return Cells(
         relation, [ident(name) for name in header], header, row, is_stored=False, file=file
@@ -68,13 +63,3 @@ def refusing(problem: str) -> Iterator[None]:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def replace_relation(db: Connection, kind: Literal["table", "view"], name: str, query: str) -> None:
-    """Also where the relation of that name is of the other kind."""
-    create = f"create or replace {kind} {ident(name)} as {query}"
-    try:
-        db.execute(create)
-    except duckdb.CatalogException:
-        db.execute(f"drop {'view' if kind == 'table' else 'table'} {ident(name)}")
-        db.execute(create)

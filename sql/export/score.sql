@@ -31,7 +31,7 @@ _sf_typed as (
 
 {% endfor %}
 _sf_matrix as (
-{{ matrix }}
+from {{ matrix }}
 ),
 
 _sf_routed as (

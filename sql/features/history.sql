@@ -9,7 +9,7 @@ select
 from {{ source }} as source
 {% for history in recipe.histories %}
     {% set name = "history_" ~ loop.index0 %}
-{{ "asof " if recipe.time }}left join {{ tables[loop.index0] }} as {{ name }}
+{{ "asof " if recipe.time }}left join _sf_{{ name }} as {{ name }}
     on ({{ features.segment(history.by) }}) = {{ name }}._sf_group
     {% if recipe.time %}
     and {{ features.days(recipe.time, recipe.time_kind) }} > {{ name }}._sf_known

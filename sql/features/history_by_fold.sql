@@ -10,8 +10,8 @@ visible as (
         _sf_reader,
         {{ features.segment(by) }} as _sf_group,
         {{ outcome }} as outcome,
-        (select count(*) from labelled) / count(*) over (partition by _sf_reader) as scale
-    from labelled, readers
+        (select count(*) from {{ source }}) / count(*) over (partition by _sf_reader) as scale
+    from {{ source }}, readers
     where _sf_reader = {{ served }} or (_sf_split = 'train' and {{ fold }} != _sf_reader)
 )
 

@@ -6,7 +6,7 @@ with outcomes as (
         {{ features.segment(by) }} as _sf_group,
         _sf_known,
         {{ outcome }} as outcome
-    from labelled
+    from {{ source }}
     where _sf_known is not null and _sf_group is not null
 ),
 

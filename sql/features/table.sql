@@ -24,4 +24,4 @@ select
         {% endif %}
     {% endif %}
 {% endfor %}
-from ({{ matrix }})
+from {{ source }}

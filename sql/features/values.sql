@@ -6,4 +6,3 @@ select
     , {{ features.value(feature) }}
 {% endfor %}
 from {{ source }}
-where {{ sample }}

@@ -8,8 +8,8 @@ select
 {% if weight %}
     labelled.{{ weight | ident }} as _sf_weight,
 {% endif %}
-    true{% for filter in filters %} and _sf_row not in (select _sf_row from labelled where ({{ filter }}
+    true{% for filter in filters %} and _sf_row not in (select _sf_row from {{ source }} where ({{ filter }}
     ) is false){% endfor %} as _sf_trainable,
-    _sf_champion.* exclude (_sf_row, _sf_warning)
-from (select * from labelled where {{ condition }}) as labelled
-inner join _sf_champion using (_sf_row)
+    typed.* exclude (_sf_row, _sf_warning)
+from {{ chosen }} as labelled
+inner join {{ typed }} as typed using (_sf_row)

@@ -13,7 +13,7 @@ with blanked as (
         {% endfor %}
         )
     {% endif %}
-    from _sf_training
+    from {{ source }}
 ),
 
 recomputed as (

@@ -11,4 +11,4 @@ select
     {% endif %}
     ]{{ "," if not loop.last }}
 {% endfor %}
-from typed
+from {{ source }}

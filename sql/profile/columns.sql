@@ -10,4 +10,4 @@ select
         'high': max({{ profile.as_number(column, kind) }})
     }{{ "," if not loop.last }}
 {% endfor %}
-from labelled
+from {{ source }}

@@ -1,7 +1,7 @@
 {# One row: the rows that repeat another in full, and those that repeat it but for the outcome. #}
 with hashed as (
     select hash(0{% for column in columns %}, {{ column | ident }}{% endfor %}) as cells, _sf_outcome
-    from labelled
+    from {{ source }}
 ),
 
 repeated as (

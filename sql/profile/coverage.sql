@@ -1,7 +1,7 @@
 {# One row: how the training rows spread over the cells of one combination. #}
 with cells as (
     select _sf_x{{ index }} as cell, count(*) as size
-    from ({{ matrix }})
+    from {{ source }}
     where _sf_split = 'train'
     group by all
 )

@@ -9,11 +9,11 @@ with grouped as (
         {{ features.text(column, kind) }} as label,
     {% endif %}
     {% if task == "regression" %}
-        (_sf_outcome > (select median(_sf_outcome) from labelled))::integer as outcome
+        (_sf_outcome > (select median(_sf_outcome) from {{ source }}))::integer as outcome
     {% else %}
         _sf_outcome::integer as outcome
     {% endif %}
-    from labelled
+    from {{ source }}
     where {{ column | ident }} is not null
 ),
 

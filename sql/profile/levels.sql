@@ -2,12 +2,12 @@
    One column a query, because counting many at once takes memory for each. #}
 with levels as (
     select count(*) as size
-    from labelled
+    from {{ source }}
     where {{ column | ident }} is not null
     group by {{ column | ident }}
 )
 
 select
     count(*) as levels,
-    coalesce((sum(size) - list_sum(max(size, {{ cap }}))) / (select count(*) from labelled), 0) as other_share
+    coalesce((sum(size) - list_sum(max(size, {{ cap }}))) / (select count(*) from {{ source }}), 0) as other_share
 from levels

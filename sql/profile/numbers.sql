@@ -9,5 +9,4 @@ select
         'trend': nullif(corr({{ profile.as_number(column, "number") }}, {{ clock }}), 'nan')
     }{{ "," if not loop.last }}
 {% endfor %}
-from labelled
-where {{ where }}
+from {{ source }}

@@ -12,4 +12,4 @@ select
 {% endfor %}
     ]{{ "," if not loop.last }}
 {% endfor %}
-from labelled
+from {{ source }}

@@ -9,5 +9,5 @@ select
         {{ profile.as_number(column, kind) }}{{ "," if not loop.last }}
     {% endfor %}
     ] as cells
-from labelled
-where {{ where }} and {{ outcome[0] | ident }} is not null
+from {{ source }}
+where {{ outcome[0] | ident }} is not null

@@ -18,7 +18,7 @@ with summaries as (
             }{{ "," if not loop.last }}
         {% endfor %}
         ] as _sf_columns
-    from labelled
+    from {{ source }}
     group by _sf_segment, _sf_is_new
 )
 

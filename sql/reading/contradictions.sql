@@ -1,7 +1,7 @@
 {# One row for the first row, if any, with a cell that its column's stored format does not read. #}
 {% import "reading/cells.sql" as cells %}
 select 1
-from raw
+from {{ source }}
 where false
 {% for name, format in formats.items() %}
     {% set cell = name | ident %}

@@ -8,7 +8,7 @@
 {%- endmacro %}
 with printed as (
     select *, {{ digest(split.columns) }} as _sf_print
-    from derived
+    from {{ source }}
     where _sf_outcome is not null and {{ ordinary | default("true", true) }}
 ),
 

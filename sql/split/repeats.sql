@@ -1,7 +1,7 @@
 {# One row: whether equal rows are copies of each other, or natural. #}
 with groups as (
     select count(*) as size, min(_sf_outcome) != max(_sf_outcome) as disagrees
-    from derived
+    from {{ source }}
     where _sf_outcome is not null
     group by hash({{ columns | map("ident") | join(", ") }})
 )

@@ -9,11 +9,12 @@ from decision_tables import PRICE, TABLES, sales, saved, trained
 
 from stratafit.bundle.scoring import beside_input, score_typed
 from stratafit.data.output import write_rows
-from stratafit.flows.scoring import opened, score
+from stratafit.flows.scoring import score
 from stratafit.models import algorithms
 from stratafit.models.learner import Allowance
 from stratafit.models.model import weighted_sum
 from stratafit.spec.config import ALGORITHMS, Job, Source
+from stratafit.tasks.score import opened
 
 
 @pytest.fixture(scope="module")
@@ -24,8 +25,8 @@ def fitted(train, tmp_path_factory):
     def fit(table):
         frame = TABLES[table](600, seed=1)
         data = saved(frame, tmp_path_factory.mktemp("rows") / "rows.parquet")
-        with opened(trained(train, table), None, Source(data=data), False) as (db, bundle, _):
-            rows = bundle.encode(db, db.sql("from typed").to_arrow_table())
+        with opened(trained(train, table), None, Source(data=data), False) as (bundle, batch):
+            rows = bundle.encode(batch.typed.db, batch.typed.select().to_arrow_table())
         y, classes = frame[bundle.target.column], bundle.target.classes
         y = (y.map(classes.index) if classes else y).to_numpy(float)
         rows = replace(rows, y=y, key=np.arange(len(y), dtype=np.uint64))
@@ -51,13 +52,15 @@ def explained(train, tmp_path, table, frame):
 @pytest.mark.parametrize("table", TABLES)
 def test_contributions_add_up_through_the_router(train, fitted, tmp_path, table, algorithm):
     (data, models), output = fitted(table), str(tmp_path / "out.csv")
-    with opened(trained(train, table), None, Source(data=data), False) as (db, bundle, batch):
+    with opened(trained(train, table), None, Source(data=data), False) as (bundle, batch):
         model = models[algorithm]
         own = {1: weighted_sum([(0.5, model)], np.ones(bundle.problem.n_scores))}
         bundle.models["served"] = replace(bundle.served, algorithm=algorithm, model=model, own=own)
-        plain = next(score_typed(db, bundle)).to_pandas()
-        scores = bundle.served.scores(bundle.encode(db, db.sql("from typed").to_arrow_table()))
-        write_rows(beside_input(db, batch.header, score_typed(db, bundle, True)), output, None)
+        plain = next(score_typed(batch.typed, bundle)).to_pandas()
+        scores = bundle.served.scores(
+            bundle.encode(batch.typed.db, batch.typed.select().to_arrow_table())
+        )
+        write_rows(beside_input(batch, score_typed(batch.typed, bundle, True)), output, None)
     written = pd.read_csv(output)
     total = written.baseline + written.filter(like="contribution_").sum(axis=1)
     assert list(written.prediction) == pytest.approx(list(plain.prediction))

@@ -10,13 +10,14 @@ from hypothesis import strategies as st
 
 from stratafit.bundle.export import export_sql
 from stratafit.bundle.scoring import score_typed
-from stratafit.flows.scoring import opened, score
+from stratafit.flows.scoring import score
 from stratafit.models.additive import Additive, Axis, Slope, Term
 from stratafit.models.model import Model
 from stratafit.models.predictor import SEGMENT, TIME
 from stratafit.registry.stored import load_bundle
 from stratafit.spec.config import Job, Source
 from stratafit.spec.errors import InputError
+from stratafit.tasks.score import opened
 
 READERS = {
     "text": ("rows.csv", "read_csv('{}', all_varchar = true)"),
@@ -94,8 +95,8 @@ def random_tables(rng, x, features, scores):
 def test_any_tables_routes_and_threshold_agree(train, tmp_path_factory, table, seed):
     rng = np.random.default_rng(seed)
     data = saved(awkward(table), tmp_path_factory.mktemp("rows") / "rows.parquet")
-    with opened(trained(train, table), None, Source(data=data), False) as (db, bundle, _):
-        rows = bundle.encode(db, db.sql("from typed").to_arrow_table())
+    with opened(trained(train, table), None, Source(data=data), False) as (bundle, batch):
+        rows = bundle.encode(batch.typed.db, batch.typed.select().to_arrow_table())
         x = np.column_stack([rows.x, np.full(len(rows), 19_800.5), np.zeros(len(rows))])
         features, scores = list(range(rows.x.shape[1])), bundle.problem.n_scores
         models = [Model(random_tables(rng, x, features, scores)) for _ in range(3)]
@@ -107,7 +108,7 @@ def test_any_tables_routes_and_threshold_agree(train, tmp_path_factory, table, s
             correction=random_tables(rng, x, [SEGMENT, TIME, 0], scores),
             threshold=rng.random() if table == "offers" else None,
         )
-        scored = next(score_typed(db, bundle)).to_pandas()
+        scored = next(score_typed(batch.typed, bundle)).to_pandas()
     assert_agrees(run(export_sql(bundle), f"'{data}'"), scored)
 
 

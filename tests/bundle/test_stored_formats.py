@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 from gate_trials import attempt, orders
 
-from stratafit.bundle.bundle import FORMAT, Bundle
+from stratafit.bundle.bundle import Bundle
+from stratafit.bundle.manifest import FORMAT
 from stratafit.registry.pyfunc import ServedModel
 
 STORED = Path(__file__).parent / "stored"

@@ -78,10 +78,10 @@ def test_the_outcome_is_optional_and_other_columns_are_not(read, trained):
     db, dataset = read.connect(), trained.dataset
     path = read.write(TRAINING.replace("price", " Price ").replace("Yes", "YES"))
     batch = open_batch(db, Source(data=path), dataset.formats, dataset.target)
-    assert (batch.rows, batch.header[0], batch.has_outcome) == (2, " Price ", True)
-    assert values(db, "_sf_outcome") == [1, 0]
+    assert (batch.rows, batch.header[0]) == (2, " Price ")
+    assert values(batch.typed, "_sf_outcome") == [1, 0]
     frame = pd.read_csv(path, sep=";").drop(columns="y")
-    assert not open_batch(db, frame, dataset.formats, dataset.target).has_outcome
+    assert "_sf_outcome" not in open_batch(db, frame, dataset.formats, dataset.target).typed.types
     with pytest.raises(InputError, match="needs the column 'size'"):
         open_batch(db, frame.drop(columns="size"), dataset.formats, dataset.target)
 
@@ -98,9 +98,11 @@ def test_dates_that_training_does_not_settle_are_refused(read):
 
 def test_training_rows_read_again_are_the_same(read, trained):
     found = read.text(TRAINING)
-    retype(found.db, trained.dataset.formats, trained.dataset.target, view="again")
-    again = found.db.execute("select * exclude (_sf_warning) from again").fetchall()
-    assert again == found.db.execute("from typed").fetchall()
+    again = retype(found.raw, trained.dataset.formats, trained.dataset.target)
+    assert (
+        again.select("* exclude (_sf_warning)").fetchall()
+        == found.db.execute("from typed").fetchall()
+    )
 
 
 def test_a_batch_without_rows(read, trained):

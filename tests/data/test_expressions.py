@@ -63,8 +63,10 @@ def test_an_expression_that_is_not_of_its_own_row_is_refused(orders, sql, messag
 def test_filtered_rows_are_counted_and_validated_on_but_not_fitted(orders):
     filters = ["units < 3", "y > -1 -- the rest are errors"]
     with featured(orders, filters=filters) as found:
-        rows = load_rows(found.run.db, found.recipe, found.run.config)
-        counts = [alert.message for alert in found.run.alerts if alert.kind == "filter"]
+        rows = load_rows(found.matrix, found.recipe, found.features.labelled.config)
+        counts = [
+            alert.message for alert in found.features.labelled.alerts if alert.kind == "filter"
+        ]
     passes = (~(orders.units >= 3) & (orders.y > -1)).to_numpy()
     assert sorted(rows.numbers) == list(orders.index)
     assert f"keeps {(orders.units >= 3).sum()} rows" in counts[0]

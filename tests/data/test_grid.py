@@ -52,7 +52,7 @@ def test_a_clean_file_raises_no_alert_and_what_is_left_out_is_counted(read):
 
 def test_raw_cells_stay_as_written(read):
     found = read.text('x,y\n" $1,200 ",1\n"two\nlines",0\n')
-    assert values(found.db, "x", "raw") == [" $1,200 ", "two\nlines"]
+    assert values(found.raw, "x") == [" $1,200 ", "two\nlines"]
 
 
 def test_a_total_without_a_label_is_known_by_its_sums(read):

@@ -51,11 +51,11 @@ def test_nothing_heavy_is_imported(read):
     path = read.write("Title\nx,y\n1,2\n")
     script = f"""
 import sys, pathlib
-from stratafit.reading.header import peek_header
+from stratafit.data.sources.header import peek_header
 from stratafit.spec.config import Config, Source
 peek_header(Config(data={str(path)!r}, target="y"))
 assert not {{"duckdb", "numpy", "pyarrow"}} & sys.modules.keys()
-from stratafit.reading.batch import open_batch
+from stratafit.data.batch import open_batch
 from stratafit.spec.table import ColumnFormat
 from stratafit.sql.engine import connect
 formats = {{"x": ColumnFormat(kind="number")}}

@@ -3,13 +3,10 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from labelled_tables import labelled
 from made_tables import sales
 
-from stratafit.data.split import choose_split, label_rows
-from stratafit.spec.config_file import load_config
 from stratafit.spec.errors import InputError
-from stratafit.tasks import data
-from stratafit.tasks.step import open_run
 
 
 @pytest.fixture(scope="module")
@@ -19,12 +16,9 @@ def split(tmp_path_factory):
 
     def run(frame, stored=None, target="units", **options):
         frame.to_parquet(path, index=False)
-        with open_run(load_config(data=path, target=target, **options)) as run:
-            table = data.split_rows(run, data.ingest(run))
-            chosen = choose_split(run.db, run.config, table.dataset, stored)
-            label_rows(run.db, run.config, table.kinds, chosen)
-            sides = run.db.sql("select _sf_split from labelled order by _sf_row").fetchall()
-        return frame.assign(side=[side for (side,) in sides]), chosen
+        table = labelled(path, stored, target=target, **options)
+        sides = table.rows.select().order("_sf_row").df()["_sf_split"]
+        return frame.assign(side=list(sides)), table.split
 
     return run
 

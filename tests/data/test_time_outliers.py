@@ -1,10 +1,7 @@
+import labelled_tables
 import numpy as np
 import pandas as pd
 import pytest
-
-from stratafit.spec.config_file import load_config
-from stratafit.tasks import data
-from stratafit.tasks.step import open_run
 
 
 def days(start, count, step="D"):
@@ -18,11 +15,10 @@ def labelled(folder, times, **options):
     """The labelled rows with their sides, and the messages about outliers."""
     path = folder / "table.csv"
     pd.DataFrame({"t": times, "y": np.arange(len(times)) / 2}).to_csv(path, index=False)
-    with open_run(load_config(data=path, target="y", time="t", **options)) as run:
-        table = data.split_rows(run, data.ingest(run))
-        rows = run.db.sql("select t, _sf_split from labelled order by _sf_row").fetchall()
-        assert table.dataset.rows_used == len(rows)
-        return rows, [alert.message for alert in run.alerts if alert.kind == "outliers"]
+    table = labelled_tables.labelled(path, time="t", **options)
+    rows = table.rows.select().order("_sf_row").select("t, _sf_split").fetchall()
+    assert table.dataset.rows_used == len(rows)
+    return rows, [alert.message for alert in table.alerts if alert.kind == "outliers"]
 
 
 @pytest.mark.parametrize(

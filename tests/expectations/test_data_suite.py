@@ -63,7 +63,7 @@ def test_each_fault_is_an_alert_and_none_stops(tmp_path, capfd):
     assert f'{other:.1%} of the rows fall in "other"' in messages
     assert "30 rows repeat" in messages
     assert validation.stop is None
-    assert validation.result["statistics"]["unsuccessful_expectations"] == 8
+    assert validation.documents["data_result"]["statistics"]["unsuccessful_expectations"] == 8
     json.dumps([validation.suite, validation.result], allow_nan=False)
     assert capfd.readouterr() == ("", "")
 

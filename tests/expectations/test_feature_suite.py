@@ -18,7 +18,7 @@ def with_combination(table, stores, cells):
             levels=[str(cell) for cell in range(cells)],
         )
     )
-    return validate_features(table.db, recipe, table.config)
+    return validate_features(table.labelled.rows, recipe, table.config)
 
 
 def test_a_well_covered_combination_raises_nothing(tmp_path):
@@ -43,6 +43,6 @@ def test_a_declared_combination_is_held_to_the_limit(tmp_path):
 def test_a_wide_table_with_few_rows(tmp_path):
     rng = np.random.default_rng(1)
     table = Table(sales(200).assign(**{f"x{i}": rng.random(200) for i in range(50)}), tmp_path)
-    wide, thin = validate_features(table.db, table.recipe(), table.config).alerts
+    wide, thin = validate_features(table.labelled.rows, table.recipe(), table.config).alerts
     assert "57 features" in wide.message
     assert "parameters" in thin.message

@@ -111,7 +111,7 @@ def test_each_class_gets_a_share_and_a_name_of_its_own():
 )
 def test_small_groups_are_not_given_beside_their_history_from_other_folds(rows, more, replaced):
     with featured(deals(rows=rows), history={"h": {"by": "source"}}, **more) as found:
-        assert ("source" in found.prepared.screening.excluded) == replaced
+        assert ("source" in found.features.labelled.excluded) == replaced
         assert ("source" not in [feature.name for feature in found.recipe.features]) == replaced
         assert "source" in found.recipe.inputs
 

@@ -12,15 +12,14 @@ import pytest
 
 from stratafit.bundle.export import export_sql
 from stratafit.flows.checking import check
-from stratafit.flows.retraining import _new_version
+from stratafit.flows.retraining import retrain
 from stratafit.flows.scoring import score
 from stratafit.registry.stored import load_bundle
 from stratafit.spec.config import Job
 from stratafit.spec.config_file import load_config
 from stratafit.spec.errors import InputError
 from stratafit.spec.features import TIMES
-from stratafit.tasks import data
-from stratafit.tasks.step import open_run
+from stratafit.spec.results import TrainResult
 
 _numbers = itertools.count()
 
@@ -44,11 +43,9 @@ def saved(tmp_path):
 
 def trained(path, **options):
     settings = {"target": "y", "algorithm": "glm", "name": f"hard{next(_numbers)}", **options}
-    with open_run(load_config(data=path, **settings), exclusive=True) as run:
-        data.find_champion(run)
-        result = _new_version(run, data.ingest(run))
-    json.loads(result.model_dump_json(), parse_constant=pytest.fail)
-    return result
+    result = retrain.fn(data=path, force=True, **settings)
+    json.dumps(result, allow_nan=False)
+    return TrainResult.model_validate(result)
 
 
 def scored(result, path):

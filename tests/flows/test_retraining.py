@@ -19,8 +19,8 @@ OPTIONS = {"target": "units", "segment_by": "store"}
 
 
 @pytest.fixture(scope="module")
-def first(train):
-    return train(sales(), **OPTIONS)
+def first(train, prefect_api):
+    return train(sales(), as_flow=True, **OPTIONS)
 
 
 def test_the_result_has_the_documented_keys_and_an_honest_figure(first):
@@ -64,7 +64,7 @@ def test_mlflow_holds_the_run_its_children_and_its_artifacts(first):
 def test_each_step_is_a_prefect_task(first):
     with get_client(sync_client=True) as client:
         names = {task.name for task in client.read_task_runs()}
-    assert {"ingest", "validate_data", "train_candidates", "judge"} <= names
+    assert {"ingest", "validate", "train_candidates", "judge"} <= names
 
 
 def test_the_alias_gives_the_numbers_of_score_alone_and_in_a_batch(first, cli, tmp_path):

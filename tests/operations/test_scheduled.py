@@ -7,6 +7,7 @@ from background import PrefectApi, until
 from shop_orders import orders
 
 from stratafit.spec.errors import InputError, UnavailableError, ValidationError
+from stratafit.tasks import jobs
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +52,7 @@ def test_a_file_is_written_again_only_if_it_or_the_data_changed(scheduled, confi
 
 @pytest.mark.parametrize("commits", [False, True])
 def test_a_table_gets_each_batch_once(scheduled, config, tmp_path, monkeypatch, commits):
-    file, write_rows = config(f"sqlite:///{tmp_path}/out.db"), scheduled.write_rows
+    file, write_rows = config(f"sqlite:///{tmp_path}/out.db"), jobs.write_rows
 
     def dying(*arguments):
         if commits:
@@ -59,7 +60,7 @@ def test_a_table_gets_each_batch_once(scheduled, config, tmp_path, monkeypatch, 
         raise MemoryError
 
     with monkeypatch.context() as patch, pytest.raises(MemoryError):
-        patch.setattr(scheduled, "write_rows", dying)
+        patch.setattr(jobs, "write_rows", dying)
         scheduled.score(file)
     assert is_skipped(scheduled.score(file)) == commits
     for batch in (orders(20, seed=2), orders(150, seed=1)[::-1]):
@@ -70,7 +71,7 @@ def test_a_table_gets_each_batch_once(scheduled, config, tmp_path, monkeypatch, 
 
 
 def test_a_passing_fault_is_retried_and_bad_data_is_not(scheduled, config, tmp_path, monkeypatch):
-    file, opened, calls = config("scored.csv"), scheduled.opened, []
+    file, opened, calls = config("scored.csv"), jobs.opened, []
 
     def away_at_first(*arguments):
         calls.append(arguments)
@@ -78,7 +79,7 @@ def test_a_passing_fault_is_retried_and_bad_data_is_not(scheduled, config, tmp_p
             raise UnavailableError("The database does not answer.")
         return opened(*arguments)
 
-    monkeypatch.setattr(scheduled, "opened", away_at_first)
+    monkeypatch.setattr(jobs, "opened", away_at_first)
     assert scheduled.score(file)["rows"] == 150 and len(calls) == 2
     orders(150).assign(price=None).to_csv(tmp_path / "new.csv", index=False)
     with pytest.raises(ValidationError):

@@ -9,25 +9,21 @@ from ..advice.improve.rows import TrialRows
 from ..spec.config_edit import amend_file
 from ..spec.features import LEVEL_CAP
 from ..spec.results import ImproveResult
-from .features import Prepared
-from .step import Run, step
+from .features import Features
+from .step import step
 
 
 @step("Measuring the model as it is")
-def set_up_bench(run: Run, prepared: Prepared) -> Experiments:
-    table, excluded = prepared.table, prepared.screening.excluded
-    source = TrialRows(
-        run.db, run.config, table.dataset, table.expressions, excluded, prepared.recipe
-    )
-    return Experiments(source)
+def measure_as_it_is(features: Features) -> Experiments:
+    return Experiments(TrialRows(features.labelled, features.recipe))
 
 
 @step("Looking for remedies")
-def try_remedies(run: Run, prepared: Prepared, bench: Experiments) -> ImproveResult:
-    tried = remedies.try_each(bench, propose(bench, _clues(run, prepared)))
+def try_remedies(features: Features, bench: Experiments) -> ImproveResult:
+    tried = remedies.try_each(bench, propose(bench, _clues(features)))
     joint = remedies.confirm(bench, tried)
     return ImproveResult(
-        name=run.config.name,
+        name=features.labelled.config.name,
         algorithm=bench.start.leader.algorithm,
         validation_rows=len(bench.places),
         remedies=tried,
@@ -36,15 +32,16 @@ def try_remedies(run: Run, prepared: Prepared, bench: Experiments) -> ImproveRes
 
 
 @step("Writing the remedies into the configuration")
-def apply_remedies(run: Run, result: ImproveResult, file: Path) -> None:
-    winners = [remedy for remedy in result.remedies if remedy.recommended]
-    amend_file(file, [remedy.settings for remedy in winners])
-    for remedy in winners:
-        remedy.applied = True
+def apply_remedies(result: ImproveResult, file: Path) -> ImproveResult:
+    amend_file(file, [remedy.settings for remedy in result.remedies if remedy.recommended])
+    marked = [
+        remedy.model_copy(update={"applied": remedy.recommended}) for remedy in result.remedies
+    ]
+    return result.model_copy(update={"remedies": marked})
 
 
-def _clues(run: Run, prepared: Prepared) -> Clues:
-    found, config = prepared.screening, run.config
+def _clues(features: Features) -> Clues:
+    found, config = features.screening, features.labelled.config
     outliers = found.target_outliers
     determines = [pair.columns for pair in found.determines]
     many_levels = {name for name, column in found.columns.items() if column.levels > LEVEL_CAP}
@@ -60,7 +57,7 @@ def _clues(run: Run, prepared: Prepared) -> Clues:
         duplicates={pair.columns[1]: pair.columns[0] for pair in found.duplicates},
         labels=[
             name
-            for name, kind in prepared.table.kinds.items()
+            for name, kind in features.labelled.kinds.items()
             if (kind == "category" and name in found.features)
             or (kind == "id" and name not in config.ignore)
         ],

@@ -1,6 +1,6 @@
 {# One row for each sampled row that the served model was fitted on: its typed inputs. #}
 select {{ columns | map("ident") | join(", ") }}
-from labelled
+from {{ source }}
 where _sf_trainable
 order by _sf_print, _sf_row
 limit {{ limit }}

@@ -1,23 +1,23 @@
 """History features: summaries of other rows' outcomes, stored with the model."""
 
-import pyarrow as pa
-
-from ..spec.config import Config, Kind
-from ..spec.errors import InputError
-from ..spec.table import Target
-from ..sql.engine import Connection, ident, render, scalar
-from .recipe import SERVED_READER, HistoryFeature, free_name, history_table
-from .training_rows import HISTORY_FOLD
+from ...data.split import Labelled
+from ...spec.errors import InputError
+from ...sql.engine import ident, render
+from ..recipe import HistoryFeature, Recipe, free_name
 
 MAX_CLASSES = 10  # a multiclass target gives one feature for each of its first classes
 SMALL_GROUP = 100  # rows
+# Without a time, what a row may see depends on who reads it: folds 0 to 4, or one of the models.
+HOLDOUT_READER, SERVED_READER = "5", "6"
+# Other bits of the key than those that pick the holdout and the models' folds.
+FOLD = "((_sf_key >> 40) % 5)::bigint"
+TRAINING_READER = f"if(_sf_split = 'train', {FOLD}, {HOLDOUT_READER})"
 
 
-def learn_histories(
-    db: Connection, config: Config, kinds: dict[str, Kind], target: Target
-) -> tuple[list[HistoryFeature], list[pa.Table]]:
+def learn(recipe: Recipe, labelled: Labelled) -> Recipe:
+    config, kinds, target = labelled.config, labelled.kinds, labelled.dataset.target
     features: list[HistoryFeature] = []
-    tables: list[pa.Table] = []
+    lookups = dict(recipe.lookups)
     for name, history in config.history.items():
         if history.last and not config.time:
             raise InputError(f"The history feature {name!r} uses `last`, which needs `time`.")
@@ -36,42 +36,41 @@ def learn_histories(
                 for index, label in enumerate(target.classes[:MAX_CLASSES])
             }
         for label, outcome in outcomes.items():
-            query = render(
+            lookups[f"history_{len(features)}"] = labelled.rows.arrow(
                 "features/history_by_time" if config.time else "features/history_by_fold",
                 by=by,
                 outcome=outcome,
                 statistic=history.statistic,
                 last=history.last,
-                fold=HISTORY_FOLD,
+                fold=FOLD,
                 served=SERVED_READER,
             )
             label = free_name(
                 label, [*kinds, *config.history.keys() - {name}, *(f.name for f in features)]
             )
             features.append(HistoryFeature(name=label, by=by, statistic=history.statistic))
-            tables.append(db.sql(query).to_arrow_table())
-    register_histories(db, tables)
-    return features, tables
+    return recipe.model_copy(update={"histories": features, "lookups": lookups})
 
 
-def replaced_columns(db: Connection, config: Config) -> dict[str, str]:
+def sql(recipe: Recipe, source: str, reader: str) -> str:
+    if not recipe.histories:
+        return source
+    return f"({render('features/history', recipe=recipe, source=source, reader=reader)})"
+
+
+def replaced_columns(labelled: Labelled) -> dict[str, str]:
     """The columns that the models must not get beside their history, and why.
 
     From a small group's total and the other folds' share of it, a model works out the row's own
     outcome. It then validates too well, and predicts worse.
     """
+    config, replaced = labelled.config, {}
     needed = {*config.segment_by, *config.levers, *config.keep}.union(*config.combinations)
-    replaced = {}
     for name, history in config.history.items():
         column, *others = history.by
         if config.time or others or history.statistic == "count" or column in needed:
             continue
-        rows = scalar(db, f"select count(*) / count(distinct {ident(column)}) from labelled")
-        if rows < SMALL_GROUP:
+        size = f"count(*) / count(distinct {ident(column)})"
+        if column in labelled.kinds and labelled.rows.select(size).fetchall()[0][0] < SMALL_GROUP:
             replaced[column] = f"the history feature {name!r} stands in for it"
     return replaced
-
-
-def register_histories(db: Connection, tables: list[pa.Table]) -> None:
-    for index, table in enumerate(tables):
-        db.register(history_table(index), table)

@@ -3,7 +3,9 @@
 from pydantic import BaseModel
 
 from ..bundle.bundle import Bundle
-from ..features.history import register_histories
+from ..data.ingest import ingest
+from ..data.split import split_rows
+from ..features.encoder import training_matrix
 from ..features.training_rows import load_rows
 from ..gate.champion import ChampionOnNewData
 from ..models.metrics.paired import loss_for, losses_on
@@ -14,8 +16,7 @@ from ..spec.config_file import load_config
 from ..spec.errors import InputError
 from ..spec.home import Home
 from ..spec.results import Comparison
-from ..tasks import data
-from ..tasks.step import open_run
+from ..sql.engine import connect
 
 
 class Duel(BaseModel):
@@ -33,7 +34,7 @@ def repeating(bundle: Bundle) -> Config:
     if not snapshot.exists():
         raise InputError(f"The data of version {bundle.version} is no longer in {snapshot}.")
     source = Source(data=str(snapshot)).model_dump(exclude={"columns"})
-    return bundle.manifest.config.model_copy(update=source)
+    return bundle.manifest.config.for_training().model_copy(update=source)
 
 
 def candidate_config(name: str, version: str | None, algorithm: str) -> Config:
@@ -48,20 +49,14 @@ def candidate_config(name: str, version: str | None, algorithm: str) -> Config:
 def compare(name: str, first: str, second: str) -> Duel:
     bundles = (load_bundle(Home(), name, wanted) for wanted in (first, second))
     older, newer = sorted(bundles, key=lambda bundle: bundle.version or 0)
-    with open_run(repeating(newer)) as run:
-        run.champion = newer  # so that the rows are read and split as they were for it
-        dataset = data.ingest(run)
-        data.split_rows(run, dataset)
-        register_histories(run.db, newer.histories)
-        rows = load_rows(run.db, newer.recipe, run.config)
-        loss = loss_for(dataset.target.task, run.config)
+    with Home().workspace() as folder, connect(folder) as db:
+        ingested = ingest(db, repeating(newer), newer.manifest.dataset)
+        labelled = split_rows(ingested, newer.manifest.split, older.seen)
+        matrix = training_matrix(newer.recipe, labelled.rows)
+        rows = load_rows(matrix, newer.recipe, labelled.config)
+        loss = loss_for(newer.target.task, labelled.config)
         losses = losses_on(loss, rows.holdout, newer.holdout_model.predict(rows.holdout))
-        incumbent = ChampionOnNewData(run.db, older, run.config, dataset)
-        run.db.register("_sf_seen", older.seen)
-        run.db.execute(
-            "update labelled set _sf_new = _sf_print not in (select _sf_print from _sf_seen)"
-        )
-        champion = incumbent.duel(loss, rows, losses)
+        champion = ChampionOnNewData(older, labelled).duel(loss, rows, losses)
     if champion.paired is None:
         raise InputError(
             f"Version {older.version} cannot score the data of version {newer.version}: they "

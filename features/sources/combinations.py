@@ -1,50 +1,51 @@
-"""Adding the combination columns to a recipe: the declared ones, and those that a search finds."""
+"""Combination columns: the declared ones, and those that a search finds."""
 
 import math
 from itertools import pairwise
 
 import numpy as np
 
-from ..models import buckets
-from ..models.glassbox.combinations import find_combinations
-from ..models.rows import Rows
-from ..spec.config import Config
-from ..spec.errors import InputError
-from ..spec.features import BLANK, LEVEL_CAP, TIMES, Part
-from ..spec.table import Target
-from ..sql.engine import Connection, render
-from .matrix import problem_of
-from .recipe import Derived, Recipe, free_name, join_labels
-from .training_rows import labelled_source, load_rows, training_sample
+from ...data.split import Labelled, training_sample
+from ...models import buckets
+from ...models.glassbox.combinations import find_combinations
+from ...models.rows import Rows
+from ...spec.errors import InputError
+from ...spec.features import BLANK, LEVEL_CAP, TIMES, Part
+from ...sql.engine import render
+from ...sql.table import Table
+from ..matrix import problem_of
+from ..recipe import Derived, Recipe, free_name, join_labels
+from ..training_rows import load_rows
 
 SEARCH_SAMPLE = 100_000
 COARSE_BUCKETS = 4
 
 
-def add_combinations(
-    db: Connection,
-    recipe: Recipe,
-    config: Config,
-    target: Target,
-    found: list[list[Part]] | None = None,
-) -> Recipe:
+def learn(recipe: Recipe, labelled: Labelled, found: list[list[Part]] | None = None) -> Recipe:
     """`found` are the results of an earlier search, which is then not repeated."""
+    config, target = labelled.config, labelled.dataset.target
     if not (config.combinations or config.find_combinations):
         return recipe
-    rows = load_rows(db, recipe, config, training_sample(db, SEARCH_SAMPLE)).training
+    rows = load_rows(training_sample(labelled.rows, SEARCH_SAMPLE), recipe, config).training
     limit = config.max_combination_levels
     wanted = [[_declared(name, recipe, rows) for name in names] for names in config.combinations]
     if found is None and config.find_combinations:
-        found = find_combinations(rows, problem_of(recipe, target, config), limit)
+        found = find_combinations(rows, problem_of(recipe, target, config.seed), limit)
     distinct: dict[frozenset[str], list[Part]] = {}
     for parts in wanted + (found or []):
         distinct.setdefault(frozenset(part.feature for part in parts), parts)
     features = list(recipe.features)
     for parts in distinct.values():
-        added = _combination(db, recipe, parts, limit)
+        added = _combination(labelled.rows, recipe, parts, limit)
         added.name = free_name(added.name, [target.column, *(f.name for f in features)])
         features.append(added)
     return recipe.model_copy(update={"features": features})
+
+
+def sql(recipe: Recipe, source: str, reader: str) -> str:
+    if not recipe.combinations:
+        return source
+    return f"({render('features/combinations', recipe=recipe, source=source)})"
 
 
 def _declared(name: str, recipe: Recipe, rows: Rows) -> Part:
@@ -61,10 +62,9 @@ def _declared(name: str, recipe: Recipe, rows: Rows) -> Part:
     return Part(feature=name, edges=buckets.by_count(rows.x[:, recipe.index(name)], COARSE_BUCKETS))
 
 
-def _combination(db: Connection, recipe: Recipe, parts: list[Part], limit: int) -> Derived:
-    matrix = recipe.coded_sql(labelled_source(recipe))
-    query = render("features/cells", recipe=recipe, axes=parts, matrix=matrix, limit=limit + 1)
-    cells = [cell for (cell,) in db.execute(query).fetchall()]
+def _combination(coded: Table, recipe: Recipe, parts: list[Part], limit: int) -> Derived:
+    found = coded.run("features/cells", recipe=recipe, axes=parts, limit=limit + 1)
+    cells = [cell for (cell,) in found.fetchall()]
     if len(cells) > limit:
         cells = cells[: limit - 1]  # "other" is a level too
     labels = [_part_labels(recipe.features[recipe.index(part.feature)], part) for part in parts]

@@ -1,0 +1,40 @@
+"""What a stored version says of itself. A change to it raises `FORMAT`."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from ..data.split import Split
+from ..features.recipe import Recipe
+from ..spec.config import Config
+from ..spec.config_file import validated
+from ..spec.results import Record
+from ..spec.table import Dataset
+
+FORMAT = 1
+
+
+class StoredConfig(BaseModel, extra="allow"):
+    """A version's configuration as plain data, so that it scores whatever becomes of `Config`."""
+
+    name: str
+    seed: int
+    levers: list[str]
+    expressions: dict[str, str]
+    history: dict[str, Any]
+
+    def for_training(self) -> Config:
+        return validated(Config, self.model_dump())
+
+
+class Manifest(BaseModel):
+    format: int = FORMAT
+    config: StoredConfig
+    dataset: Dataset
+    recipe: Recipe
+    split: Split
+    excluded: dict[str, str]
+    algorithm: str
+    record: Record
+    importance: dict[str, float] = {}  # of each input column, as a share of the total
+    contract: dict[str, Any] = {}  # what later data must look like; `expectations` reads it

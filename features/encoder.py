@@ -1,0 +1,95 @@
+"""The one way from typed columns to the model matrix: in training, scoring and the export."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from ..data.expressions import with_expressions
+from ..data.split import Labelled
+from ..models.rows import Rows
+from ..spec.table import OUTCOME
+from ..sql.engine import Connection
+from ..sql.table import Table
+from .matrix import matrix_columns, to_rows
+from .recipe import Recipe
+from .sources import columns, combinations, history
+
+
+class FeatureSource(NamedTuple):
+    """It sees the columns that the sources before it have added."""
+
+    learn: Callable[[Recipe, Labelled], Recipe]
+    sql: Callable[[Recipe, str, str], str]  # from a relation and a reader to a wider relation
+
+
+HISTORY = FeatureSource(history.learn, history.sql)
+COLUMNS = FeatureSource(columns.learn, columns.sql)
+COMBINATIONS = FeatureSource(combinations.learn, combinations.sql)
+SOURCES = (HISTORY, COLUMNS, COMBINATIONS)
+
+
+def learn_recipe(labelled: Labelled, sources: Sequence[FeatureSource] = SOURCES) -> Recipe:
+    config, kinds = labelled.config, labelled.kinds
+    recipe = Recipe(
+        segment_by={column: kinds[column] for column in config.segment_by},
+        time=config.time,
+        time_kind=kinds[config.time] if config.time else "number",
+    )
+    for source in sources:
+        recipe = source.learn(recipe, labelled)
+        widened = source.sql(recipe, str(labelled.rows), history.TRAINING_READER)
+        labelled = replace(labelled, rows=_with_lookups(labelled.rows.db, recipe, widened))
+    needed = {feature.column for feature in recipe.features} | {recipe.time, *recipe.segment_by}
+    needed |= {column for feature in recipe.histories for column in feature.by}
+    read = {c for name, e in labelled.expressions.items() if name in needed for c in e.columns}
+    # An expression may build on another, which then reads only some of the same columns.
+    recipe.expressions = {k: e for k, e in labelled.expressions.items() if set(e.columns) <= read}
+    recipe.inputs = {k: v for k, v in labelled.dataset.formats.items() if k in needed | read}
+    return recipe
+
+
+def matrix_sql(recipe: Recipe, typed: str, reader: str = history.SERVED_READER) -> str:
+    """The relation `typed` with the matrix: `_sf_x0`..., `_sf_segment` and `_sf_time`."""
+    return _through_sources(recipe, with_expressions(typed, recipe.expressions), reader)
+
+
+def scoring_matrix(recipe: Recipe, typed: Table, holdout: bool = False) -> Table:
+    """As the served model reads the rows, or else the holdout model."""
+    reader = history.HOLDOUT_READER if holdout else history.SERVED_READER
+    return _with_lookups(typed.db, recipe, matrix_sql(recipe, str(typed), reader))
+
+
+def training_matrix(recipe: Recipe, labelled: Table) -> Table:
+    """No feature of a row has seen the row's own outcome."""
+    coded = _through_sources(recipe, str(labelled), history.TRAINING_READER)
+    return _with_lookups(labelled.db, recipe, coded)
+
+
+def encode(db: Connection, recipe: Recipe, typed: pa.Table, holdout: bool = False) -> Rows:
+    """Typed input columns, and the outcome if any, as the models' rows in the same order."""
+    outcome = [OUTCOME] * (OUTCOME in typed.schema.names)
+    inputs = typed.select([*recipe.inputs, *outcome])
+    inputs = inputs.append_column("_sf_place", pa.arange(0, len(inputs)))
+    matrix = scoring_matrix(recipe, Table.of_arrow(db, "_sf_inputs", inputs), holdout)
+    query = f"select {', '.join([*matrix_columns(recipe), *outcome])} from {matrix}"
+    order = " order by _sf_place" * bool(recipe.lookups)  # a join loses the order
+    return to_rows(recipe, db.sql(query + order).to_arrow_table())
+
+
+def _through_sources(recipe: Recipe, relation: str, reader: str) -> str:
+    for source in SOURCES:
+        relation = source.sql(recipe, relation, reader)
+    return relation
+
+
+def _with_lookups(db: Connection, recipe: Recipe, relation: str) -> Table:
+    """The lookups come with the relation, so that two recipes can be in use at once."""
+    if not recipe.lookups:
+        return Table(db, relation)
+    lookups = ", ".join(
+        f"_sf_{name} as (from {Table.of_arrow(db, f'_sf_lookup_{id(rows)}', rows)})"
+        for name, rows in recipe.lookups.items()
+    )
+    return Table(db, f"(with {lookups} from {relation})")

@@ -1,0 +1,1 @@
+"""The feature sources. Each learns its part of the recipe, and gives its SQL."""

@@ -1,0 +1,14 @@
+{# One row for each row of the source: its columns, the features' codes, its segment and time. #}
+{% import "features/macros.sql" as features %}
+select
+    *
+{% for feature in recipe.features if feature.kind != "combination" %}
+    , ({{ features.code(feature) }})::double as _sf_x{{ loop.index0 }}
+{% endfor %}
+{% if recipe.segment_by %}
+    , coalesce({{ position(features.segment(recipe.segment_by), recipe.segments) }}, -1) as _sf_segment
+{% endif %}
+{% if recipe.time %}
+    , {{ features.days(recipe.time, recipe.time_kind) }} as _sf_time
+{% endif %}
+from {{ source }}

@@ -1,0 +1,136 @@
+"""Concluding a retrain, whatever became of it: the files, MLflow and Prefect get one ending.
+
+The run does that itself if it can. If it dies, the next command does, from its journal.
+"""
+
+import logging
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from uuid import uuid5
+
+from prefect import runtime, states
+
+from ..registry import aliases, runs
+from ..registry.attempts import CANCELLED, Attempt, Ending, read_attempts
+from ..registry.catalog import read_catalog
+from ..registry.stored import read_result, write_result
+from ..reports.page import restate
+from ..runtime.flow_runs import force_state, is_cancelled, state_of, uninterrupted
+from ..spec.errors import safe_message
+from ..spec.home import Home
+from ..spec.results import TrainResult
+from .notify import notify, notifying_failure
+from .release import released
+
+Steps = Callable[[Attempt, Path], Ending | TrainResult]  # a result is that of a skipped run
+log = logging.getLogger("stratafit")
+
+
+def attempted(name: str, steps: Steps) -> TrainResult:
+    """Runs `steps` in the model's workspace. A stop after the release comes too late to count."""
+    with ExitStack() as shield, ExitStack() as stack:
+        with notifying_failure("retrain", name):
+            folder = stack.enter_context(Home().workspace(name))
+            conclude_earlier(name)
+            attempt = Attempt(name=name, flow_run_id=runtime.flow_run.id).saved()
+        try:
+            try:
+                outcome = steps(attempt, folder)
+            finally:
+                shield.enter_context(uninterrupted())
+        except BaseException as error:
+            with notifying_failure("retrain", name):
+                outcome = _ending_after(attempt.reloaded(), error)
+            if not outcome.is_finished:
+                _conclude(attempt, outcome)
+                raise
+        if isinstance(outcome, TrainResult):
+            _conclude(attempt, Ending(outcome="skipped", reason=outcome.reason), outcome)
+            return outcome
+        result = _conclude(attempt, outcome)
+        assert result, "a finished run has a result"
+        return result
+
+
+def conclude_earlier(name: str) -> None:
+    """Under the model's run lock, so that none of its attempts is alive."""
+    for attempt in read_attempts(Home(), name):
+        ending = attempt.ending or _ending_after(attempt, None)
+        if not attempt.is_concluded:
+            log.info("Concluding an earlier run")
+            _conclude(attempt, ending)
+        _correct_state(attempt, ending)
+        if attempt.reloaded().is_concluded:
+            attempt.file.unlink(missing_ok=True)
+
+
+def _correct_state(attempt: Attempt, ending: Ending) -> None:
+    """Prefect knows nothing of a kill, nor that a cancel or a crash came too late."""
+    if not (attempt.flow_run_id and (state := state_of(attempt.flow_run_id))):
+        return
+    if not (state.is_completed() if ending.is_finished else state.is_final()):
+        stopped = states.Cancelled if ending == CANCELLED else states.Crashed
+        right = states.Completed if ending.is_finished else stopped
+        force_state(attempt.flow_run_id, right(message=ending.reason))
+
+
+def _ending_after(attempt: Attempt, error: BaseException | None) -> Ending:
+    """Of a run that stopped, or died without an `error`."""
+    result = read_result(Home(), attempt.name, attempt.version) if attempt.version else None
+    if result and (ending := released(result)):
+        return ending
+    if is_cancelled(attempt.flow_run_id):
+        return CANCELLED
+    if isinstance(error, Exception):
+        return Ending(outcome="failed", reason=safe_message(error), status="FAILED")
+    reason = f"The run was {'interrupted' if error else 'killed'}."
+    return Ending(outcome="failed", reason=reason, status="KILLED")
+
+
+def _conclude(
+    attempt: Attempt, ending: Ending, result: TrainResult | None = None
+) -> TrainResult | None:
+    """What cannot be written now is left to the next command, and does not change the ending."""
+    home, attempt = Home(), attempt.reloaded()
+    if attempt.version and (result := read_result(home, attempt.name, attempt.version)):
+        result.promoted, result.reason = ending.outcome == "promoted", ending.reason
+    try:
+        attempt = attempt.saved(ending=ending)
+        if ending.outcome != "skipped":
+            _record(home, attempt, ending, result)
+        attempt = attempt.model_copy(update={"is_concluded": True})
+    except Exception as error:
+        log.warning("The next command will complete this run's records. %s", safe_message(error))
+    if attempt.flow_run_id:
+        # Prefect stores an event once, however often it is sent with one id.
+        event_id = uuid5(attempt.id, ending.outcome)
+        notify(f"retrain.{ending.outcome}", attempt.name, _summary(ending, result), event_id)
+    with suppress(OSError):  # a full disk
+        attempt.saved()
+    return result
+
+
+def _record(home: Home, attempt: Attempt, ending: Ending, result: TrainResult | None) -> None:
+    if result:
+        write_result(home, result)
+        restate(home.report(result.name, result.version), result)
+    if result and result.promoted:  # the alias has moved, but its history may not say so yet
+        beaten = result.verdict.champion
+        aliases.promote_over(home, result.name, result.version, beaten, result.reason)
+    if run := runs.find_run(attempt):
+        runs.end_run(run, ending, read_catalog(home, attempt.name).made_by(run.id), result)
+
+
+def _summary(ending: Ending, result: TrainResult | None) -> dict:
+    if not result:
+        return {"reason": ending.reason}
+    return {
+        "version": result.version,
+        "reason": ending.reason,
+        "algorithm": result.algorithm,
+        result.metric: result.metrics.get(result.metric),
+        "rows": result.rows_used,
+        "alerts": len(result.alerts),
+        "report": result.report,
+    }

@@ -1,0 +1,30 @@
+"""From the source to labelled rows."""
+
+from ..bundle.bundle import Bundle
+from ..data import ingest as reading
+from ..data.ingest import Ingested
+from ..data.split import Labelled, split_rows
+from ..registry.catalog import read_catalog
+from ..registry.stored import open_version
+from ..spec.config import Config
+from ..spec.home import Home
+from ..sql.engine import Connection
+from .step import step
+
+
+@step("Looking up the champion")
+def find_champion(name: str) -> Bundle | None:
+    catalog = read_catalog(Home(), name)
+    return open_version(Home(), name, catalog.version()) if catalog.champion else None
+
+
+@step("Reading the data")
+def ingest(db: Connection, config: Config, champion: Bundle | None) -> Ingested:
+    return reading.ingest(db, config, champion.manifest.dataset if champion else None)
+
+
+@step("Setting the holdout aside")
+def split(ingested: Ingested, champion: Bundle | None) -> Labelled:
+    if champion:
+        return split_rows(ingested, champion.manifest.split, champion.seen)
+    return split_rows(ingested)

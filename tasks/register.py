@@ -1,0 +1,105 @@
+"""From a challenger to a registered version, with all that must exist before it can go live."""
+
+from dataclasses import replace
+
+import numpy as np
+import tomlkit
+
+from ..advice.improve.kept import kept_remedies, remedies_in_use
+from ..bundle.warehouse import write_snapshot, write_warehouse
+from ..data.ingest import Ingested
+from ..expectations.validation import Validation
+from ..features.encoder import matrix_sql
+from ..gate.quality import quality_alerts
+from ..registry import packaging, runs
+from ..registry.attempts import Attempt
+from ..registry.store import reaching
+from ..registry.stored import load_bundle
+from ..reports.images import write_images
+from ..reports.report import write_report
+from ..spec.results import TrainResult, Verdict
+from .step import step
+from .train import Challenger
+
+REPRODUCED_ROWS = 500
+
+
+@step("Starting the MLflow run")
+def start_run(attempt: Attempt, ingested: Ingested) -> runs.Run:
+    return runs.start_run(attempt, ingested.config, ingested.dataset)
+
+
+@step("Registering the version")
+def register(
+    run: runs.Run, challenger: Challenger, validation: Validation, verdict: Verdict
+) -> TrainResult:
+    """The result as it stands until the version is released."""
+    home, bundle, evaluation = run.home, challenger.bundle, challenger.evaluation
+    labelled, sample = challenger.features.labelled, challenger.holdout.slice(0, REPRODUCED_ROWS)
+    config, fingerprint, db = labelled.config, labelled.dataset.fingerprint, labelled.rows.db
+    predictions = bundle.served.predict(bundle.encode(db, sample))
+    reason = f"Its run has not released it. {verdict.reason}"
+    tags = {
+        "algorithm": evaluation.algorithm,
+        "fingerprint": fingerprint,
+        "recipe": config.recipe_digest(),
+        "metric": evaluation.metric,
+        "holdout": str(evaluation.metrics.get(evaluation.metric) or ""),
+        "max_age_days": str(config.gate.max_age_days),
+        "reason": reason,
+    }
+    with home.lock("snapshots"), reaching(home):  # or `prune` could take it for unused
+        write_snapshot(labelled.raw, home.snapshot(fingerprint))
+        version = packaging.register(home, run.id, bundle, sample, predictions, tags)
+        stored = load_bundle(home, config.name, version)
+    again = stored.served.predict(stored.encode(db, sample))
+    if not np.allclose(again.scores, predictions.scores, rtol=1e-9, atol=1e-12):
+        raise RuntimeError(f"Version {version} does not reproduce its predictions once stored.")
+    findings = challenger.features.findings(validation)
+    findings.alerts += quality_alerts(challenger.baseline, evaluation, bundle.manifest.importance)
+    return TrainResult(
+        **dict(findings),
+        **dict(evaluation),
+        name=config.name,
+        version=version,
+        run_id=run.id,
+        promoted=False,
+        reason=reason,
+        verdict=verdict,
+        fingerprint=fingerprint,
+        segment_by=config.segment_by,
+        report=str(home.report(config.name, version)),
+        warehouse=str(home.warehouse(config.name)),
+    )
+
+
+@step("Logging to MLflow")
+def log_version(run: runs.Run, challenger: Challenger, result: TrainResult) -> None:
+    config = challenger.features.labelled.config
+    runs.log_evaluation(run, result, remedies_in_use(run.home, config))
+    files = {
+        "config.toml": tomlkit.dumps(config.model_dump(mode="json", exclude_defaults=True)),
+        "features.sql": f"from {matrix_sql(challenger.bundle.recipe, 'typed')}\n",
+        "segments.json": runs.segment_table(result),
+    }
+    with runs.uploading(run) as folder:
+        for name in filter(files.get, files):
+            (folder / name).write_text(files[name], "utf-8")
+
+
+@step("Writing the tables")
+def publish_tables(run: runs.Run, challenger: Challenger, result: TrainResult) -> None:
+    bundle = replace(challenger.bundle, version=result.version)
+    path = run.home.warehouse(result.name)
+    write_warehouse(path, challenger.features.labelled, bundle, challenger.rows)
+
+
+@step("Writing the report")
+def report(run: runs.Run, challenger: Challenger, result: TrainResult) -> None:
+    path, db = run.home.report(result.name, result.version), challenger.features.labelled.rows.db
+    remedies = kept_remedies(run.home, result.name)
+    charts = write_report(
+        path, db, challenger.bundle, result, challenger.holdout, challenger.drivers, remedies
+    )
+    with runs.uploading(run, "charts") as folder:
+        write_images(folder, charts)

@@ -1,0 +1,30 @@
+"""A batch of new rows, as a stored version reads them."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ..bundle.bundle import Bundle
+from ..data.batch import Batch, open_batch
+from ..expectations.batch_guard import guard_batch
+from ..registry.stored import load_bundle
+from ..spec.config import Source
+from ..spec.errors import ValidationError
+from ..spec.home import Home
+from ..sql.engine import connect
+
+
+@contextmanager
+def opened(
+    name: str, version: int | str | None, source: Source, accept_data: bool
+) -> Iterator[tuple[Bundle, Batch]]:
+    """A version, and the rows of `source` as it reads them."""
+    home = Home()
+    bundle = load_bundle(home, name, version)
+    with home.workspace() as folder, connect(folder) as db:
+        batch = open_batch(db, source, bundle.recipe.inputs)
+        for alert in batch.alerts:
+            logging.getLogger("stratafit").warning(alert.message)
+        if not accept_data and (reason := guard_batch(batch.typed, bundle.manifest, batch.rows)):
+            raise ValidationError(reason)
+        yield bundle, batch

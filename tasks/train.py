@@ -1,0 +1,114 @@
+"""From the feature recipe to a bundle of fitted, measured models."""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+
+from ..advice.explain.drivers import Drivers, study_drivers
+from ..advice.levers.support import keep_support_sample
+from ..bundle.bundle import HOLDOUT_MODEL, SERVED, Bundle
+from ..bundle.manifest import Manifest
+from ..expectations.contract import learn_contract
+from ..features.encoder import training_matrix
+from ..features.matrix import problem_of
+from ..features.training_rows import TrainingRows, holdout_sample, load_rows
+from ..gate.quality import against_guessing
+from ..models.metrics.evaluation import evaluate
+from ..models.metrics.paired import Paired, loss_for, record_of
+from ..models.predictor import Predictor
+from ..models.rows import Problem
+from ..models.segments.refit import Selection, refit
+from ..models.segments.routing import choose_segments
+from ..models.selection.leaderboard import Leaderboard, run_leaderboard
+from ..runtime.cluster import Cluster
+from ..spec.config import Config
+from ..spec.results import Evaluation
+from ..sql.engine import spill
+from .features import Features
+from .step import step
+
+
+@dataclass(frozen=True)
+class Matrix:
+    rows: TrainingRows
+    problem: Problem
+    config: Config
+
+
+@dataclass(frozen=True)
+class Challenger:
+    features: Features
+    rows: TrainingRows
+    bundle: Bundle
+    evaluation: Evaluation
+    baseline: Paired  # the holdout model against always guessing, on the holdout
+    holdout: pa.Table  # a sample of its typed rows
+    drivers: Drivers
+
+
+def train(features: Features, folder: Path) -> Challenger:
+    cluster = Cluster(features.labelled.config.dask_address)
+    matrix = load_matrix(features)
+    selection = train_segments(matrix, train_candidates(matrix, cluster), cluster)
+    served = refit_on_all_rows(matrix, selection, cluster)
+    return build_bundle(features, matrix, selection, served, folder)
+
+
+@step("Building the model matrix")
+def load_matrix(features: Features) -> Matrix:
+    labelled, recipe, config = features.labelled, features.recipe, features.labelled.config
+    rows = load_rows(training_matrix(recipe, labelled.rows), recipe, config)
+    spill(labelled.rows.db)
+    return Matrix(rows, problem_of(recipe, labelled.dataset.target, config.seed), config)
+
+
+@step("Training and comparing the algorithms")
+def train_candidates(matrix: Matrix, cluster: Cluster) -> Leaderboard:
+    with cluster.connected() as spread:
+        return run_leaderboard(matrix.rows.training, matrix.problem, matrix.config, spread)
+
+
+@step("Choosing a model for each segment")
+def train_segments(matrix: Matrix, board: Leaderboard, cluster: Cluster) -> Selection:
+    with cluster.connected() as spread:
+        return choose_segments(board, matrix.rows.training, matrix.problem, matrix.config, spread)
+
+
+@step("Refitting on all rows")
+def refit_on_all_rows(matrix: Matrix, selection: Selection, cluster: Cluster) -> Predictor:
+    with cluster.connected() as spread:
+        return refit(selection, matrix.rows.everything, matrix.problem, spread)
+
+
+@step("Measuring on the holdout, and packing the model")
+def build_bundle(
+    features: Features, matrix: Matrix, selection: Selection, served: Predictor, folder: Path
+) -> Challenger:
+    labelled, recipe, rows = features.labelled, features.recipe, matrix.rows
+    problem, holdout_model = matrix.problem, selection.holdout_model
+    evaluation = evaluate(selection, rows.training, rows.holdout, problem, recipe.segment_labels)
+    loss = loss_for(problem.task, labelled.config)
+    baseline = against_guessing(loss, holdout_model, rows, problem.n_classes)
+    manifest = Manifest(
+        config=labelled.config.model_dump(mode="json"),
+        dataset=labelled.dataset,
+        recipe=recipe,
+        split=labelled.split,
+        excluded=labelled.excluded,
+        algorithm=evaluation.algorithm,
+        record=record_of(baseline),
+    )
+    folder = Path(tempfile.mkdtemp(dir=folder), "bundle")
+    folder.mkdir()
+    bundle = Bundle(folder, manifest, models={HOLDOUT_MODEL: holdout_model, SERVED: served})
+    holdout = holdout_sample(labelled.rows, recipe)
+    drivers = study_drivers(labelled.rows.db, bundle, holdout)
+    manifest.importance = drivers.importance
+    manifest.contract = learn_contract(
+        labelled, recipe, drivers.importance, features.screening, folder
+    )
+    keep_support_sample(labelled.rows, bundle)
+    bundle.save(labelled.rows)
+    return Challenger(features, rows, bundle, evaluation, baseline, holdout, drivers)
