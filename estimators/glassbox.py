@@ -12,29 +12,24 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import (
-    _check_monotonic_cst,
-    _check_sample_weight,
-    check_is_fitted,
-    column_or_1d,
-    validate_data,
-)
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 from threadpoolctl import threadpool_limits
 
+from ..features.encoder import COLUMNS, encode, learn_recipe, training_matrix
+from ..features.recipe import Derived, Recipe
+from ..features.sources import combinations
+from ..models.additive import Additive, average
+from ..models.family import Categorical, default_family
+from ..models.glassbox.combinations import find_combinations
+from ..models.glassbox.fit import FOLDS, split
+from ..models.glassbox.splines import Glassbox
+from ..models.jobs import run_jobs
+from ..models.learner import Allowance
+from ..models.rows import Floats, Indexes, Problem, Rows
 from ..spec.config import Task
-from .additive import Additive, average
-from .family import default_family
-from .frames import Encoding
-from .glassbox.combinations import find_combinations
-from .glassbox.fit import FOLDS, split
-from .glassbox.splines import Glassbox
-from .jobs import run_jobs
-from .learner import Allowance
-from .predictor import Predictions
-from .rows import Floats, Problem, Rows
-
-COMBINATION_LEVELS = 100
-TIMES = " \N{MULTIPLICATION SIGN} "
+from ..spec.errors import ValidationError
+from ..spec.features import TIMES
+from . import frames
 
 
 class _Glassbox(BaseEstimator):
@@ -74,7 +69,7 @@ class _Glassbox(BaseEstimator):
         With three or more classes the columns are (term, class).
         """
         frame = self._frame(X, reset=False)
-        effects = self._effects(self.encoding_.matrix(frame))
+        effects = self._effects(self._matrix(frame))
         names = pd.Index([TIMES.join(term) for term in self.terms_])
         if len(self.intercept_) > 1:
             names = pd.MultiIndex.from_product([names, self.classes_])
@@ -86,21 +81,16 @@ class _Glassbox(BaseEstimator):
     ) -> Self:
         frame = self._frame(X, reset=True)
         check_consistent_length(frame, y)
-        weight = _check_sample_weight(sample_weight, y, dtype=float, ensure_non_negative=True)
+        weight = _weights(sample_weight, y)
         frame, y, weight = frame[weight > 0], y[weight > 0], weight[weight > 0]
-        monotone = _check_monotonic_cst(self, self.monotonic_cst)
-        if task == "multiclass" and monotone.any():
+        monotone = self._directions()
+        if task == "multiclass" and any(monotone):
             raise ValueError("monotonic_cst needs a number or two classes to predict.")
-        names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(frame.shape[1])])
-        encoding = Encoding.learn(frame, list(names), monotone.tolist())
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        problem = Problem(encoding.features, task, n_classes, seed)
-        rows = _without_copies(Rows(encoding.matrix(frame), y, weight))
         with threadpool_limits(1):
-            found = find_combinations(rows, problem, COMBINATION_LEVELS)
-            self.encoding_ = encoding.with_combinations(found)
-            rows = replace(rows, x=self.encoding_.combined(rows.x))
-            problem = replace(problem, features=self.encoding_.features)
+            rows, problem = self._learn_recipe(
+                frame, y, weight, monotone, Problem([], task, n_classes, seed)
+            )
             jobs = [partial(_member, rows, problem, fold) for fold in range(_n_members(rows))]
             members = run_jobs(jobs, effective_n_jobs(self.n_jobs))
         self.model_ = average(members).centred(rows.x)
@@ -108,6 +98,52 @@ class _Glassbox(BaseEstimator):
         effects = self._effects(rows.x[:: len(rows) // 5_000 + 1])
         self.terms_ = sorted(effects, key=lambda term: -np.abs(effects[term]).mean())
         return self
+
+    def _learn_recipe(
+        self, frame: pd.DataFrame, y: Floats, weight: Floats, monotone: list[int], problem: Problem
+    ) -> tuple[Rows, Problem]:
+        """Gives the rows as `recipe_` codes them, and the problem with their features."""
+        with frames.database() as db:
+            labelled = frames.labelled(db, frame, y, monotone)
+            try:
+                recipe = learn_recipe(labelled, [COLUMNS])
+            except ValidationError:  # every column is blank, so the model will be a constant
+                blank = Derived(name="0", column="0", kind="number")
+                recipe = Recipe(features=[blank], inputs={"0": labelled.dataset.formats["0"]})
+            typed = labelled.typed.select().to_arrow_table()
+            kept, rows = _without_copies(replace(encode(db, recipe, typed), weight=weight))
+            problem = replace(problem, features=recipe.features)
+            if found := find_combinations(rows, problem, labelled.config.max_combination_levels):
+                coded = replace(labelled, rows=training_matrix(recipe, labelled.rows))
+                recipe = combinations.learn(recipe, coded, found)
+                rows = replace(rows, x=encode(db, recipe, typed).take(kept).x)
+        self.recipe_ = recipe
+        return rows, replace(problem, features=recipe.features)
+
+    def _directions(self) -> list[int]:
+        given, names = self.monotonic_cst, self._names
+        if isinstance(given, Mapping):
+            if unknown := given.keys() - set(getattr(self, "feature_names_in_", ())):
+                raise ValueError(
+                    f"monotonic_cst names columns that X lacks: {sorted(unknown, key=str)}."
+                )
+            given = [given.get(name, 0) for name in names]
+        directions = np.zeros(len(names)) if given is None else np.asarray(given)
+        if directions.shape != (len(names),) or not np.isin(directions, (-1, 0, 1)).all():
+            raise ValueError(
+                f"monotonic_cst needs -1, 0 or 1 for each of the {len(names)} columns."
+            )
+        return directions.astype(int).tolist()
+
+    @property
+    def _names(self) -> list[str]:
+        return list(
+            getattr(self, "feature_names_in_", (f"x{i}" for i in range(self.n_features_in_)))
+        )
+
+    def _matrix(self, frame: pd.DataFrame) -> Floats:
+        with frames.database() as db:
+            return encode(db, self.recipe_, frames.typed(frame, self.recipe_.inputs)).x
 
     def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
         if not reset:
@@ -122,12 +158,17 @@ class _Glassbox(BaseEstimator):
 
     def _scores(self, X: ArrayLike) -> Floats:
         frame = self._frame(X, reset=False)
-        return self.model_.scores(self.encoding_.matrix(frame))
+        return self.model_.scores(self._matrix(frame))
 
     def _effects(self, x: Floats) -> dict[tuple[str, ...], Floats]:
         effects: dict[tuple[str, ...], Floats] = {}
-        for features, effect in self.model_.effects(x):
-            term = self.encoding_.columns_of(features)
+        recipe, names = self.recipe_, self._names
+        for indexes, effect in self.model_.effects(x):
+            parts = [
+                p for i in indexes for p in recipe.features[i].parts or [recipe.features[i].name]
+            ]
+            places = {int(recipe.features[recipe.index(part)].column) for part in parts}
+            term = tuple(names[place] for place in sorted(places))
             effects[term] = effects.get(term, 0) + effect
         return effects
 
@@ -159,9 +200,9 @@ class GlassboxClassifier(ClassifierMixin, _Glassbox):
         return scores[:, 0] if self._task == "binary" else scores
 
     def predict_proba(self, X: ArrayLike) -> Floats:
-        return Predictions.of(
-            self._scores(X), default_family(self._task, len(self.classes_))
-        ).probabilities  # type: ignore[return-value]
+        scores, family = self._scores(X), default_family(self._task, len(self.classes_))
+        assert isinstance(family, Categorical)
+        return family.probabilities(scores)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         likeliest = self.predict_proba(X).argmax(axis=1)
@@ -178,20 +219,31 @@ def _outcome(y: ArrayLike | None, dtype: type | None) -> np.ndarray:
     return column_or_1d(check_array(y, ensure_2d=False, dtype=dtype, input_name="y"), warn=True)
 
 
-def _without_copies(rows: Rows) -> Rows:
+def _weights(sample_weight: ArrayLike | None, y: Floats) -> Floats:
+    if sample_weight is None or np.isscalar(sample_weight):
+        sample_weight = np.full(len(y), 1 if sample_weight is None else sample_weight)
+    weight = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
+    if weight.shape != y.shape:
+        raise ValueError(f"sample_weight has the shape {weight.shape}, and y has {y.shape}.")
+    if weight.min() < 0 or not weight.any():
+        raise ValueError("sample_weight must not be negative, and not every weight may be zero.")
+    return weight
+
+
+def _without_copies(rows: Rows) -> tuple[Indexes | slice, Rows]:
     """Copies of a row become one row with their weight, or share a key where they may be chance.
 
-    Either way no row is validated on its copy.
+    Either way no row is validated on its copy. Also gives the places of the rows that are kept.
     """
     features = pd.util.hash_pandas_object(pd.DataFrame(rows.x), index=False)
     key = pd.util.hash_pandas_object(pd.DataFrame({"x": features, "y": rows.y}), index=False)
     distinct, first, owner = np.unique(key, return_index=True, return_inverse=True)
     if len(distinct) <= len(rows) / 10:  # so few kinds of row that each is bound to recur
-        return rows
+        return slice(None), rows
     rows = replace(rows, key=key.to_numpy())
     if features.nunique() < len(distinct):  # like rows differ in outcome, so a repeat is news
-        return rows
-    return replace(rows.take(first), weight=np.bincount(owner, rows.weight).astype(float))
+        return slice(None), rows
+    return first, replace(rows.take(first), weight=np.bincount(owner, rows.weight).astype(float))
 
 
 def _n_members(rows: Rows) -> int:

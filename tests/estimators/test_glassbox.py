@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 import sys
 
@@ -70,6 +71,33 @@ def test_monotonic_columns_are_named_or_refused(raw):
     assert (model.predict(frame.assign(flag=True)) <= model.predict(frame.assign(flag=False))).all()
     with pytest.raises(ValueError, match="'text' is not a number"):
         GlassboxRegressor(monotonic_cst={"text": 1}).fit(frame, y)
+
+
+@pytest.mark.parametrize("constraint", [{"nothing": 1}, {"flag": 2}, [1, 0]])
+def test_a_constraint_that_fits_no_column_is_refused(raw, constraint):
+    frame, _, y = raw
+    with pytest.raises(ValueError, match="monotonic_cst"):
+        GlassboxRegressor(monotonic_cst=constraint).fit(frame, y)
+
+
+def test_a_date_may_be_monotonic(raw):
+    frame, _, y = raw
+    days = frame[["day"]].sort_values("day")
+    model = GlassboxRegressor(monotonic_cst={"day": 1}).fit(days, np.sort(y))
+    assert np.diff(model.predict(days)).min() >= 0 and model.terms_ == [("day",)]
+
+
+def test_any_column_names_are_taken_and_a_pickle_predicts_alike(raw):
+    frame, _, y = raw
+    odd = frame.set_axis(["y", "Y", 'a "b"; --', "_sf_outcome", "", "0"], axis=1)
+    model = pickle.loads(pickle.dumps(GlassboxRegressor().fit(odd, y)))
+    assert np.array_equal(model.predict(odd), GlassboxRegressor().fit(frame, y).predict(frame))
+    assert set(model.terms_[:5]) == {(name,) for name in odd.columns[:5]}
+
+
+def test_blank_and_infinite_columns_give_the_average():
+    x = np.full((50, 2), [np.nan, np.inf])
+    assert np.allclose(GlassboxRegressor().fit(x, np.arange(50)).predict(x), 24.5, atol=0.01)
 
 
 def test_copies_of_rows_teach_nothing_more():
