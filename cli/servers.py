@@ -1,6 +1,5 @@
 """The commands that keep running."""
 
-import os
 import re
 import signal
 import sys
@@ -59,6 +58,8 @@ def ui(mlflow_port: Port = 5000, prefect_port: Port = 4200) -> None:
             tracking_client(Home())
         mlflow_address = servers.enter_context(mlflow_pages(Home(), mlflow_port))
         servers.enter_context(prefect_server(Home(), prefect_port))
+        from prefect.settings import PREFECT_UI_URL
+
         say(f"MLflow:  {mlflow_address()}")
-        say(f"Prefect: {os.environ['PREFECT_API_URL'].removesuffix('/api')}")
+        say(f"Prefect: {re.sub('//.*@', '//', PREFECT_UI_URL.value())}")
         threading.Event().wait()

@@ -72,7 +72,7 @@ def demo(as_json: AsJson = False) -> None:
     from .summary import show_training
 
     show_progress()
-    path = Home().folder("demo") / "opportunities.csv"
+    path = Home().own("demo", "opportunities.csv")
     write_opportunities(path)
     emit(run_retrain(checked_config(None, data=path, **SETTINGS)), as_json, show_training)
     say(f"\nThe table is {path}. `stratafit ui` shows the runs.", stderr=as_json)

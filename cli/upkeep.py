@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from rich.filesize import decimal
 
 from .options import AsJson, Data, Name, Sheet, Table, Version
 from .terminal import emit, say, show_progress, table
@@ -91,5 +92,5 @@ def _show_pruned(done: "Pruned") -> None:
     say(
         f"{'Would delete' if done.dry_run else 'Deleted'} "
         f"versions: {sum(map(len, done.versions.values()))}, runs: {done.runs}, "
-        f"snapshots: {done.snapshots}; {done.bytes / 1e6:,.1f} MB in all."
+        f"snapshots: {done.snapshots}; {decimal(done.bytes)} in all."
     )

@@ -47,5 +47,5 @@ class Attempt(BaseModel, frozen=True):
 
 
 def read_attempts(home: Home, name: str) -> list[Attempt]:
-    files = (home.root / "attempts" / name).glob("*.json")
+    files = (home.root / "attempts" / name).glob("????????-????-????-????-*.json")
     return [Attempt.model_validate_json(file.read_bytes()) for file in files]

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from ..spec.errors import InputError, UnavailableError, nearest
 from ..spec.home import Home, replacing
-from .store import follow_move, is_missing, reaching, tracking_client
+from .store import is_missing, reaching, tracking_client
 
 CHAMPION, CHALLENGER = "champion", "challenger"
 MOVE_TAG = "history."
@@ -25,6 +25,11 @@ class Version(BaseModel):
     created: datetime
     run_id: str
     tags: dict[str, str]
+
+    @property
+    def is_ours(self) -> bool:
+        """Users may register versions of their own under the same name."""
+        return self.tags.keys() >= {"model_id", "fingerprint", "recipe"}
 
 
 class Move(BaseModel):
@@ -87,8 +92,7 @@ def read_catalog(home: Home, name: str) -> Catalog:
         return _from_server(home, name)
     if not home.mlflow_db.exists():
         return Catalog(name=name)
-    with suppress(OSError, sqlite3.OperationalError):  # reading must work on a full disk
-        follow_move(home)
+    home.own(home.mlflow_db.name)
     versions = "select version, creation_time, run_id from model_versions where name = ?"
     tags: dict[int, dict[str, str]] = {}
     for number, key, value in _query(
@@ -172,4 +176,4 @@ def _catalog(name: str, versions: list[tuple], aliases: dict, tags: dict[str, st
 
 
 def _remembered(home: Home, name: str) -> Path:
-    return home.folder("cache", "catalogs") / f"{name}.json"
+    return home.own("cache", "catalogs", f"{name}.json")

@@ -1,21 +1,26 @@
 """Deleting old versions, and whatever only they used."""
 
 import shutil
+import subprocess
+import sys
 import time
 from collections.abc import Iterable
-from contextlib import redirect_stdout
-from io import StringIO
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from pydantic import BaseModel
 
+from ..spec.environment import environment_without
 from ..spec.errors import InputError, nearest
-from ..spec.home import Home
+from ..spec.home import DRAFT, WORKSPACE, Home
+from ..spec.ledger import made
 from .catalog import Catalog, Version, read_catalog
 from .store import reaching, tracking_client
 
 DAY = 86_400
+_RUNS_AT_ONCE = 3000  # their ids must fit in one argument of a command
+_RETRAIN_PARAMS, _CHILD_TAGS = {"fingerprint", "rows_used"}, {"kind", "version"}
 
 
 class Pruned(BaseModel):
@@ -27,32 +32,38 @@ class Pruned(BaseModel):
     runs: int = 0
     snapshots: int = 0
     bytes: int = 0  # in the home
+    _seen: set[Path] = set()
 
-    def remove(self, paths: Iterable[Path]) -> None:
-        for path in filter(Path.exists, paths):
-            self.bytes += sum(f.stat().st_size for f in (path, *path.rglob("*")) if f.is_file())
+    def remove(self, paths: Iterable[Path]) -> int:
+        """How many there were. A link is the user's doing, and so is what it leads to."""
+        found = {path for path in paths if path.exists() and not path.is_symlink()} - self._seen
+        self._seen |= found
+        for path in found:
+            self.bytes += sum(f.lstat().st_size for f in (path, *path.rglob("*")) if f.is_file())
             if not self.dry_run:
                 shutil.rmtree(path) if path.is_dir() else path.unlink()
+        return len(found)
 
 
 def prune(home: Home, name: str | None, keep: int, dry_run: bool = False) -> Pruned:
     """Without a name: every model that was trained in this home, and no other on its server."""
-    names, done = _trained_in(home), Pruned(dry_run=dry_run)
+    names, done = home.models(), Pruned(dry_run=dry_run)
     if name and name not in names and not read_catalog(home, name).versions:
         raise InputError(f"There is no model {name!r} in {home.root}. {nearest(name, names)}")
     for one in [name] if name else names:
         with home.lock(f"run-{one}"), home.lock(f"alias-{one}"), reaching(home):
             _prune_model(home, read_catalog(home, one), keep, done)
-    drafts = list(home.root.glob("**/.stratafit-*"))  # of writes that were killed
+    drafts = {*home.root.glob(f"**/.stratafit-*{DRAFT}")}  # of writes that were killed
+    drafts |= {path for path in made(home.root) if path.match(".stratafit-*")}
     done.remove(draft for draft in drafts if draft.exists() and _is_old(draft.stat().st_mtime))
     return done
 
 
 def spared(catalog: Catalog, keep: int) -> list[Version]:
     """The newest `keep`, any with an alias, and those that `keep` rollbacks lead to."""
-    numbers = {version.number for version in catalog.versions[-keep:]}
+    numbers = set([version.number for version in catalog.versions if version.is_ours][-keep:])
     numbers |= {*catalog.aliases.values(), *catalog.earlier_champions()[-keep:]}
-    return [v for v in catalog.versions if v.number in numbers or "model_id" not in v.tags]
+    return [v for v in catalog.versions if v.number in numbers or not v.is_ours]
 
 
 def _prune_model(home: Home, catalog: Catalog, keep: int, done: Pruned) -> None:
@@ -60,16 +71,17 @@ def _prune_model(home: Home, catalog: Catalog, keep: int, done: Pruned) -> None:
     dropped = [version for version in catalog.versions if version not in kept]
     done.kept[name], done.versions[name] = ([v.number for v in part] for part in (kept, dropped))
     # Files go first: on a full disk, the store has no room to note a deletion until then.
-    done.remove([home.root / "work" / name])
-    for version in dropped:
-        done.remove(home.folder("reports", name).glob(f"v{version.number}.*"))
-        done.remove([home.root / "artifacts" / name / version.run_id])
-        done.remove([home.root / "artifacts" / name / "models" / version.tags["model_id"]])
+    reports = home.root / "reports" / name
+    files = {reports / f"v{v.number}.{kind}" for v in dropped for kind in ("html", "json")}
+    done.remove({*files, home.root / "work" / (name + WORKSPACE)} & made(home.root))
     in_use = {version.tags.get("model_id") for version in kept}
-    done.remove(f for f in (home.root / "cache/models" / name).glob("m-*") if f.name not in in_use)
+    cached = (home.root / "cache/models" / name).glob("m-" + "[0-9a-f]" * 32)
+    done.remove(folder for folder in cached if folder.name not in in_use)
 
     runs = _spent_runs(home, name, {version.run_id for version in kept}, keep)
     done.runs += len(runs)
+    done.remove(home.root / "artifacts" / name / run.info.run_id for run in runs)
+    done.remove(home.root / "artifacts" / name / "models" / model for model in _models_of(runs))
     _prune_snapshots(home, {run.data.params.get("fingerprint") for run in runs}, done)
     if not done.dry_run:
         for version in dropped:
@@ -90,16 +102,23 @@ def _spent_runs(home: Home, name: str, needed: set[str], keep: int) -> list[Any]
             [experiment.experiment_id], order_by=["start_time"], page_token=page.token
         )
         runs += page
-    parents = [run for run in runs if run.data.tags.get("kind") == "retrain"]
-    stopped = [run for run in parents if run.info.status == "FAILED"]
+    parents = [run for run in runs if _is_our_retrain(run)]
+    stopped = [run for run in parents if run.info.status in ("FAILED", "KILLED")]
     needed = needed | {run.info.run_id for run in stopped[-keep:]}
     spent = {
-        run.info.run_id: run
+        run_id: run
         for run in parents
-        if run.info.run_id not in needed and not _may_be_live(home, run)
+        if (run_id := run.info.run_id) not in needed and not _may_be_live(home, run)
+        # The user may have registered its model under another name too.
+        if all(v.name == name for v in client.search_model_versions(f"run_id = '{run_id}'"))
     }
     children = [run for run in runs if run.data.tags.get("mlflow.parentRunId") in spent]
-    return [*children, *spent.values()]
+    return [*(run for run in children if run.data.tags.keys() >= _CHILD_TAGS), *spent.values()]
+
+
+def _is_our_retrain(run: Any) -> bool:
+    """The experiment may hold the user's runs too."""
+    return run.data.tags.get("kind") == "retrain" and run.data.params.keys() >= _RETRAIN_PARAMS
 
 
 def _may_be_live(home: Home, run: Any) -> bool:
@@ -111,39 +130,48 @@ def _may_be_live(home: Home, run: Any) -> bool:
 def _prune_snapshots(home: Home, fingerprints: set[str | None], done: Pruned) -> None:
     """Models of the same data share its snapshot."""
     with home.lock("snapshots"):
-        for name in _trained_in(home):
+        for name in home.models():
             gone = done.versions.get(name, [])
             versions = read_catalog(home, name).versions
             fingerprints -= {v.tags.get("fingerprint") for v in versions if v.number not in gone}
-        files = [home.snapshot(one) for one in fingerprints if one]
-        done.snapshots += sum(file.exists() for file in files)
-        done.remove(files)
+        done.snapshots += done.remove(home.snapshot(one) for one in fingerprints if one)
+
+
+def _models_of(runs: list[Any]) -> list[str]:
+    return [model.model_id for run in runs if run.outputs for model in run.outputs.model_outputs]
 
 
 def _delete_runs(home: Home, runs: list[Any]) -> None:
-    from mlflow.cli import gc
+    # MLflow's client has no call that deletes artifacts.
     from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-    client, models = tracking_client(home), []
+    client = tracking_client(home)
     for run in runs:
-        for output in run.outputs.model_outputs if run.outputs else []:
-            models.append(output.model_id)
-            location = client.get_logged_model(output.model_id).artifact_location
+        for model in _models_of([run]):
+            location = client.get_logged_model(model).artifact_location
             get_artifact_repository(location).delete_artifacts()
-            client.delete_logged_model(output.model_id)
-        if "mlflow.parentRunId" not in run.data.tags:
+            client.delete_logged_model(model)
+        if _is_our_retrain(run):
             get_artifact_repository(run.info.artifact_uri).delete_artifacts()
         client.delete_run(run.info.run_id)
-    if runs and home.is_embedded:  # MLflow has only marked the rows so far
-        ids = ["--run-ids", ",".join(run.info.run_id for run in runs)]
-        ids += ["--logged-model-ids", ",".join(models)] * bool(models)
-        with redirect_stdout(StringIO()):
-            gc.main(["--backend-store-uri", home.embedded_uri, *ids], standalone_mode=False)
+    if home.is_embedded:
+        for start in range(0, len(runs), _RUNS_AT_ONCE):
+            _purge(home, runs[start : start + _RUNS_AT_ONCE])
 
 
-def _trained_in(home: Home) -> list[str]:
-    folders = (f for kind in ("reports", "artifacts", "work") for f in (home.root / kind).glob("*"))
-    return sorted({folder.name for folder in folders if folder.is_dir()})
+def _purge(home: Home, runs: list[Any]) -> None:
+    """Removes the rows, which MLflow has only marked so far."""
+    # Given no experiment or no model, `mlflow gc` purges all that the user could still restore.
+    client = tracking_client(home)
+    experiment = client.create_experiment(f"stratafit-prune-{uuid4().hex}")
+    model = client.create_logged_model(experiment).model_id
+    client.delete_logged_model(model)
+    client.delete_experiment(experiment)
+    command = [sys.executable, "-P", "-m", "mlflow", "gc", "--backend-store-uri", home.embedded_uri]
+    command += ["--tracking-uri", home.embedded_uri, "--experiment-ids", experiment]
+    command += ["--logged-model-ids", ",".join([model, *_models_of(runs)])]
+    command += ["--run-ids", ",".join(run.info.run_id for run in runs)]
+    subprocess.run(command, env=environment_without("MLFLOW_"), capture_output=True, check=True)
 
 
 def _is_old(when: float) -> bool:

@@ -6,24 +6,17 @@ import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..spec.environment import set_defaults
 from ..spec.errors import InputError, UnavailableError
 from ..spec.home import Home, replacing
+from .relocation import ROOTS, roots_of
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 _LEAST_FREE_BYTES = 200_000
-# MLflow stores absolute paths, in these columns.
-_PATH_COLUMNS = (
-    ("experiments", "artifact_location"),
-    ("runs", "artifact_uri"),
-    ("logged_models", "artifact_location"),
-    ("model_versions", "storage_location"),
-)
 
 
 def tracking_client(home: Home) -> "MlflowClient":
@@ -37,14 +30,13 @@ def tracking_client(home: Home) -> "MlflowClient":
     logging.getLogger("mlflow").setLevel(logging.ERROR)
     if home.is_embedded:
         _require_room(home)
-        _create_store(home)
-        follow_move(home)
+        _prepare_store(home)
     # Parts of MLflow read the global address, whatever client they were called through.
     is_set = "MLFLOW_TRACKING_URI" in os.environ
     mlflow.set_tracking_uri(home.tracking_uri)
     if not is_set:  # MLflow exports it, and any other home would take it for a user's server
         os.environ.pop("MLFLOW_TRACKING_URI", None)
-    return mlflow.MlflowClient()
+    return mlflow.MlflowClient(registry_uri=home.embedded_uri if home.is_embedded else None)
 
 
 def _require_room(home: Home) -> None:
@@ -60,40 +52,20 @@ def _no_room(home: Home) -> UnavailableError:
     )
 
 
-def _create_store(home: Home) -> None:
-    """Built aside and moved in, so that a kill never leaves half a schema."""
-    import sqlalchemy
-    from mlflow.store.db.utils import _initialize_tables
+def _prepare_store(home: Home) -> None:
+    from mlflow import MlflowClient
 
     with home.lock("mlflow"):
-        if home.mlflow_db.exists():
+        store, roots = home.own(home.mlflow_db.name), home.own(ROOTS)
+        if str(home.root) not in roots_of(home.root):
+            with replacing(roots) as draft:
+                draft.write_text("\n".join([*roots_of(home.root), str(home.root)]), "utf-8")
+        if store.exists():
             return
-        with replacing(home.mlflow_db) as draft:
-            engine = sqlalchemy.create_engine(f"sqlite:///{draft}")
-            sqlalchemy.event.listen(engine, "connect", _unsynced)
-            _initialize_tables(engine)
-            engine.dispose()
+        with replacing(store) as draft:  # so that a kill never leaves half a schema
+            MlflowClient(f"sqlite:///{draft}").search_experiments()
             with closing(sqlite3.connect(draft)) as db:
                 db.execute("pragma journal_mode = wal")  # scoring reads while a retrain writes
-
-
-def _unsynced(connection: sqlite3.Connection, _record: object) -> None:
-    connection.execute("pragma synchronous = off")
-
-
-def follow_move(home: Home) -> None:
-    """After the home was moved or copied, points MLflow's stored paths at where it is now."""
-    marker = home.root / "location"
-    before = Path(marker.read_text("utf-8")) if marker.exists() else None
-    if before == home.root or not home.mlflow_db.exists():
-        return
-    if before:
-        old, new = (f"{(root / 'artifacts').as_uri()}/" for root in (before, home.root))
-        with closing(sqlite3.connect(home.mlflow_db, timeout=30)) as db, db:
-            for table, column in _PATH_COLUMNS:
-                db.execute(f"update {table} set {column} = replace({column}, ?, ?)", (old, new))
-    with replacing(marker) as file:
-        file.write_text(str(home.root), "utf-8")
 
 
 def is_missing(error: Exception) -> bool:

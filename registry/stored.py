@@ -37,7 +37,7 @@ def write_result(home: Home, result: TrainResult) -> None:
 
 def model_folder(home: Home, name: str, version: Version) -> Path:
     """A server's model is fetched once, and then scores without the server."""
-    if "model_id" not in version.tags:
+    if not version.is_ours:
         raise InputError(f"Version {version.number} of {name!r} was not trained by Stratafit.")
     model_id = version.tags["model_id"]
     if home.is_embedded:

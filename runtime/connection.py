@@ -1,6 +1,5 @@
 """A flow's dealings with its Prefect server: finding one, and leaving it with a full record."""
 
-import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,8 +10,8 @@ from prefect import Flow, get_client
 from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterId
 from prefect.context import FlowRunContext
 from prefect.events.worker import EventsWorker
-from prefect.logging.handlers import APILogWorker
-from prefect.settings import PREFECT_API_URL, temporary_settings
+from prefect.logging.handlers import APILogHandler
+from prefect.settings import PREFECT_API_URL
 
 from ..spec.errors import UnavailableError
 from ..spec.home import Home
@@ -44,12 +43,11 @@ def self_hosted(function: Callable[..., Any]) -> SelfHostedFlow:
 
 @contextmanager
 def connected(home: Home, port: int | None = None) -> Iterator[str]:
-    """`prefect_server` for a process that has imported Prefect already. Yields the API's URL."""
+    """`prefect_server`, once it answers. Yields the API's URL."""
     with prefect_server(home, port) as wait_until_up:
         wait_until_up()
-        with temporary_settings({PREFECT_API_URL: os.environ["PREFECT_API_URL"]}):
-            require_prefect()
-            yield os.environ["PREFECT_API_URL"]
+        require_prefect()
+        yield PREFECT_API_URL.value()
 
 
 def require_prefect() -> None:
@@ -62,7 +60,7 @@ def require_prefect() -> None:
 def wait_until_recorded(flow_run_id: UUID) -> None:
     """Task states and logs travel in the background, and would be lost with the server."""
     EventsWorker.drain_all(timeout=RECORDING_SECONDS)
-    APILogWorker.drain_all(timeout=RECORDING_SECONDS)
+    APILogHandler().flush()
     ours = FlowRunFilter(id=FlowRunFilterId(any_=[flow_run_id]))
     deadline = time.monotonic() + RECORDING_SECONDS
     with get_client(sync_client=True) as client:

@@ -9,8 +9,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from http.client import HTTPConnection, HTTPException
+from pathlib import Path
 
-from ..spec.environment import set_defaults
+from ..spec.environment import environment_without, set_defaults
 from ..spec.errors import InputError, UnavailableError
 from ..spec.home import Home
 
@@ -24,12 +25,12 @@ def keep_prefect_in_home() -> None:
     """Prefect reads these once, on import. A program that imported it first keeps its own."""
     if "prefect" in sys.modules:
         return
+    if not Path("~/.prefect").expanduser().exists():  # where it does, it has the user's profiles
+        set_defaults({"PREFECT_HOME": str(Home().folder("prefect"))})
     set_defaults(
         {
-            "PREFECT_HOME": str(Home().folder("prefect")),
             "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",  # the run's page has the log
             "PREFECT_LOGGING_EXTRA_LOGGERS": "stratafit",
-            "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": str(START_SECONDS),
         }
     )
 
@@ -46,14 +47,30 @@ def prefect_server(home: Home, port: int | None = None) -> Iterator[Callable[[],
     With a `port`, the new one is a full server, with its UI and scheduler, that others may share.
     """
     keep_prefect_in_home()
-    if os.environ.get("PREFECT_API_URL"):
-        yield is_up
-        return
-    shared = home.folder("prefect") / "shared_port"
+    with ExitStack() as stack:
+        # A first start is slow, so it begins before Prefect has loaded and can say if it is needed.
+        is_first = not (home.root / "prefect" / "prefect.db").exists()
+        is_early = is_first and not port and not os.environ.get("PREFECT_API_URL")
+        early = stack.enter_context(_home_server(home, port)) if is_early else None
+        from prefect.settings import PREFECT_API_URL, temporary_settings
+
+        if url := PREFECT_API_URL.value() or os.environ.get("PREFECT_API_URL"):
+            stack.close()
+            wait: Callable[[], object] = is_up
+        else:
+            port, wait = early or stack.enter_context(_home_server(home, port))
+            url = os.environ["PREFECT_API_URL"] = f"http://{LOOPBACK}:{port}/api"
+            stack.callback(os.environ.pop, "PREFECT_API_URL")
+        with temporary_settings({PREFECT_API_URL: url}):
+            yield wait
+
+
+@contextmanager
+def _home_server(home: Home, port: int | None) -> Iterator[tuple[int, Callable[[], object]]]:
+    shared = home.own("prefect", "shared_port")
     # One server at a time uses the database, so commands with a brief one take turns.
-    with ExitStack() as turn, ExitStack() as stack:
+    with ExitStack() as turn:
         turn.enter_context(home.lock("prefect"))
-        server = None
         if is_held(home, "prefect-shared"):  # the file alone may be a copy's, or a killed server's
             if port:
                 log.warning(
@@ -61,17 +78,16 @@ def prefect_server(home: Home, port: int | None = None) -> Iterator[Callable[[],
                 )
             port = int(shared.read_text())
             turn.close()
+            yield port, is_up
         elif port:
-            stack.enter_context(home.lock("prefect-shared"))
-            stack.enter_context(_PrefectServer(home, "prefect", port)).wait()
-            shared.write_text(str(port))
-            turn.close()
+            with home.lock("prefect-shared"), _PrefectServer(home, port) as server:
+                server.wait()
+                shared.write_text(str(port))
+                turn.close()
+                yield port, is_up
         else:
-            server = stack.enter_context(_PrefectServer(home, "prefect-brief", 0))
-            port = server.port
-        os.environ["PREFECT_API_URL"] = f"http://{LOOPBACK}:{port}/api"
-        stack.callback(os.environ.pop, "PREFECT_API_URL")
-        yield server.wait if server else is_up
+            with _PrefectServer(home, 0) as server:
+                yield server.port, server.wait
 
 
 @contextmanager
@@ -80,21 +96,32 @@ def mlflow_pages(home: Home, port: int) -> Iterator[Callable[[], str]]:
     if not home.is_embedded:
         yield lambda: home.tracking_uri.rpartition("@")[2]
         return
-    with _Server(home, "mlflow", port, "/health") as server:
+    command = ["mlflow", "server", "--workers", "1", "--backend-store-uri", home.embedded_uri]
+    command += [
+        "--no-serve-artifacts",
+        "--default-artifact-root",
+        home.folder("artifacts").as_uri(),
+    ]
+    env = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_TRACKING_URI": home.embedded_uri}
+    env |= environment_without("MLFLOW_", kept=("MLFLOW_SERVER_",))
+    with _Server(home, command, env, free_port(port), "/health") as server:
         yield server.wait
 
 
 class _Server:
     """A process of `server_process`. It ends when its input closes, so also if we are killed."""
 
-    def __init__(self, home: Home, kind: str, port: int, health: str) -> None:
-        self.kind, self.port, self.health = kind, free_port(port), health
-        self.log = home.folder("logs") / f"{kind}.log"
-        homes = {"STRATAFIT_HOME": home.root, "PREFECT_HOME": home.root / "prefect"}
+    def __init__(
+        self, home: Home, command: list[str], env: dict[str, str], port: int, health: str
+    ) -> None:
+        self.kind, self.port, self.health = command[0], port, health
+        self.log = home.own("logs", f"{self.kind}.log")
+        address = ["--host", LOOPBACK, "--port", str(port)]
         with self.log.open("w") as output:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", f"{__package__}.server_process", kind, str(self.port)],
-                env=os.environ | {name: str(folder) for name, folder in homes.items()},
+                [sys.executable, "-P", "-m", f"{__package__}.server_process", *command, *address],
+                env=env,
+                cwd=Path(__file__).parent,  # where no .env or TOML file of the user's is
                 stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=output,
@@ -119,14 +146,31 @@ class _Server:
 class _PrefectServer(_Server):
     """Prefect cannot finish a schema that a kill has left half made, so that is thrown away."""
 
-    def __init__(self, home: Home, kind: str, port: int) -> None:
-        folder = home.folder("prefect")
-        self.unfinished = folder / "unfinished"
-        if self.unfinished.exists() or not (folder / "prefect.db").exists():
+    def __init__(self, home: Home, port: int) -> None:
+        """On port 0 it is a brief one, for one run."""
+        is_brief, port = not port, free_port(port)
+        database = home.own("prefect", "prefect.db")
+        self.unfinished = home.own("prefect", "unfinished")
+        if self.unfinished.exists() or not database.exists():
             self.unfinished.touch()
-            for file in folder.glob("prefect.db*"):
-                file.unlink()
-        super().__init__(home, kind, port, "/api/health")
+            for end in ("", "-wal", "-shm", "-journal"):
+                Path(f"{database}{end}").unlink(missing_ok=True)
+        env = {
+            "PREFECT_HOME": str(database.parent),
+            "PREFECT_PROFILES_PATH": os.devnull,
+            "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": f"http://{LOOPBACK}:{port}",
+            "PREFECT_SERVER_DEPLOYMENTS_CONCURRENCY_SLOT_WAIT_SECONDS": "5",
+            "PREFECT_SERVER_MEMO_STORE_PATH": str(home.own("prefect", "memo_store.toml")),
+            "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": str(not is_brief),
+            "PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED": "events" + ",flow_runs" * (not is_brief),
+            "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "0.1" if is_brief else "1",
+            "PREFECT_SERVER_UI_API_URL": "/api",
+            # By default it writes into the installed package, which may be read-only.
+            "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(home.own("cache", "prefect-ui")),
+        }
+        env |= environment_without("PREFECT_", ("PREFECT_SERVER_API_", "PREFECT_SERVER_SERVICES_"))
+        options = ["--no-ui", "--no-scheduler", "--no-late-runs"] if is_brief else []
+        super().__init__(home, ["prefect", "server", "start", *options], env, port, "/api/health")
 
     def wait(self) -> str:
         address = super().wait()
@@ -138,7 +182,7 @@ def is_held(home: Home, lock: str) -> bool:
     from filelock import FileLock, Timeout
 
     try:
-        with FileLock(home.folder("locks") / f"{lock}.lock", blocking=False):
+        with FileLock(home.own("locks", f"{lock}.lock"), blocking=False):
             return False
     except Timeout:
         return True

@@ -26,6 +26,15 @@ def switch_off_telemetry() -> None:
     set_defaults(_NO_TELEMETRY)
 
 
+def environment_without(prefix: str, kept: tuple[str, ...] = ()) -> dict[str, str]:
+    """For a program that must work on the home, whatever the user has set up for its library."""
+    return _NO_TELEMETRY | {
+        name: value
+        for name, value in os.environ.items()
+        if name.startswith(kept) or not name.upper().lstrip("_").startswith(prefix)
+    }
+
+
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 

@@ -9,6 +9,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from .ledger import claim, made
+
+WORKSPACE, DRAFT = ".stratafit", ".draft"  # the ends of those folders' names
+
 log = logging.getLogger("stratafit")
 
 
@@ -37,35 +41,48 @@ class Home:
 
     @property
     def is_embedded(self) -> bool:
-        return self.tracking_uri == self.embedded_uri
+        """A store that the user made and names is the user's, also where ours would be."""
+        is_named = os.environ.get("MLFLOW_TRACKING_URI") and self.mlflow_db.exists()
+        is_users = is_named and self.mlflow_db not in made(self.root)
+        return self.tracking_uri == self.embedded_uri and not is_users
 
     def folder(self, *parts: str) -> Path:
         path = self.root.joinpath(*parts)
         path.mkdir(parents=True, exist_ok=True)
         return path
 
+    def own(self, *parts: str) -> Path:
+        """A path that we may write and delete. It is an error if the user has something there."""
+        path = self.folder(*parts[:-1]) / parts[-1]
+        claim(self.root, path)
+        return path
+
+    def models(self) -> list[str]:
+        """Those that were trained here."""
+        return sorted(path.stem for path in made(self.root) if path.suffix == WORKSPACE)
+
     def warehouse(self, name: str) -> Path:
-        return self.folder("warehouse") / f"{name}.duckdb"
+        return self.own("warehouse", f"{name}.duckdb")
 
     def snapshot(self, fingerprint: str) -> Path:
         return self.folder("snapshots") / f"{fingerprint}.parquet"
 
     def report(self, name: str, version: int) -> Path:
-        return self.folder("reports", name) / f"v{version}.html"
+        return self.own("reports", name, f"v{version}.html")
 
     def result(self, name: str, version: int) -> Path:
-        return self.report(name, version).with_suffix(".json")
+        return self.own("reports", name, f"v{version}.json")
 
     def remedies(self, name: str) -> Path:
         """What `improve` last found."""
-        return self.folder("reports", name) / "remedies.json"
+        return self.own("reports", name, "remedies.json")
 
     @contextmanager
     def lock(self, name: str) -> Iterator[None]:
         """Waits for whoever holds it. The system frees the lock of a process that dies."""
         from filelock import FileLock, Timeout
 
-        lock = FileLock(self.folder("locks") / f"{name}.lock")
+        lock = FileLock(self.own("locks", f"{name}.lock"))
         try:
             lock.acquire(timeout=1)
         except Timeout:
@@ -84,16 +101,17 @@ class Home:
                 yield Path(folder)
             return
         with self.lock(f"run-{name}"):
-            shutil.rmtree(self.root / "work" / name, ignore_errors=True)
+            path = self.own("work", name + WORKSPACE)
+            shutil.rmtree(path, ignore_errors=True)
             try:
-                yield self.folder("work", name)
+                yield self.folder("work", path.name)
             finally:
-                shutil.rmtree(self.root / "work" / name, ignore_errors=True)
+                shutil.rmtree(path, ignore_errors=True)
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A path to write, which becomes `path` whole or not at all."""
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".stratafit-") as folder:
+    with tempfile.TemporaryDirectory(DRAFT, ".stratafit-", path.parent) as folder:
         yield Path(folder) / path.name
         (Path(folder) / path.name).replace(path)

@@ -31,6 +31,7 @@ def home(tmp_path_factory):
     os.environ["STRATAFIT_HOME"] = str(tmp_path_factory.mktemp("home"))
     for name in ("MLFLOW_TRACKING_URI", "PREFECT_API_URL", "PREFECT_HOME"):
         os.environ.pop(name, None)
+    os.environ["PREFECT_PROFILES_PATH"] = os.devnull  # the developer's may name a real server
     keep_prefect_in_home()
     return Home()
 
@@ -42,15 +43,12 @@ def prefect_api(home):
 
     with prefect_server(home) as wait_until_up:
         wait_until_up()
-        from prefect.settings import PREFECT_API_URL, temporary_settings
+        yield os.environ["PREFECT_API_URL"]
+        from prefect.events.worker import EventsWorker
+        from prefect.logging.handlers import APILogHandler
 
-        with temporary_settings({PREFECT_API_URL: os.environ["PREFECT_API_URL"]}):
-            yield os.environ["PREFECT_API_URL"]
-            from prefect.events.worker import EventsWorker
-            from prefect.logging.handlers import APILogWorker
-
-            for worker in (EventsWorker, APILogWorker):
-                worker.drain_all(timeout=10)
+        EventsWorker.drain_all(timeout=10)
+        APILogHandler().flush()
 
 
 @pytest.fixture(scope="session")

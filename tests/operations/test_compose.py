@@ -82,6 +82,7 @@ class Stack:
         subprocess.run(check, env=environment({}), check=True)
 
 
+@pytest.mark.slow
 def test_the_services_retrain_score_into_a_table_and_outlast_mlflow(postgres, tmp_path, cli):  # noqa: F811
     stack, project = Stack(tmp_path, postgres), tmp_path / "project"
     project.mkdir()

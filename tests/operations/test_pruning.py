@@ -13,6 +13,8 @@ from stratafit.registry.stored import load_bundle
 from stratafit.spec.errors import InputError, ValidationError
 from stratafit.spec.home import Home
 
+pytestmark = pytest.mark.slow
+
 OPTIONS = {"target": "sales", "algorithm": "glm", "gate": {"require_approval": True}}
 
 
@@ -69,6 +71,16 @@ def test_a_dry_run_says_the_same_and_deletes_nothing(copy, cli):
 
     assert said["versions"] == {"shop": [3]} and files(copy) == before
     assert prune(copy, "shop", keep=1).model_dump() == said | {"dry_run": False}
+
+
+def test_a_killed_run_counts_as_a_stopped_one(copy):
+    client = tracking_client(copy)
+    experiment = client.get_experiment_by_name("shop").experiment_id
+    newest = client.search_runs([experiment], "status = 'FAILED'")[0].info.run_id
+    client.set_terminated(newest, "KILLED")
+    prune(copy, "shop", keep=1)
+    stopped = client.search_runs([experiment], "status != 'FINISHED'")
+    assert [run.info.run_id for run in stopped] == [newest]
 
 
 def test_it_waits_for_a_running_retrain(copy):

@@ -4,6 +4,7 @@ import signal
 import subprocess
 from contextlib import contextmanager
 
+import pytest
 from background import OWN_SERVERS, PrefectApi, environment, have_ended, running, until
 from postgres_server import free_port
 from shop_orders import orders
@@ -33,6 +34,7 @@ def serving(folder):
         yield serve, PrefectApi(f"http://127.0.0.1:{port}/api")
 
 
+@pytest.mark.slow
 def test_runs_are_triggered_take_turns_and_survive_a_kill(tmp_path):
     home = Home(tmp_path / "home")
     orders().to_csv(tmp_path / "shop.csv", index=False)
@@ -62,7 +64,7 @@ def test_runs_are_triggered_take_turns_and_survive_a_kill(tmp_path):
         (tmp_path / "shop.toml").write_text("seed = 3\n" + CONFIG)
         api.trigger("monitor/shop")
         until(lambda: (tmp_path / "serve.log").read_text().count("retrain/shop  ") == 3, serve)
-        until(lambda: len(api.events("shop")) == 4, serve)
+        until(lambda: len(api.events("shop")) == 5, serve)  # the killed run failed too
         assert {event["event"].removeprefix("stratafit.") for event in api.events("shop")} == {
             "retrain.promoted",
             "retrain.failed",
