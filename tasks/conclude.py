@@ -69,10 +69,10 @@ def _correct_state(attempt: Attempt, ending: Ending) -> None:
     """Prefect knows nothing of a kill, nor that a cancel or a crash came too late."""
     if not (attempt.flow_run_id and (state := state_of(attempt.flow_run_id))):
         return
-    if not (state.is_completed() if ending.is_finished else state.is_final()):
-        stopped = states.Cancelled if ending == CANCELLED else states.Crashed
-        right = states.Completed if ending.is_finished else stopped
-        force_state(attempt.flow_run_id, right(message=ending.reason))
+    stopped = states.Cancelled if ending == CANCELLED else states.Crashed
+    right = (states.Completed if ending.is_finished else stopped)(message=ending.reason)
+    if state.type != right.type and not (ending.outcome == "failed" and state.is_failed()):
+        force_state(attempt.flow_run_id, right)
 
 
 def _ending_after(attempt: Attempt, error: BaseException | None) -> Ending:

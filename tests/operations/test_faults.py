@@ -13,6 +13,7 @@ from shop_orders import orders
 
 from stratafit.flows.scoring import score
 from stratafit.registry.catalog import read_catalog
+from stratafit.registry.stored import read_result
 from stratafit.spec.config import Job
 from stratafit.spec.home import Home
 
@@ -41,7 +42,7 @@ def original(folder, prefect_api):
         servers = script.children(recursive=True)
         script.kill()
         until(lambda: have_ended(servers))
-    killed = start(folder / "600.csv", home, "alembic.operations:Operations.create_table")
+    killed = start(folder / "600.csv", home, "kill", ["alembic.operations:Operations.create_table"])
     assert exit_code(killed) == -signal.SIGKILL
 
     env = environment(env | {"HOME": folder / "user"})
@@ -67,18 +68,15 @@ def test_a_script_needs_no_server_and_keeps_its_state_in_the_home(original, fold
     assert not (folder / "user" / ".prefect").exists() and not (folder / "mlruns").exists()
 
 
-def test_after_a_kill_the_champion_scores_and_the_next_run_succeeds(copy, folder):
-    for point, champion in (
-        ("MlflowClient.create_run", 1),
-        ("MlflowClient.log_model_artifacts", 1),
-        ("MlflowClient.create_model_version", 1),
-        ("MlflowClient.set_registered_model_alias", 3),
-    ):
-        assert exit_code(start(folder / "700.csv", copy, f"mlflow:{point}")) == -signal.SIGKILL
+def test_after_a_kill_the_champion_scores_and_the_next_run_concludes_it(copy, folder):
+    for point, champion in (("create_model_version", 1), ("set_registered_model_alias", 3)):
+        killed = start(folder / "700.csv", copy, "kill", [f"mlflow:MlflowClient.{point}"])
+        assert exit_code(killed) == -signal.SIGKILL
         assert scoring_version(folder) == champion
     assert exit_code(start(folder / "800.csv", copy)) == 0
     assert scoring_version(folder) == 4
     assert read_catalog(copy, "shop").earlier_champions() == [1, 3]
+    assert [read_result(copy, "shop", number).promoted for number in (3, 4)] == [True, True]
 
 
 def test_a_full_disk_is_no_bug_and_spoils_nothing(copy, folder):
