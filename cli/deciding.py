@@ -9,7 +9,8 @@ from .terminal import emit, figure, say, table
 
 if TYPE_CHECKING:
     from ..advice.levers.simulate import Shift
-    from ..flows.deciding import Recommended, Simulation
+    from ..flows.recommending import Recommended
+    from ..flows.simulating import Simulation
 
 SHOWN = 20
 
@@ -27,12 +28,14 @@ def simulate(
     as_json: AsJson = False,
 ) -> None:
     """Show what the model expects to change if levers are set, overall and by segment."""
-    from ..flows import deciding
+    from ..flows import simulating
     from ..spec.config import Source
     from ..spec.config_file import validated
 
     source = validated(Source, {"data": data, "sheet": sheet, "table": table})
-    emit(deciding.simulate(name, source, settings, version, accept_data), as_json, _show_simulation)
+    emit(
+        simulating.simulate(name, source, settings, version, accept_data), as_json, _show_simulation
+    )
 
 
 def recommend(
@@ -63,13 +66,15 @@ def recommend(
     as_json: AsJson = False,
 ) -> None:
     """Add to every row the action that gains most over doing nothing."""
-    from ..flows import deciding
+    from ..flows import recommending
     from ..spec.config import Job
     from ..spec.config_file import validated
 
     source = {"data": data, "sheet": sheet, "table": table}
     job = validated(Job, source | {"output": output, "output_table": output_table})
-    done = deciding.recommend(name, job, levers or [], value, cost, budget, version, accept_data)
+    done = recommending.recommend(
+        name, job, levers or [], value, cost, budget, version, accept_data
+    )
     emit(done, as_json, _show_recommended)
 
 

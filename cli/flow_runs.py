@@ -3,9 +3,11 @@
 import importlib
 import logging
 
+from ..registry.attempts import CANCELLED
 from ..runtime.servers import prefect_server
 from ..spec.config import Config
 from ..spec.environment import without_collecting
+from ..spec.errors import CancelledError
 from ..spec.home import Home
 from ..spec.results import TrainResult
 
@@ -35,4 +37,6 @@ def run_retrain(config: Config, accept_data: bool = False, force: bool = False) 
         named = retrain.with_options(flow_run_name=config.name)
         state = named(settings, accept_data=accept_data, force=force, return_state=True)
         wait_until_recorded(state.state_details.flow_run_id)
+        if state.is_cancelling() or state.is_cancelled():
+            raise CancelledError(CANCELLED.reason)
         return TrainResult.model_validate(state.result())

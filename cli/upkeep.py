@@ -40,10 +40,12 @@ def prune(
     as_json: AsJson = False,
 ) -> None:
     """Delete old versions and their files. Whatever an alias or a rollback needs stays."""
+    from ..flows.recovering import recover
     from ..registry import pruning
     from ..spec.home import Home
 
     show_progress()
+    recover(name)
     emit(pruning.prune(Home(), name, keep, dry_run), as_json, _show_pruned)
 
 

@@ -1,29 +1,31 @@
-"""Concluding a model's retrain that has died, before its versions are shown or changed."""
+"""Concluding the retrains that have died, before a model's versions are shown or changed."""
 
 import logging
 
-from ..registry.attempts import read_attempts
+from ..registry.attempts import Attempt, read_attempts
+from ..runtime.servers import is_held, keep_prefect_in_home
 from ..spec.errors import UnavailableError
 from ..spec.home import Home
 
 
-def recover(name: str) -> None:
+def recover(name: str | None = None) -> None:
+    """Without a name, those of every model."""
     home = Home()
-    if all(attempt.is_concluded for attempt in read_attempts(home, name)):
-        return
-    from ..runtime.servers import is_held, keep_prefect_in_home
+    for attempt in read_attempts(home, name):
+        # Whoever holds the lock is that retrain itself, or the next, which concludes it.
+        if not (attempt.is_concluded or is_held(home, f"run-{attempt.name}")):
+            try:
+                _conclude(home, attempt)
+            except (UnavailableError, OSError) as error:
+                logging.getLogger("stratafit").warning("An earlier run stays open. %s", error)
 
-    if is_held(home, f"run-{name}"):  # it is alive, or the next retrain is concluding it
-        return
+
+def _conclude(home: Home, attempt: Attempt) -> None:
     keep_prefect_in_home()
     from ..runtime.connection import connected, wait_until_recorded
     from ..tasks.conclude import conclude_earlier
 
-    try:
-        with connected(home), home.lock(f"run-{name}"):
-            flow_run_id = read_attempts(home, name)[0].flow_run_id
-            conclude_earlier(name)
-            if flow_run_id:
-                wait_until_recorded(flow_run_id)
-    except (UnavailableError, OSError) as error:
-        logging.getLogger("stratafit").warning("An earlier run is not concluded yet. %s", error)
+    with connected(home), home.lock(f"run-{attempt.name}"):
+        conclude_earlier(attempt.name)
+        if attempt.flow_run_id:
+            wait_until_recorded(attempt.flow_run_id)

@@ -15,6 +15,7 @@ from ..spec.home import Home
 from ..tasks.jobs import Summary, monitor_batch, score_batch
 from ..tasks.notify import notify, notifying_failure
 from . import retraining
+from .recovering import recover
 
 
 def _deployable(function: Callable[..., Summary]) -> Flow:
@@ -24,6 +25,7 @@ def _deployable(function: Callable[..., Summary]) -> Flow:
         persist_result=False,
         on_completion=[_announce],
         on_failure=[_announce],
+        on_crashed=[lambda flow, flow_run, state: recover()],
     )
 
 

@@ -46,6 +46,6 @@ class Attempt(BaseModel, frozen=True):
         return self.model_validate_json(self.file.read_bytes()) if self.file.exists() else self
 
 
-def read_attempts(home: Home, name: str) -> list[Attempt]:
-    files = (home.root / "attempts" / name).glob("????????-????-????-????-*.json")
+def read_attempts(home: Home, name: str | None) -> list[Attempt]:
+    files = (home.root / "attempts").glob(f"{name or '*'}/????????-????-????-????-*.json")
     return [Attempt.model_validate_json(file.read_bytes()) for file in files]

@@ -7,8 +7,9 @@ from contextlib import contextmanager, suppress
 from uuid import UUID
 
 from prefect import get_client
+from prefect.client.schemas.filters import FlowRunFilter
 from prefect.exceptions import ObjectNotFound
-from prefect.states import State
+from prefect.states import Crashed, State
 
 
 def state_of(flow_run_id: UUID | None) -> State | None:
@@ -27,6 +28,15 @@ def is_cancelled(flow_run_id: UUID | None) -> bool:
 def force_state(flow_run_id: UUID, state: State) -> None:
     with get_client(sync_client=True) as client:
         client.set_flow_run_state(flow_run_id, state, force=True)
+
+
+def crash_unfinished_tasks(flow_run_id: UUID) -> None:
+    with get_client(sync_client=True) as client:
+        for task in client.read_task_runs(
+            flow_run_filter=FlowRunFilter(id={"any_": [flow_run_id]})
+        ):
+            if not (task.state and task.state.is_final()):
+                client.set_task_run_state(task.id, Crashed(), force=True)
 
 
 @contextmanager

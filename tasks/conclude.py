@@ -16,7 +16,13 @@ from ..registry.attempts import CANCELLED, Attempt, Ending, read_attempts
 from ..registry.catalog import read_catalog
 from ..registry.stored import read_result, write_result
 from ..reports.page import restate
-from ..runtime.flow_runs import force_state, is_cancelled, state_of, uninterrupted
+from ..runtime.flow_runs import (
+    crash_unfinished_tasks,
+    force_state,
+    is_cancelled,
+    state_of,
+    uninterrupted,
+)
 from ..spec.errors import safe_message
 from ..spec.home import Home
 from ..spec.results import TrainResult
@@ -70,9 +76,11 @@ def _correct_state(attempt: Attempt, ending: Ending) -> None:
     if not (attempt.flow_run_id and (state := state_of(attempt.flow_run_id))):
         return
     stopped = states.Cancelled if ending == CANCELLED else states.Crashed
-    right = (states.Completed if ending.is_finished else stopped)(message=ending.reason)
+    right: states.State = (states.Completed if ending.is_finished else stopped)(message=ending.reason)
     if state.type != right.type and not (ending.outcome == "failed" and state.is_failed()):
         force_state(attempt.flow_run_id, right)
+    if not attempt.is_concluded:
+        crash_unfinished_tasks(attempt.flow_run_id)
 
 
 def _ending_after(attempt: Attempt, error: BaseException | None) -> Ending:
@@ -103,6 +111,8 @@ def _conclude(
     except Exception as error:
         log.warning("The next command will complete this run's records. %s", safe_message(error))
     if attempt.flow_run_id:
+        if ending.is_finished and is_cancelled(attempt.flow_run_id):
+            force_state(attempt.flow_run_id, states.Running(message="The cancel came too late."))
         # Prefect stores an event once, however often it is sent with one id.
         event_id = uuid5(attempt.id, ending.outcome)
         notify(f"retrain.{ending.outcome}", attempt.name, _summary(ending, result), event_id)

@@ -19,13 +19,13 @@ def measure_as_it_is(features: Features) -> Experiments:
 
 
 @step("Looking for remedies")
-def try_remedies(features: Features, bench: Experiments) -> ImproveResult:
-    tried = remedies.try_each(bench, propose(bench, _clues(features)))
-    joint = remedies.confirm(bench, tried)
+def try_remedies(features: Features, experiments: Experiments) -> ImproveResult:
+    tried = remedies.try_each(experiments, propose(experiments, _clues(features)))
+    joint = remedies.confirm(experiments, tried)
     return ImproveResult(
         name=features.labelled.config.name,
-        algorithm=bench.start.leader.algorithm,
-        validation_rows=len(bench.places),
+        algorithm=experiments.start.leader.algorithm,
+        validation_rows=len(experiments.places),
         remedies=tried,
         joint=joint,
     )

@@ -96,6 +96,8 @@ def _retrain(environment, home, options, mishap, after, largest_file):
             flow = retrain.with_options(flow_run_name=os.path.basename(answer))  # noqa: PTH119
             state = flow(**options, return_state=True)
             wait_until_recorded(state.state_details.flow_run_id)
+            if not state.is_final():
+                raise SystemExit(130)
             with open(answer, "w") as file:  # noqa: PTH123
                 json.dump(state.result(), file)
         except Exception as error:

@@ -42,8 +42,8 @@ class Proposal:
     settings: dict[str, Any]
 
 
-def propose(bench: Experiments, clues: Clues) -> list[Proposal]:
-    proposer = _Proposer(bench, clues)
+def propose(experiments: Experiments, clues: Clues) -> list[Proposal]:
+    proposer = _Proposer(experiments, clues)
     kinds = (
         proposer.outliers(),
         proposer.missing(),
@@ -56,20 +56,20 @@ def propose(bench: Experiments, clues: Clues) -> list[Proposal]:
     )
     in_turn = chain.from_iterable(zip_longest(*(islice(kind, MOST_OF_A_KIND) for kind in kinds)))
     distinct = {repr(proposal.settings): proposal for proposal in in_turn if proposal}
-    return list(distinct.values())[: TRIALS if bench.source.width <= WIDE else WIDE_TRIALS]
+    return list(distinct.values())[: TRIALS if experiments.source.width <= WIDE else WIDE_TRIALS]
 
 
 class _Proposer:
-    def __init__(self, bench: Experiments, clues: Clues):
-        config, errors = bench.source.config, Errors(bench.start)
-        self.config, self.clues, self.errors, self.bench = config, clues, errors, bench
+    def __init__(self, experiments: Experiments, clues: Clues):
+        config, errors = experiments.source.config, Errors(experiments.start)
+        self.config, self.clues, self.errors, self.experiments = config, clues, errors, experiments
         self.features = errors.problem.features
         plain = {f.name: i for i, f in enumerate(self.features) if f.name == f.column}
         # The columns that a setting can name, from the one that the model relies on most.
         self.index = {
             name: plain[name]
             for name in errors.reliance
-            if name in plain and name in {*bench.source.dataset.formats, *config.expressions}
+            if name in plain and name in {*experiments.source.dataset.formats, *config.expressions}
         }
         self.drivers = [name for name in self.index if name != config.time][:DRIVERS]
         self.needed = {config.time, *config.segment_by, *config.levers, *config.keep}.union(
@@ -143,7 +143,7 @@ class _Proposer:
             name
             for name, index in self.index.items()
             if self.features[index].ordered
-            and self.bench.source.kinds[name] == "number"
+            and self.experiments.source.kinds[name] == "number"
             and len(self.features[index].edges) > (self.features[index].kind == "number")
             and name != self.config.time
             and not ((own := self.config.settings(name).buckets) and own.method == "recommended")
@@ -172,14 +172,16 @@ class _Proposer:
             return
 
         def evidence(by: list[str]) -> float:
-            return self.errors.over_time(self.bench.source.groups(by)[self.bench.places])
+            return self.errors.over_time(
+                self.experiments.source.groups(by)[self.experiments.places]
+            )
 
         codes = [name for name in self.drivers if self._may_be_a_code(name)]
         names = dict.fromkeys([*self.clues.labels, *codes])
         singles = sorted(([name] for name in names), key=evidence, reverse=True)
         pairs = [a + b for a, b in combinations(singles[:GROUPING_COLUMNS], 2)]
         ranked = sorted(singles[:2] + pairs, key=evidence, reverse=True)
-        taken = {name.casefold() for name in (*self.bench.source.kinds, *self.config.history)}
+        taken = {name.casefold() for name in (*self.experiments.source.kinds, *self.config.history)}
         for by, (span, last) in product(ranked[:2], SPANS.items()):
             name = f"{span} {self.config.target} by {' and '.join(by)}"
             if name.casefold() not in taken:
@@ -189,7 +191,9 @@ class _Proposer:
     def _may_be_a_code(self, name: str) -> bool:
         values = np.unique(np.nan_to_num(self.errors.rows.x[:, self.index[name]]))
         repeats = len(values) <= len(self.errors.rows) / 4
-        return self.bench.source.kinds[name] == "number" and repeats and not (values % 1).any()
+        return (
+            self.experiments.source.kinds[name] == "number" and repeats and not (values % 1).any()
+        )
 
     def _has_dominant_values(self, index: int) -> bool:
         values = self.errors.rows.x[:, index]

@@ -26,15 +26,15 @@ MOST_CONFIRMED = 3
 log = logging.getLogger("stratafit")
 
 
-def try_each(bench: Experiments, proposals: list[Proposal]) -> list[Remedy]:
+def try_each(experiments: Experiments, proposals: list[Proposal]) -> list[Remedy]:
     """The largest gain first. `recommended` is so far only by the remedy's own trial."""
-    config = bench.source.config
-    before, tried = bench.quickly(config), []
+    config = experiments.source.config
+    before, tried = experiments.quickly(config), []
     for proposal in proposals:
         log.info("Trying: %s", proposal.description)
         # A change of metric moves the MAE too, and must not pass for the remedy's doing.
         changed = amended(config, proposal.settings).model_copy(update={"metric": config.metric})
-        if after := _if_allowed(bench.quickly, changed, bench):
+        if after := _if_allowed(experiments.quickly, changed, experiments):
             tried.append(_remedy(proposal, before, after, config, RISK / len(proposals)))
     if any(remedy.recommended and remedy.columns == [config.target] for remedy in tried):
         for remedy in tried:
@@ -43,10 +43,10 @@ def try_each(bench: Experiments, proposals: list[Proposal]) -> list[Remedy]:
     return sorted(tried, key=lambda remedy: -remedy.gain)
 
 
-def confirm(bench: Experiments, tried: list[Remedy]) -> Comparison | None:
+def confirm(experiments: Experiments, tried: list[Remedy]) -> Comparison | None:
     """Withdraws the recommendations that add nothing, and gives the joint gain of the rest."""
-    config = bench.source.config
-    start = current = bench.start
+    config = experiments.source.config
+    start = current = experiments.start
     # Wrong outcomes go first: until they are out, they drown every other gain.
     hopeful = [remedy for remedy in tried if remedy.recommended]
     hopeful.sort(key=lambda remedy: remedy.columns != [config.target])
@@ -59,11 +59,11 @@ def confirm(bench: Experiments, tried: list[Remedy]) -> Comparison | None:
         log.info("Confirming: %s", remedy.description)
         changed = amended(config, remedy.settings)
         judged_by: Loss = "mae" if remedy.kind == "outliers" else loss
-        after = _if_allowed(bench.in_full, changed, bench)
+        after = _if_allowed(experiments.in_full, changed, experiments)
         if not after or not _helps(current, after, judged_by, CONFIRMING_RISK):
             others = "all the algorithms compete" if current is start else "others are applied"
             remedy.note = f"Helps alone, but adds nothing once {others}."
-        elif bench.against_guessing(after, judged_by).compare().high >= 0:
+        elif experiments.against_guessing(after, judged_by).compare().high >= 0:
             remedy.note = "Even with it, the model is no better than guessing."
         else:
             remedy.recommended, config, current, loss = True, changed, after, judged_by
@@ -71,11 +71,11 @@ def confirm(bench: Experiments, tried: list[Remedy]) -> Comparison | None:
 
 
 def _if_allowed(
-    measure: Callable[[Config], Experiment], config: Config, bench: Experiments
+    measure: Callable[[Config], Experiment], config: Config, experiments: Experiments
 ) -> Experiment | None:
     """None for settings that `train` would refuse, such as a combination with a dropped column."""
     try:
-        return measure(config.resolved(bench.source.dataset.formats))
+        return measure(config.resolved(experiments.source.dataset.formats))
     except StratafitError as error:
         log.info("Passed over: %s", error)
         return None

@@ -16,6 +16,10 @@ from ...data.formats.casts import value_sql
 from ...spec.errors import InputError, find_column, nearest
 from ...sql.engine import Connection, literal, scalar
 
+CAVEAT = (
+    "Effects learnt from observed data are associations, and need not be causes. "
+    "Try a change on a random part of the rows before you rely on it."
+)
 MAX_ACTIONS = 500
 MOST_LEVELS = 20  # of a lever that is named without values
 FEW_NUMBERS = 12

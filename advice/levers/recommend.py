@@ -25,7 +25,7 @@ class Appraisal:
 
     db: Connection
     bundle: Bundle
-    evidence: Support
+    support: Support
     payoff: Payoff
     actions: list[Action]
     unsupported: dict[int, int] = field(default_factory=dict)  # rows, by action
@@ -45,7 +45,7 @@ class Appraisal:
             rows = self.bundle.encode(self.db, after)
             value, cost = self.payoff.of(after, rows)
             gain = (value - value_now) - (cost - cost_now)
-            supported = self.evidence.supports(action, before, after, rows)
+            supported = self.support.supports(action, before, after, rows)
             self.unsupported[index] = self.unsupported.get(index, 0) + int((~supported).sum())
             pays = supported & (gain > ROUNDING * np.abs(value_now))
             gains[pays, index], costs[pays, index] = gain[pays], (cost - cost_now)[pays]

@@ -32,7 +32,7 @@ class SegmentShift(Shift):
 
 
 def shifts(
-    typed: Table, bundle: Bundle, evidence: Support, action: Action
+    typed: Table, bundle: Bundle, support: Support, action: Action
 ) -> tuple[Shift, list[SegmentShift]]:
     """A row counts under the segment that it is in now."""
     labels, target = [*bundle.recipe.segment_labels, OTHER_SEGMENTS], bundle.target
@@ -42,7 +42,7 @@ def shifts(
         before = pa.Table.from_batches([batch])
         after = applied(before, action)
         now, then = bundle.encode(typed.db, before), bundle.encode(typed.db, after)
-        unsupported = ~evidence.supports(action, before, after, then)
+        unsupported = ~support.supports(action, before, after, then)
         outcomes = [expected(bundle.served.predict(rows)) for rows in (now, then)]
         segments = np.full(len(now), -1) if now.segment is None else now.segment
         np.add.at(sums, segments, np.column_stack([np.ones(len(now)), unsupported, *outcomes]))

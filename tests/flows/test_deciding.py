@@ -18,8 +18,9 @@ from decision_tables import (
 from stratafit.advice.levers import actions
 from stratafit.advice.levers import recommend as levers_recommend
 from stratafit.cli.deciding import _show_simulation
-from stratafit.flows.deciding import Simulation, recommend, simulate
+from stratafit.flows.recommending import recommend
 from stratafit.flows.scoring import score
+from stratafit.flows.simulating import Simulation, simulate
 from stratafit.spec.config import Job, Source
 from stratafit.spec.errors import InputError
 

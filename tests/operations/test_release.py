@@ -1,4 +1,4 @@
-"""Whatever stops a retrain, and wherever: its state, its event, its files and the registry agree."""
+"""Whatever stops a retrain, and wherever: its state, event, files and the registry agree."""
 
 import json
 import shutil

@@ -1,4 +1,4 @@
-"""From a stored version to decisions: what a lever would change, and which action pays."""
+"""Which action pays in each row, by a stored version."""
 
 import math
 from collections.abc import Sequence
@@ -7,33 +7,16 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from ..advice.levers.actions import actions_of, describe, read_levers, read_settings
+from ..advice.levers.actions import CAVEAT, actions_of, describe, read_levers
 from ..advice.levers.budget import Allocation, best_plan, plan_within
 from ..advice.levers.payoff import Payoff
 from ..advice.levers.recommend import Appraisal, with_recommendations
-from ..advice.levers.simulate import SegmentShift, Shift, shifts
 from ..advice.levers.support import Support
 from ..bundle.scoring import beside_input, score_typed
 from ..data.output import check_destination, for_destination, write_rows
-from ..spec.config import Job, Source
+from ..spec.config import Job
 from ..spec.errors import InputError
-from ..spec.table import Target
 from ..tasks.score import opened
-
-CAVEAT = (
-    "Effects learnt from observed data are associations, and need not be causes. "
-    "Try a change on a random part of the rows before you rely on it."
-)
-
-
-class Simulation(Shift):
-    name: str
-    version: int
-    settings: dict[str, Any]
-    measure: str
-    segments: list[SegmentShift]
-    warnings: list[str]
-    note: str = CAVEAT
 
 
 class ActionTotal(BaseModel):
@@ -58,35 +41,6 @@ class Recommended(BaseModel):
     note: str = CAVEAT
 
 
-def simulate(
-    name: str,
-    source: Source,
-    settings: Sequence[str],
-    version: int | str | None = None,
-    accept_data: bool = False,
-) -> Simulation:
-    with opened(name, version, source, accept_data) as (bundle, batch):
-        db = batch.raw.db
-        evidence = Support(db, bundle)
-        action = read_settings(db, bundle, evidence.past, settings)
-        overall, segments = shifts(batch.typed, bundle, evidence, action)
-    warnings = []
-    if unsupported := overall.rows_without_evidence:
-        warnings.append(
-            f"No evidence for {unsupported:,} of the {overall.rows:,} rows: {describe(action)} is "
-            "outside what like rows had in training, so their change is a guess."
-        )
-    return Simulation(
-        name=name,
-        version=bundle.version,
-        settings=action,
-        measure=_measure(bundle.target),
-        segments=segments,
-        warnings=warnings,
-        **dict(overall),
-    )
-
-
 def recommend(
     name: str,
     job: Job,
@@ -102,10 +56,10 @@ def recommend(
     check_destination(job.output, job, job.output_table)
     with opened(name, version, job, accept_data) as (bundle, batch):
         db = batch.raw.db
-        evidence = Support(db, bundle)
-        choices = read_levers(db, bundle, evidence.past, levers)
+        support = Support(db, bundle)
+        choices = read_levers(db, bundle, support.past, levers)
         actions = actions_of(choices)
-        appraisal = Appraisal(db, bundle, evidence, Payoff(batch, bundle, value, cost), actions)
+        appraisal = Appraisal(db, bundle, support, Payoff(batch, bundle, value, cost), actions)
         if budget is None:
             plan = best_plan(appraisal.offers(), batch.rows)
         else:
@@ -135,13 +89,6 @@ def _check_budget(budget: float | None, cost: str | None) -> None:
         raise InputError("--budget must be a number, 0 or more.")
     if budget is not None and not cost:
         raise InputError("--budget limits the total of --cost. Say what an action costs.")
-
-
-def _measure(target: Target) -> str:
-    if target.task == "regression":
-        return f"predicted {target.column}"
-    label = target.classes[1] if target.task == "binary" else "each class"
-    return f"probability that {target.column} is {label}"
 
 
 def _totals(appraisal: Appraisal, plan: Allocation) -> list[ActionTotal]:

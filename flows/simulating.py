@@ -1,0 +1,57 @@
+"""What a stored version expects to change if levers are set."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..advice.levers.actions import CAVEAT, describe, read_settings
+from ..advice.levers.simulate import SegmentShift, Shift, shifts
+from ..advice.levers.support import Support
+from ..spec.config import Source
+from ..spec.table import Target
+from ..tasks.score import opened
+
+
+class Simulation(Shift):
+    name: str
+    version: int
+    settings: dict[str, Any]
+    measure: str
+    segments: list[SegmentShift]
+    warnings: list[str]
+    note: str = CAVEAT
+
+
+def simulate(
+    name: str,
+    source: Source,
+    settings: Sequence[str],
+    version: int | str | None = None,
+    accept_data: bool = False,
+) -> Simulation:
+    with opened(name, version, source, accept_data) as (bundle, batch):
+        db = batch.raw.db
+        support = Support(db, bundle)
+        action = read_settings(db, bundle, support.past, settings)
+        overall, segments = shifts(batch.typed, bundle, support, action)
+    warnings = []
+    if unsupported := overall.rows_without_evidence:
+        warnings.append(
+            f"No evidence for {unsupported:,} of the {overall.rows:,} rows: {describe(action)} is "
+            "outside what like rows had in training, so their change is a guess."
+        )
+    return Simulation(
+        name=name,
+        version=bundle.version,
+        settings=action,
+        measure=_measure(bundle.target),
+        segments=segments,
+        warnings=warnings,
+        **dict(overall),
+    )
+
+
+def _measure(target: Target) -> str:
+    if target.task == "regression":
+        return f"predicted {target.column}"
+    label = target.classes[1] if target.task == "binary" else "each class"
+    return f"probability that {target.column} is {label}"
