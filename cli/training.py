@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from .options import AcceptData, AsJson, checked_config, with_settings
-from .terminal import emit, say, show_progress
+from .terminal import emit, say
 
 if TYPE_CHECKING:
     from ..spec.config import Config
@@ -28,7 +28,6 @@ def train(
     from .flow_runs import run_retrain
     from .summary import show_training
 
-    show_progress()
     result = run_retrain(config, accept_data, force)
     emit(result, as_json, show_training)
     if fail_if_not_promoted and not result.promoted:
@@ -38,10 +37,12 @@ def train(
 @with_settings
 def check(config: "Config", accept_data: AcceptData = False, as_json: AsJson = False) -> None:
     """Read and validate a table. Trains and registers nothing."""
-    from ..flows import checking
+    from .flow_runs import start_without_server
     from .summary import show_check
 
-    show_progress()
+    start_without_server()
+    from ..flows import checking
+
     emit(checking.check(config, accept_data), as_json, show_check)
 
 
@@ -53,11 +54,13 @@ def init(config: "Config", as_json: AsJson = False) -> None:
     path = Path(f"{config.name}.toml")
     if path.exists():
         raise InputError(f"{path} exists already. Remove it, or pass another --name.")
-    from ..flows import checking
+    from .flow_runs import start_without_server
     from .starter import starter_config
     from .summary import show_check
 
-    show_progress()
+    start_without_server()
+    from ..flows import checking
+
     result = checking.check(config, against_champion=False)
     path.write_text(starter_config(config, result), "utf-8")
     emit(result, as_json, show_check)
@@ -71,7 +74,6 @@ def demo(as_json: AsJson = False) -> None:
     from .flow_runs import run_retrain
     from .summary import show_training
 
-    show_progress()
     path = Home().own("demo", "opportunities.csv")
     write_opportunities(path)
     emit(run_retrain(checked_config(None, data=path, **SETTINGS)), as_json, show_training)

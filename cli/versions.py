@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from .options import AsJson, Name
-from .terminal import emit, figure, say, show_progress, table
+from .terminal import emit, figure, say, table
 
 if TYPE_CHECKING:
     from ..flows.comparing import Duel
@@ -74,7 +74,6 @@ def _train_candidate(name: str, version: str | None, algorithm: str) -> str:
     from .flow_runs import run_retrain
 
     config = candidate_config(name, version, algorithm)
-    show_progress()
     result = run_retrain(config, accept_data=True, force=True)
     say(f"Version {result.version}: {result.verdict.reason}", stderr=True)
     return str(result.version)

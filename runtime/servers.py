@@ -25,8 +25,9 @@ def keep_prefect_in_home() -> None:
     """Prefect reads these once, on import. A program that imported it first keeps its own."""
     if "prefect" in sys.modules:
         return
-    if not Path("~/.prefect").expanduser().exists():  # where it does, it has the user's profiles
-        set_defaults({"PREFECT_HOME": str(Home().folder("prefect"))})
+    # Where the default folder exists, it has the user's profiles.
+    if "PREFECT_HOME" not in os.environ and not Path("~/.prefect").expanduser().exists():
+        os.environ["PREFECT_HOME"] = str(Home().folder("prefect"))
     set_defaults(
         {
             "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",  # the run's page has the log

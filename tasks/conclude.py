@@ -76,7 +76,9 @@ def _correct_state(attempt: Attempt, ending: Ending) -> None:
     if not (attempt.flow_run_id and (state := state_of(attempt.flow_run_id))):
         return
     stopped = states.Cancelled if ending == CANCELLED else states.Crashed
-    right: states.State = (states.Completed if ending.is_finished else stopped)(message=ending.reason)
+    right: states.State = (states.Completed if ending.is_finished else stopped)(
+        message=ending.reason
+    )
     if state.type != right.type and not (ending.outcome == "failed" and state.is_failed()):
         force_state(attempt.flow_run_id, right)
     if not attempt.is_concluded:
