@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test lint benchmark pin
+.PHONY: install demo test test-quick lint benchmark pin
 
 install: $(INSTALLED)
 
@@ -20,6 +20,9 @@ demo: install
 
 test: install
 	$(BIN)/pytest -n 2 --dist loadfile -q
+
+test-quick: install
+	$(BIN)/pytest -n 2 --dist loadfile -q -m 'not slow'
 
 lint: install
 	$(BIN)/ruff check .

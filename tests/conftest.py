@@ -3,11 +3,15 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from hypothesis import settings
+
+from stratafit.runtime.servers import keep_prefect_in_home, prefect_server
+from stratafit.spec.home import Home
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -22,25 +26,32 @@ def pytest_sessionfinish(session):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
-@pytest.fixture(scope="session", autouse=True)
-def home(tmp_path_factory):
-    """One home for the session, so that no test writes into the checkout."""
-    from stratafit.runtime.servers import keep_prefect_in_home
-    from stratafit.spec.home import Home
-
-    os.environ["STRATAFIT_HOME"] = str(tmp_path_factory.mktemp("home"))
-    for name in ("MLFLOW_TRACKING_URI", "PREFECT_API_URL", "PREFECT_HOME"):
+def pytest_configure(config):
+    """One home for the session, before any test module imports Prefect, which reads it once."""
+    folder = tempfile.TemporaryDirectory(prefix="stratafit-tests-")
+    config.add_cleanup(folder.cleanup)
+    for name in ("MLFLOW_TRACKING_URI", "PREFECT_API_URL", "PREFECT_RESULTS_LOCAL_STORAGE_PATH"):
         os.environ.pop(name, None)
+    os.environ["STRATAFIT_HOME"] = folder.name
+    os.environ["PREFECT_HOME"] = str(Home().folder("prefect"))
     os.environ["PREFECT_PROFILES_PATH"] = os.devnull  # the developer's may name a real server
     keep_prefect_in_home()
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"prefect_api", "cli"} & set(item.fixturenames):
+            item.add_marker("slow")
+
+
+@pytest.fixture(scope="session")
+def home():
     return Home()
 
 
 @pytest.fixture(scope="session")
 def prefect_api(home):
     """A real Prefect server, for the flows of this process and of the commands that it starts."""
-    from stratafit.runtime.servers import prefect_server
-
     with prefect_server(home) as wait_until_up:
         wait_until_up()
         yield os.environ["PREFECT_API_URL"]

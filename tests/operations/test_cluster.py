@@ -56,7 +56,7 @@ def test_a_cluster_gives_the_local_results_although_a_worker_is_killed(
         return result(runner, future)
 
     monkeypatch.setattr(cluster, "_result", killing_a_busy_worker)
-    remote = train(orders(900), dask_address=client.scheduler.address, **OPTIONS)
+    remote = train(orders(900), as_flow=True, dask_address=client.scheduler.address, **OPTIONS)
 
     assert len(workers) == 1
     assert figures(remote) == figures(train(orders(900), **OPTIONS))
@@ -65,7 +65,7 @@ def test_a_cluster_gives_the_local_results_although_a_worker_is_killed(
 
     monkeypatch.setattr(cluster, "WORKER_SECONDS", 1)
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 2)
-    with cluster.spread_over(client.scheduler.address) as spread:
+    with cluster.Cluster(client.scheduler.address).connected() as spread:
         monkeypatch.setattr(cluster, "_is_local", lambda address: address.startswith("http"))
         assert spread(sum, [[1, 2], [3]]) == [3, 3]  # as on machines that cannot reach Prefect
         workers.popitem()[1].kill()
@@ -77,11 +77,14 @@ def test_a_scheduler_that_is_away_is_named(monkeypatch):
     pytest.importorskip("prefect_dask", reason="the extra `dask` is not installed")
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
     address = f"tcp://127.0.0.1:{free_port()}"
-    with pytest.raises(UnavailableError, match=address), cluster.spread_over(address):
+    with pytest.raises(UnavailableError, match=address), cluster.Cluster(address).connected():
         pass
 
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "prefect_dask", None)
-    with pytest.raises(InputError, match=r"stratafit\[dask\]"), cluster.spread_over("127.0.0.1:1"):
+    with (
+        pytest.raises(InputError, match=r"stratafit\[dask\]"),
+        cluster.Cluster("127.0.0.1:1").connected(),
+    ):
         pass
