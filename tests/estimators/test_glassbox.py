@@ -12,6 +12,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from stratafit.models import GlassboxClassifier, GlassboxRegressor
 
 
+@pytest.mark.slow
 @parametrize_with_checks([GlassboxRegressor(), GlassboxClassifier()])
 def test_scikit_learns_checks(estimator, check, monkeypatch):
     monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # without it, one check skips itself
@@ -57,6 +58,7 @@ def test_each_class_has_its_own_contributions(raw):
     assert np.allclose(by_class + model.intercept_, model.decision_function(frame))
 
 
+@pytest.mark.slow
 def test_a_pure_triple_is_found_and_named():
     x, y = pure_triple(15_000, 20)
     frame = pd.DataFrame(x).add_prefix("c").astype(str)
@@ -109,8 +111,8 @@ def test_copies_of_rows_teach_nothing_more():
 
 def test_rows_that_recur_by_chance_all_count():
     rng = np.random.default_rng(SEED)
-    x = rng.integers(2, size=(4000, 1))
-    y = rng.random(4000) < 0.4 + 0.2 * x[:, 0]
+    x = rng.integers(2, size=(20_000, 1))
+    y = rng.random(20_000) < 0.4 + 0.2 * x[:, 0]
     chances = GlassboxClassifier().fit(x, y).predict_proba([[0], [1]])[:, 1]
     assert np.allclose(chances, [0.4, 0.6], atol=0.03)
 

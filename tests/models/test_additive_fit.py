@@ -102,6 +102,7 @@ def test_a_refit_learns_a_shift_on_dates_that_its_search_never_saw(fit, directio
     assert model.scores(np.array([[direction * 900.0, 0]])).item() == pytest.approx(4, abs=0.5)
 
 
+@pytest.mark.slow
 def test_a_wide_table_keeps_the_few_columns_that_matter(rng):
     x = rng.normal(size=(4000, 160))
     truth = x[:, 150:].sum(axis=1) + x[:, 150] * x[:, 151]

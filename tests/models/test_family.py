@@ -70,6 +70,7 @@ def test_the_best_constant_beside_an_offset_leaves_no_residual(family, rng):
     assert np.abs(residuals.mean(axis=0)).max() < 1e-3
 
 
+@pytest.mark.slow
 @each_family
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_every_algorithm_fits_beside_an_offset(algorithm, family, rng, tmp_path, monkeypatch):

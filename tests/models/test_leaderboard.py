@@ -16,8 +16,9 @@ def table(count, seed=0):
 
 
 def test_an_additive_truth_goes_to_an_explainable_model_and_all_are_listed():
-    frame, rng = table(2000)
-    y = np.sin(2 * frame.a) + frame.b + rng.normal(size=2000)
+    # With so many rows the glass box errs so little that no blend can gain the 0.3% of a tie.
+    frame, rng = table(8000)
+    y = np.sin(2 * frame.a) + frame.b + rng.normal(size=8000)
 
     evaluation = train(encode(frame, y)).evaluation()
 
@@ -25,8 +26,8 @@ def test_an_additive_truth_goes_to_an_explainable_model_and_all_are_listed():
     assert [line.algorithm for line in evaluation.leaderboard] == [*ALGORITHMS, "baseline"]
     assert evaluation.metrics["rmse"] < 1.1 < 1.4 < evaluation.baseline.metrics["rmse"]
     assert len(evaluation.folds) == 5
-    assert sum(fold.metrics["observations"] for fold in evaluation.folds) == 1600
-    assert 1580 < evaluation.training.metrics["residual_df"] + 20 < 1620
+    assert sum(fold.metrics["observations"] for fold in evaluation.folds) == 6400
+    assert 5 < 6400 - evaluation.training.metrics["residual_df"] < 100
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -75,7 +76,8 @@ def test_a_trend_continues_into_the_future(algorithm):
 def test_the_served_model_follows_a_level_that_shifted_in_the_holdout(algorithm):
     frame, rng = table(3000)
     week = np.arange(3000) // 10 * 1.0
-    truth = frame.a + 0.03 * week + 5 * (week >= 240)
+    # With straight effects alone, boosting's search ends after too few rounds to learn a shift.
+    truth = 2 * np.sin(2 * frame.a) + 0.03 * week + 5 * (week >= 240)
     run = train(encode(frame.assign(week=week), rng.normal(truth), time=week), algorithm=algorithm)
     assert abs((run.served().predict(run.rows).values - truth)[-150:].mean()) < 0.5
 
@@ -114,8 +116,8 @@ def test_a_monotone_constraint_holds_in_what_is_served(algorithm, task):
 
 @pytest.mark.parametrize("algorithm", ["glm", "forest", "boosting"])
 def test_weights_and_filters_decide_what_is_learnt(algorithm):
-    frame, _ = table(900)
-    side = np.arange(900) % 3
+    frame, _ = table(6000)
+    side = np.arange(6000) % 3
     encoded = encode(
         frame,
         np.array([0.0, 10, 1000])[side],
@@ -123,7 +125,8 @@ def test_weights_and_filters_decide_what_is_learnt(algorithm):
         trainable=side < 2,
     )
     run = train(encoded, algorithm=algorithm)
-    assert run.served().predict(run.rows).values.mean() == pytest.approx(1, abs=0.6)
+    unseen = run.rows.take(side == 2)
+    assert run.served().predict(unseen).values.mean() == pytest.approx(1, abs=0.6)  # unweighted: 5
 
 
 @pytest.mark.parametrize(

@@ -155,7 +155,7 @@ def test_figures_at_thresholds_agree_with_scikit_learn():
 
 def test_the_threshold_follows_the_metric_or_the_costs():
     rng = np.random.default_rng(SEED)
-    chance = rng.beta(1, 4, 20_000)
+    chance = rng.beta(1, 4, 400_000)
     sample = chance, (rng.random(len(chance)) < chance) * 1.0, np.ones(len(chance))
     tuned = best_threshold(*sample, "f1", None)
 
