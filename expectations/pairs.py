@@ -26,7 +26,7 @@ class Pair(BaseModel):
 
 
 @dataclass(frozen=True)
-class Cells:
+class NumericSample:
     """The sample as numbers; a blank is NaN."""
 
     names: list[str]
@@ -45,7 +45,7 @@ class Cells:
         return self.values[:, [self.names.index(name) for name in names]]
 
 
-def collinear_pairs(cells: Cells, numbers: list[str]) -> list[Pair]:
+def collinear_pairs(cells: NumericSample, numbers: list[str]) -> list[Pair]:
     """Each column with the first earlier one that it follows."""
     values = cells.of(numbers)
     linear = np.abs(_correlations(values))
@@ -58,7 +58,7 @@ def collinear_pairs(cells: Cells, numbers: list[str]) -> list[Pair]:
     ]
 
 
-def determining_pairs(cells: Cells, children: list[str], parents: list[str]) -> list[Pair]:
+def determining_pairs(cells: NumericSample, children: list[str], parents: list[str]) -> list[Pair]:
     """[child, parent]: rows that agree in the child agree in the parent, far beyond chance."""
     values = np.nan_to_num(cells.of(parents), nan=np.inf)
     by_chance = (values[1:] != values[:-1]).mean(axis=0)
@@ -75,7 +75,7 @@ def determining_pairs(cells: Cells, children: list[str], parents: list[str]) -> 
     return [pair for pair in found if pair.strength >= DETERMINES]
 
 
-def leaking_pairs(cells: Cells, numbers: list[str], is_binary: bool) -> list[Pair]:
+def leaking_pairs(cells: NumericSample, numbers: list[str], is_binary: bool) -> list[Pair]:
     """Numbers whose weighted sum, product or ratio gives the target."""
     table, logarithms = _with_outcome(cells, numbers)
     best: dict[tuple[int, int], float] = {}
@@ -90,7 +90,7 @@ def leaking_pairs(cells: Cells, numbers: list[str], is_binary: bool) -> list[Pai
     ]
 
 
-def exact_pairs(cells: Cells, numbers: list[str]) -> list[Pair]:
+def exact_pairs(cells: NumericSample, numbers: list[str]) -> list[Pair]:
     """Numbers whose plain sum, difference, product or ratio is the target in most rows.
 
     The other rows, in another unit perhaps, can hide such a pair from any fit.
@@ -110,7 +110,7 @@ def exact_pairs(cells: Cells, numbers: list[str]) -> list[Pair]:
     return found
 
 
-def _with_outcome(cells: Cells, numbers: list[str]) -> tuple[Floats, Floats]:
+def _with_outcome(cells: NumericSample, numbers: list[str]) -> tuple[Floats, Floats]:
     """The columns and then the target; and their logarithms."""
     table = np.column_stack([cells.of(numbers), cells.outcome])
     return table, np.log(np.where(table > 0, table, np.nan))

@@ -249,7 +249,7 @@ def _find_pairs(
 ) -> None:
     if len(names) < 2:
         return
-    cells = pairs.Cells.read(sample, names)
+    cells = pairs.NumericSample.read(sample, names)
     if len(cells.outcome) < pairs.MIN_ROWS:
         return
     numbers = [name for name in names if sample.kinds[name] == "number"]

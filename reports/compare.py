@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..spec.results import Figures, LeaderboardRow, TrainResult
-from .tables import Table, column, metric_cell, metric_columns, number_cell
+from .tables import SortableTable, column, metric_cell, metric_columns, number_cell
 from .wording import ALGORITHMS, LOWER_IS_BETTER, METRICS, metrics_in
 
 
@@ -36,7 +36,9 @@ def comparison_charts(result: TrainResult) -> dict[str, Any]:
     }
 
 
-def _leaderboard(result: TrainResult, figures: Callable[[LeaderboardRow], Figures | None]) -> Table:
+def _leaderboard(
+    result: TrainResult, figures: Callable[[LeaderboardRow], Figures | None]
+) -> SortableTable:
     models = [figures(line) for line in result.leaderboard if line.algorithm != "baseline"]
     defined = {
         name: value

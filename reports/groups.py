@@ -11,7 +11,7 @@ from ..spec.results import Segment, TrainResult
 from ..spec.table import Target
 from .drivers import output_labels, output_text
 from .opening import main_metrics
-from .tables import Cell, Table, column, metric_cell, metric_columns, number_cell
+from .tables import Cell, SortableTable, column, metric_cell, metric_columns, number_cell
 from .wording import number, percent
 
 MOST_BARS = 10
@@ -78,7 +78,7 @@ def _difference(contrast: Contrast, place: int) -> list[Cell]:
     return [{"text": feature.name, "note": note}, {"text": texts[0]}, {"text": texts[1]}]
 
 
-def _doubts(study: GroupStudy, target: Target) -> Table:
+def _doubts(study: GroupStudy, target: Target) -> SortableTable:
     places = [(g, int(p)) for g in study.groupings for p in np.flatnonzero(g.rows >= DOUBT_ROWS)]
     places.sort(key=lambda pair: -pair[0].doubt[pair[1]])
     doubt, error = (
@@ -104,7 +104,7 @@ def _doubts(study: GroupStudy, target: Target) -> Table:
 
 def _segments(result: TrainResult) -> dict[str, Any]:
     segments, metrics = sorted(result.segments, key=lambda s: -s.rows), main_metrics(result)
-    table: Table = {
+    table: SortableTable = {
         "columns": [
             column("Segment", numeric=False),
             column("Served by", numeric=False),

@@ -21,7 +21,7 @@ class Cell(TypedDict):
     reason: NotRequired[str]  # why it is undefined
 
 
-class Table(TypedDict):
+class SortableTable(TypedDict):
     columns: list[Column]
     rows: list[list[Cell]]
 
