@@ -24,7 +24,7 @@ from ..models.glassbox.combinations import find_combinations
 from ..models.glassbox.fit import FOLDS, split
 from ..models.glassbox.splines import Glassbox
 from ..models.jobs import run_jobs
-from ..models.learner import Allowance
+from ..models.learner import UNLIMITED
 from ..models.rows import Floats, Indexes, Problem, Rows
 from ..spec.config import Task
 from ..spec.errors import ValidationError
@@ -255,5 +255,5 @@ def _n_members(rows: Rows) -> int:
 
 def _member(rows: Rows, problem: Problem, fold: int) -> Additive:
     training, validation = split(rows, problem.seed, fold)
-    params = Glassbox().search(training, validation, problem, Allowance()).params
+    params = Glassbox().search(training, validation, problem, UNLIMITED).params
     return Glassbox().fit(rows, problem, params).model.additive

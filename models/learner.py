@@ -29,6 +29,9 @@ class Allowance:
     alone: bool = False  # no other learner shares the time
 
 
+UNLIMITED = Allowance()
+
+
 class Learner(ABC):
     """Fits on all the `rows` that it is given, trainable or not, beside their offset."""
 

@@ -62,6 +62,11 @@ class Rows:
             return np.ones(len(self))
         return self.weight / self.weight.mean()
 
+    @property
+    def without_matrix(self) -> Self:
+        """Taking some of these copies no features."""
+        return replace(self, x=self.x[:, :0])
+
     def plus_offset(self, scores: Floats) -> Floats:
         """(rows, scores), from a model's scores or from one constant for each score."""
         scores = scores if scores.ndim == 2 else np.tile(scores, (len(self), 1))

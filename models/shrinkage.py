@@ -4,6 +4,7 @@ Each table's cells are taken as draws from one normal distribution, whose varian
 from them all (empirical Bayes). A table whose cells vary no more than noise would is left out.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -11,7 +12,7 @@ from typing import Self
 import numpy as np
 
 from ..spec.features import Feature
-from .additive import Axis, Slope, Term
+from .additive import Axis, Located, Slope, Term
 from .groups import Groups, ratio
 from .rows import Floats, Indexes, Problem, Rows
 
@@ -72,7 +73,7 @@ def fit_effects(
     noise_groups: Groups | None = None,
 ) -> dict[EffectSpec, RandomEffect]:
     """Backfits `specs` over the columns of `x`. A number's noise may differ by `noise_groups`."""
-    residuals = _Residuals(rows, scores, problem, noise_groups)
+    residuals = _Derivatives(rows, scores, problem, noise_groups)
     kept: dict[EffectSpec, _Table] = {}
     for spec in specs:
         table = _Table.over(spec, x, residuals.weight, problem.n_scores)
@@ -84,7 +85,7 @@ def fit_effects(
     return {spec: table.effect(spec) for spec, table in kept.items()}
 
 
-class _Residuals:
+class _Derivatives:
     """The log-likelihood's gradient and curvature at the current scores, each (scores, rows)."""
 
     def __init__(self, rows: Rows, scores: Floats, problem: Problem, groups: Groups | None):
@@ -122,9 +123,7 @@ class _Table:
 
     @classmethod
     def over(cls, spec: EffectSpec, x: Floats, weight: Floats, n_scores: int) -> Self:
-        cells, size = spec.axes[0].places(x), spec.axes[0].size
-        for axis in spec.axes[1:]:
-            cells, size = cells * axis.size + axis.places(x), size * axis.size
+        cells, size = Located(x).cells(spec.axes), math.prod(axis.size for axis in spec.axes)
         factor, centres = None, np.zeros(size)
         if spec.slope:
             factor = spec.slope.values(x)
@@ -133,7 +132,7 @@ class _Table:
             factor -= centres[cells]
         return cls(cells, factor, centres, np.zeros((size, n_scores)), np.zeros(size))
 
-    def improve(self, residuals: _Residuals) -> bool:
+    def improve(self, residuals: _Derivatives) -> bool:
         by_row, curvature = residuals.gradient, residuals.curvature
         if self.factor is not None:
             by_row, curvature = by_row * self.factor, curvature * self.factor**2

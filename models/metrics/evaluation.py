@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ...spec.config import Task
 from ...spec.results import Evaluation, Figures, LeaderboardRow, Segment
 from ..algorithms import BLEND
 from ..folds import sample
@@ -30,16 +31,15 @@ UNSEEN = SegmentChoice("global", "it has no training rows")
 class _Scored:
     rows: Rows
     predictions: Predictions
-    problem: Problem
+    task: Task
 
     def overall(self, dof: float | None = None) -> Figures:
-        y = self.rows.outcome
-        return measure(self.predictions, y, self.problem, self.rows.weight, dof)
+        return measure(self.predictions, self.rows.outcome, self.task, self.rows.weight, dof)
 
     def by(self, index: np.ndarray, dof: Floats, with_confusion: bool = True) -> list[Figures]:
         """One for each of `dof`, the groups' degrees of freedom."""
         groups, y = Groups.of(index, len(dof), self.rows.weight), self.rows.outcome
-        return measure_groups(self.predictions, y, self.problem.task, groups, dof, with_confusion)
+        return measure_groups(self.predictions, y, self.task, groups, dof, with_confusion)
 
 
 def evaluate(
@@ -50,50 +50,39 @@ def evaluate(
     seen = sample(training, max(TRAINING_ROWS, ROWS_PER_SEGMENT * count_segments(training)))
     # A blend that gave all its weight to the winner is the winner again.
     losers = [e for e in board.candidates if not np.array_equal(e.scores, board.winner.scores)]
-    jobs: list[Any] = [
-        partial(holdout_model.predict, holdout),
-        partial(holdout_model.predict, seen),
-    ]
-    jobs += [
-        partial(_on_holdout, candidate, holdout_model, sample(holdout, CANDIDATE_ROWS))
-        for candidate in losers
-    ]
+    jobs: list[Any] = [partial(holdout_model.predict, rows) for rows in (holdout, seen)]
+    sampled = sample(holdout, CANDIDATE_ROWS)
+    jobs += [partial(_on_holdout, candidate, holdout_model, sampled) for candidate in losers]
     on_holdout, on_seen, *others = run_jobs(jobs, problem.n_jobs)
-    scored = (
-        _Scored(holdout, on_holdout, problem),
-        _Scored(seen, on_seen, problem),
-        _Scored(
-            validation.rows,
-            holdout_model.predictions_from(selection.scores, validation.rows),
-            problem,
-        ),
-    )
+    out_of_fold = holdout_model.predictions_from(selection.scores, validation.rows)
+    held, trained = _Scored(holdout, on_holdout, problem.task), _Scored(seen, on_seen, problem.task)
+    validated = _Scored(validation.rows, out_of_fold, problem.task)
     dof = selection.dof.shared + selection.dof.by_segment.sum()
-    figures = scored[0].overall(dof)
+    figures = held.overall(dof)
     holdouts = {candidate.algorithm: other for candidate, other in zip(losers, others, strict=True)}
     baseline = _baseline(training, holdout, validation)
     return Evaluation(
         **dict(figures),
         algorithm=holdout_model.algorithm,
-        metric=board.metric,
+        metric=validation.metric,
         choice=board.choice,
         threshold=holdout_model.threshold,
-        thresholds=_thresholds(scored[0], holdout_model.threshold),
+        thresholds=_thresholds(held, holdout_model.threshold),
         baseline=baseline.holdout,
-        training=scored[1].overall(dof),
-        folds=scored[2].by(validation.fold, np.full(validation.fold[-1] + 1, dof)),
+        training=trained.overall(dof),
+        folds=validated.by(validation.fold, np.full(validation.fold[-1] + 1, dof)),
         leaderboard=[
             *(_leaderboard_row(e, holdouts.get(e.algorithm, figures)) for e in board.candidates),
             baseline,
         ],
-        segments=_segments(selection, training, *scored, segment_labels),
+        segments=_segments(selection, training, held, trained, validated, segment_labels),
     )
 
 
 def _on_holdout(candidate: Candidate, holdout_model: Predictor, holdout: Rows) -> Figures:
     """By the models of its first fold: a loser is not refitted."""
     problem = candidate.validation.problem
-    trend = candidate.members[0][1].splits[0].preprocessor.trend
+    trend = candidate.members[0][1].splits[0].trend
     scores = with_trend(holdout, trend).plus_offset(candidate.shift)
     for weight, cv in candidate.members:
         fit = cv.fits[0]
@@ -101,7 +90,7 @@ def _on_holdout(candidate: Candidate, holdout_model: Predictor, holdout: Rows) -
         if fit.correction and candidate.is_pooled:
             scores += weight * fit.correction.scores(holdout)
     predictions = Predictions.of(holdout_model.floored(scores), problem.family, candidate.threshold)
-    return _Scored(holdout, predictions, problem).overall()
+    return _Scored(holdout, predictions, problem.task).overall()
 
 
 def _leaderboard_row(candidate: Candidate, holdout: Figures) -> LeaderboardRow:
@@ -132,14 +121,14 @@ def _baseline(training: Rows, holdout: Rows, validation: ValidationRows) -> Lead
     return LeaderboardRow(
         **_cross_validated(guess(validation.rows), validation, dof),
         algorithm="baseline",
-        holdout=_Scored(holdout, guess(holdout), problem).overall(dof),
+        holdout=_Scored(holdout, guess(holdout), problem.task).overall(dof),
     )
 
 
 def _cross_validated(
     predictions: Predictions, validation: ValidationRows, dof: float | None
 ) -> dict[str, Any]:
-    scored = _Scored(validation.rows, predictions, validation.problem)
+    scored = _Scored(validation.rows, predictions, validation.problem.task)
     each = np.full(validation.fold[-1] + 1, dof, dtype=float)
     return dict(scored.overall(dof)) | {"folds": scored.by(validation.fold, each)}
 

@@ -11,7 +11,7 @@ from ...spec.results import Figures
 from ..family import log_losses
 from ..groups import Groups, Measured, ratio
 from ..predictor import Predictions
-from ..rows import Floats, Problem
+from ..rows import Floats
 from .classification import class_figures, confusions
 
 DEFAULT_METRICS: dict[Task, Metric] = {"regression": "r2", "binary": "f1", "multiclass": "f1_macro"}
@@ -56,11 +56,10 @@ def row_losses(loss: str, y: Floats, predictions: Predictions) -> Floats:
 def measure(
     predictions: Predictions,
     y: Floats,
-    task: Task | Problem,
+    task: Task,
     weight: Floats | None = None,
     degrees_of_freedom: float | None = None,
 ) -> Figures:
-    task = task.task if isinstance(task, Problem) else task
     dof = np.array([np.nan if degrees_of_freedom is None else degrees_of_freedom])
     groups = Groups.of(np.zeros(len(y), dtype=np.intp), 1, weight)
     return measure_groups(predictions, y, task, groups, dof)[0]

@@ -1,7 +1,7 @@
 """Comparing two models row by row on the same rows."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import stdtrit
@@ -36,8 +36,7 @@ def guess_losses(loss: Loss, learnt_from: Floats, y: Floats, n_classes: int) -> 
 
 
 def losses_on(loss: Loss, rows: Rows, predictions: Predictions) -> Floats:
-    assert rows.y is not None
-    return row_losses(loss, rows.y, predictions)
+    return row_losses(loss, rows.outcome, predictions)
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ class Paired:
     rows: Rows  # for their keys, weights and segments
 
     def take(self, chosen: np.ndarray) -> "Paired":
-        rows = replace(self.rows, x=self.rows.x[:, :0]).take(chosen)  # the features are not copied
+        rows = self.rows.without_matrix.take(chosen)
         return Paired(self.loss, self.before[chosen], self.after[chosen], rows)
 
     def compare(self, risk: float = 0.025) -> Comparison:

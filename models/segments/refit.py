@@ -71,10 +71,10 @@ def refit(
 ) -> Predictor:
     """The served model. A segment that only the holdout has is served by the global model."""
     board = selection.chosen.leaderboard
-    board = replace(
-        board, preprocessing=revised(board.preprocessing, everything, problem, board.metric)
+    preprocessing = revised(
+        board.preprocessing, everything, problem, board.winner.validation.metric
     )
-    chosen = replace(selection.chosen, leaderboard=board)
+    chosen = replace(selection.chosen, leaderboard=replace(board, preprocessing=preprocessing))
     return _fit(chosen, everything, problem, spread, {})[0]
 
 
@@ -84,8 +84,8 @@ def fit_holdout_model(
     board = chosen.leaderboard
     ready: dict[str, Member] = {}
     if training.time is None and len(training) >= REUSE_ROWS:
-        cvs = [t for _, t in board.winner.members if not ALGORITHMS[t.algorithm].additive]
-        ready = {t.algorithm: (t.fits[0].fitted, t.fits[0].correction) for t in cvs}
+        cvs = [cv for _, cv in board.winner.members if not cv.traits.additive]
+        ready = {cv.algorithm: (cv.fits[0].fitted, cv.fits[0].correction) for cv in cvs}
     return _fit(chosen, training, problem, spread, ready)
 
 
@@ -106,9 +106,9 @@ def _fit(
     }
     for segment, own in chosen.own.items():
         alone = rows.take(np.flatnonzero(rows.segment == segment))
-        jobs[segment] = partial(_fit_member, own.algorithm, alone, each, own.fit.fitted.params, 0)
+        jobs[segment] = partial(_fit_member, own.algorithm, alone, each, own.params, 0)
     done = dict(zip(jobs, run_jobs(list(jobs.values()), problem.n_jobs, spread), strict=True))
-    members = [(w, ready.get(t.algorithm) or done[t.algorithm]) for w, t in winner.members]
+    members = [(w, ready.get(cv.algorithm) or done[cv.algorithm]) for w, cv in winner.members]
     own_fits = {segment: done[segment][0] for segment in chosen.own}
     return _assemble(chosen, members, own_fits, preprocessor.trend, never_negative, problem)
 
@@ -149,12 +149,11 @@ def _assemble(
         calibration = chosen.own[segment].calibration
         own_models[segment] = weighted_sum([(calibration.scale, fitted.model)], calibration.shift)
         by_segment[segment] = fitted.degrees_of_freedom
+    weighted = [(weight, fitted.model) for weight, (fitted, _) in members]
     predictor = Predictor(
         algorithm=winner.algorithm,
         family=problem.family,
-        model=weighted_sum(
-            [(weight, fitted.model) for weight, (fitted, _) in members], winner.shift
-        ),
+        model=weighted_sum(weighted, winner.shift),
         threshold=chosen.threshold,
         trend=trend,
         correction=add(tables) if tables else None,

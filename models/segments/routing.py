@@ -60,10 +60,8 @@ def _reasons_for_global(segments: Groups, y: Floats, problem: Problem) -> NDArra
 
 def _pooling_pays(winner: Candidate, groups: Groups) -> NDArray[np.bool_]:
     """One segment's few rows say little, so it follows the others unless it clearly differs."""
-    validation = winner.validation
-    gain, error = groups.mean_and_error(
-        validation.losses(winner.plain) - validation.losses(winner.pooled)
-    )
+    losses = winner.validation.losses
+    gain, error = groups.mean_and_error(losses(winner.plain) - losses(winner.pooled))
     clear = (np.abs(gain) > EVIDENCE * error) & (groups.rows >= MIN_ROWS)
     overall = (gain * groups.total).sum() > np.linalg.norm(error * groups.total)
     return np.where(clear, gain > 0, overall)
@@ -76,9 +74,8 @@ def _describe(
     pooled: NDArray[np.bool_],
     tried: dict[int, OwnModel],
 ) -> list[SegmentChoice]:
-    validation = winner.validation
-    plain_losses = validation.losses(winner.plain)
-    plain, corrected = groups.mean(plain_losses), groups.mean(validation.losses(winner.pooled))
+    losses = winner.validation.losses
+    plain, corrected = groups.mean(losses(winner.plain)), groups.mean(losses(winner.pooled))
     choices = []
     for segment in range(groups.size):
         measured = {"global": plain[segment], "pooled": corrected[segment]}
@@ -86,17 +83,9 @@ def _describe(
         if pooled[segment]:
             choice = SegmentChoice("pooled", "the shrunk corrections lower the validation loss")
         if own_model := tried.get(segment):
-            measured["own"] = plain[segment] * _loss_ratio(own_model, winner, plain_losses)
+            measured["own"] = plain[segment] * own_model.loss_ratio
             if own_model.wins:
                 choice = SegmentChoice("own", "its own model clearly had the lowest loss")
         choice.losses = {name: float(loss) for name, loss in measured.items() if np.isfinite(loss)}
         choices.append(choice)
     return choices
-
-
-def _loss_ratio(own_model: OwnModel, winner: Candidate, plain_losses: Floats) -> float:
-    """Against the global model on the same rows, as it may have been dropped after one fold."""
-    validation, places = winner.validation, own_model.places
-    y, weight = validation.rows.outcome[places], validation.weight[places]
-    own = weight @ validation.problem.family.losses(own_model.scores, y, validation.absolute)
-    return float(own / (weight @ plain_losses[places] or np.nan))

@@ -1,6 +1,6 @@
 """A scale and a shift of the scores, applied only where they help by more than chance would."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -26,11 +26,8 @@ class Calibration:
 def calibrate(scores: Floats, rows: Rows, problem: Problem, absolute: bool) -> Calibration:
     """From out-of-fold `scores`. A number is only moved to the median, for the `absolute` error."""
     places = sample_places(rows, MAX_CELLS // problem.n_scores)
-    scores, rows = (
-        scores[places],
-        replace(rows, x=rows.x[:, :0], weight=rows.unit_weights).take(places),
-    )
-    weight = np.asarray(rows.weight)
+    scores, rows = scores[places], rows.take(places)
+    weight = rows.unit_weights
     if problem.task != "regression":
         return _calibrate_classes(scores, rows, weight / np.mean(weight**2), problem.family)
     errors = problem.family.link(rows.outcome) - scores[:, 0]

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...spec.config import Costs, Metric
 from ..algorithms import BLEND
+from ..groups import Groups
 from ..metrics.classification import best_threshold
 from ..predictor import Predictions
 from ..rows import Floats, Indexes, Problem, Rows
@@ -27,18 +28,8 @@ class ValidationRows:
     metric: Metric
     costs: Costs | None
 
-    @classmethod
-    def of(
-        cls,
-        rows: Rows,
-        places: list[Indexes],
-        problem: Problem,
-        metric: Metric,
-        costs: Costs | None,
-    ) -> Self:
-        validated = replace(rows, x=rows.x[:, :0]).take(np.concatenate(places))
-        fold = np.repeat(np.arange(len(places)), [len(part) for part in places])
-        return cls(validated, fold, problem, metric, costs)
+    def take(self, places: Indexes | slice) -> Self:
+        return replace(self, rows=self.rows.take(places), fold=self.fold[places])
 
     @property
     def absolute(self) -> bool:
@@ -60,6 +51,12 @@ class ValidationRows:
 
     def loss(self, scores: Floats) -> float:
         return float(np.average(self.losses(scores), weights=self.weight))
+
+    def gain(self, scores: Floats, rival: Floats) -> tuple[float, float]:
+        """The loss that `scores` save against `rival`, and its standard error."""
+        whole = Groups.of(np.zeros(len(scores), dtype=np.intp), 1, self.weight)
+        gain, error = whole.mean_and_error(self.losses(rival) - self.losses(scores))
+        return float(gain[0]), float(error[0])
 
     def threshold(self, scores: Floats) -> float | None:
         if self.problem.task != "binary":
@@ -125,9 +122,8 @@ def single_candidate(cv: CrossValidation, validation: ValidationRows) -> Candida
 
 def blend_candidate(candidates: Sequence[Candidate]) -> Candidate:
     validation = candidates[0].validation
-    weights = blend_weights(
-        [e.scores for e in candidates], validation.rows, validation.problem, validation.absolute
-    )
+    scores = [candidate.scores for candidate in candidates]
+    weights = blend_weights(scores, validation.rows, validation.problem, validation.absolute)
     parts = [(float(w), candidate) for w, candidate in zip(weights, candidates, strict=True) if w]
     if len(parts) == 1:
         return replace(parts[0][1], algorithm=BLEND)

@@ -46,14 +46,9 @@ def choose_winner(candidates: Sequence[Candidate]) -> tuple[Candidate, str]:
 
 def has_higher_loss(candidate: Candidate, other: Candidate, errors: float, share: float) -> bool:
     """Whether it is higher by both that many paired standard errors and that share."""
-    validation = candidate.validation
-    whole = Groups.of(np.zeros(len(validation.fold), dtype=np.intp), 1, validation.weight)
-    gap, error = whole.mean_and_error(
-        validation.losses(candidate.scores) - validation.losses(other.scores)
-    )
-    return candidate.loss > validation.perfect and gap[0] > max(
-        errors * error[0], share * other.loss
-    )
+    gap, error = candidate.validation.gain(other.scores, candidate.scores)
+    significant = gap > max(errors * error, share * other.loss)
+    return significant and candidate.loss > candidate.validation.perfect
 
 
 def _tie(metric: str, best: Candidate) -> str:

@@ -10,17 +10,22 @@
 import math
 import time
 from dataclasses import dataclass
+from functools import partial
 
-from ...spec.config import Config, Metric
+import numpy as np
+
+from ...spec.config import Config
 from ...spec.errors import InputError
 from ..algorithms import ALGORITHMS, BLEND, learners_for
-from ..folds import Fold, fittable, make_folds, row_limit, sample
-from ..jobs import Spread
+from ..folds import Fold, fittable, make_folds, row_limit, sample, sample_places
+from ..jobs import Spread, run_jobs
+from ..learner import Allowance
 from ..metrics.figures import chosen_metric
 from ..rows import Problem, Rows
+from ..segments.pooling import count_segments
 from .candidates import Candidate, ValidationRows, blend_candidate, single_candidate
 from .choice import choose_winner, has_higher_loss
-from .cross_validation import CrossValidation, FoldRows, fit_further_folds, search_first_fold
+from .cross_validation import CrossValidation, FoldRows, fit_fold, sharing_cores
 from .preprocessing import PILOT_ROWS, Preprocessing, choose_preprocessing
 
 RACE_ROWS = 20_000
@@ -31,7 +36,6 @@ FOLD_WORK = 45_000
 
 @dataclass(frozen=True)
 class Leaderboard:
-    metric: Metric
     candidates: list[Candidate]  # from the most explainable to the least
     winner: Candidate
     choice: str  # why it won
@@ -56,9 +60,7 @@ def run_leaderboard(
     winner, choice = choose_winner([e for e in finalists if e.algorithm in config.algorithm])
     candidates = [e for e in finalists + contest.dropped if e.algorithm in config.algorithm]
     candidates.sort(key=_explainability)
-    return Leaderboard(
-        contest.metric, candidates, winner, choice, contest.preprocessing, contest.deadline
-    )
+    return Leaderboard(candidates, winner, choice, contest.preprocessing, contest.deadline)
 
 
 def _explainability(of: Candidate | CrossValidation) -> int:
@@ -94,7 +96,7 @@ class _Contest:
         first, *others = (Fold(f.training & fittable(self.rows), f.validation) for f in folds)
         self.deadline, limit = math.inf, 2 * len(self.rows)
         self.prepare(first)
-        self.search(first, limit)
+        self.validate([first], limit)
         self.validate(others, limit)
 
     def prepare(self, fold: Fold) -> None:
@@ -103,14 +105,15 @@ class _Contest:
         self.preprocessing = choose_preprocessing(training, validation, self.problem, self.metric)
 
     def search(self, fold: Fold, limit: int) -> None:
-        seconds = self.deadline - time.monotonic()
-        if seconds <= 0 and self.running[0].fits:
+        """Each learner searches on the fold, and forgets any earlier fits."""
+        if time.monotonic() >= self.deadline and self.running[0].fits:
             return
-        split = self._split(fold, limit)
-        search_first_fold(self.running, split, self.problem, self.spread, seconds / 3)
-        sampled = len(split.training) < fold.training.sum()
         for cv in self.running:
-            cv.note = f"Validated with a sample of {len(split.training):,} rows." * int(sampled)
+            cv.splits, cv.fits = [], []
+        self.validate([fold], limit)
+        for cv in self.running:
+            used = len(cv.splits[0].training)
+            cv.note = f"Validated with a sample of {used:,} rows." * int(used < fold.training.sum())
 
     def drop_losers(self, note: str) -> None:
         """A learner stays if it might yet win, or if a blend that might win gives it weight."""
@@ -135,31 +138,41 @@ class _Contest:
         """How many more folds fit in the fixed allowance of work, and in the user's budget."""
         problem = self.problem
         size = len(self.running[0].splits[0].training) * (1 + len(problem.features) / 20) / 2
-        work = sum(
-            ALGORITHMS[t.algorithm].refit_cost * t.fits[0].fitted.effort for t in self.running
-        )
+        work = sum(cv.traits.refit_cost * cv.fits[0].fitted.effort for cv in self.running)
         by_work = FOLD_WORK / (size * work * math.sqrt(problem.n_scores))
         seconds = sum(cv.fits[0].seconds for cv in self.running) / problem.n_jobs
         by_time = (self.deadline - time.monotonic()) / max(seconds, 1e-3)
         return int(max(0, min(by_work, by_time)))
 
     def validate(self, folds: list[Fold], limit: int) -> None:
+        allowance = Allowance((self.deadline - time.monotonic()) / 3, alone=len(self.running) == 1)
         splits = [self._split(fold, limit) for fold in folds]
-        fit_further_folds(self.running, splits, self.problem, self.spread)
+        pairs = [(cv, split) for cv in self.running for split in splits]
+        each = sharing_cores(self.problem, len(pairs))
+        jobs = [
+            partial(fit_fold, cv.traits.learner, s, each, cv.params, allowance) for cv, s in pairs
+        ]
+        fits = run_jobs(jobs, self.problem.n_jobs, self.spread)
+        for (cv, split), fit in zip(pairs, fits, strict=True):
+            cv.splits.append(split)
+            cv.fits.append(fit)
+            cv.seconds += fit.seconds
 
     def candidates(self) -> list[Candidate]:
         """The running learners from the most explainable on, then their blend."""
         places = [split.places for split in self.running[0].splits]
-        validation = ValidationRows.of(
-            self.rows, places, self.problem, self.metric, self.config.costs
-        )
+        rows = self.rows.without_matrix.take(np.concatenate(places))
+        fold = np.repeat(np.arange(len(places)), [len(part) for part in places])
+        validation = ValidationRows(rows, fold, self.problem, self.metric, self.config.costs)
         cvs = sorted(self.running, key=_explainability)
         candidates = [single_candidate(cv, validation) for cv in cvs]
-        return (
-            [*candidates, blend_candidate(candidates)]
-            if BLEND in self.config.algorithm
-            else candidates
-        )
+        if BLEND in self.config.algorithm:
+            candidates.append(blend_candidate(candidates))
+        return candidates
 
     def _split(self, fold: Fold, limit: int) -> FoldRows:
-        return FoldRows.of(self.rows, fold, self.problem, self.preprocessing, limit)
+        training = sample(self.rows, limit, fold.training)
+        places = sample_places(self.rows, limit // 2, fold.validation)
+        fitted = self.preprocessing.fit(training, self.problem)
+        sides = fitted.for_training(training), fitted.for_validation(self.rows.take(places))
+        return FoldRows(*sides, places, fitted.trend, count_segments(self.rows))
