@@ -3,6 +3,8 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from background import OWN_SERVERS, answers, running, until
+from postgres_server import free_port
 from shop_orders import orders
 
 from stratafit.registry import aliases
@@ -95,3 +97,25 @@ def test_it_waits_for_a_running_retrain(copy):
 def test_a_misspelt_name_gets_the_nearest(copy):
     with pytest.raises(InputError, match="Did you mean 'shop'"):
         prune(copy, "shopp", keep=1)
+
+
+def test_on_a_server_only_our_own_runs_and_artifacts_go(train, tmp_path, monkeypatch):
+    port = free_port()
+    command = ["mlflow", "server", "--port", port, "--workers", 1]
+    command += ["--backend-store-uri", "sqlite:///theirs.db"]
+    env = OWN_SERVERS | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    with running(command, tmp_path / "server.log", env) as server:
+        until(lambda: answers(f"http://127.0.0.1:{port}/health"), server)
+        monkeypatch.setenv("STRATAFIT_HOME", str(tmp_path / "home"))
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{port}")
+        client = tracking_client(Home())
+        theirs = client.create_run(client.create_experiment("shop"), tags={"kind": "retrain"})
+        client.log_text(theirs.info.run_id, "mine", "notes.txt")
+        client.set_terminated(theirs.info.run_id)
+        for rows in (200, 201):
+            train(orders(rows), name="shop", **OPTIONS)
+
+        assert prune(Home(), None, keep=1).versions == {"shop": [1]}
+        assert client.get_run(theirs.info.run_id).info.lifecycle_stage == "active"
+    for name in ("notes.txt", "report.html", "MLmodel"):
+        assert len(list((tmp_path / "mlartifacts").rglob(name))) == 1

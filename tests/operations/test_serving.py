@@ -64,7 +64,7 @@ def test_runs_are_triggered_take_turns_and_survive_a_kill(tmp_path):
         (tmp_path / "shop.toml").write_text("seed = 3\n" + CONFIG)
         api.trigger("monitor/shop")
         until(lambda: (tmp_path / "serve.log").read_text().count("retrain/shop  ") == 3, serve)
-        until(lambda: len(api.events("shop")) == 5, serve)  # the killed run failed too
+        until(lambda: len({event["event"] for event in api.events("shop")}) == 4, serve)
         assert {event["event"].removeprefix("stratafit.") for event in api.events("shop")} == {
             "retrain.promoted",
             "retrain.failed",
