@@ -22,6 +22,7 @@ class StoredConfig(BaseModel, extra="allow"):
     levers: list[str]
     expressions: dict[str, str]
     history: dict[str, Any]
+    totals: str | None = None
 
     def for_training(self) -> Config:
         return validated(Config, self.model_dump())

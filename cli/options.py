@@ -55,6 +55,7 @@ def _settings(
     time_budget: Annotated[float | None, Option(help="Seconds for the leaderboard.")] = None,
     sheet: Sheet = None,
     table: Table = None,
+    totals: Annotated[str | None, Option(help="drop or keep the rows that may be totals.")] = None,
     seed: Annotated[int | None, Option(help="Of the models. The holdout never moves.")] = None,
 ) -> None:
     """Only its signature is used."""

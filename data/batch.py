@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING
 
 from ..spec.config import ColumnSettings, Source
 from ..spec.errors import InputError, nearest
-from ..spec.table import ROW, Alert, ColumnFormat, Target
-from ..sql.engine import Connection, ident
+from ..spec.table import ROW, WARNING, Alert, ColumnFormat, Target
+from ..sql.engine import Connection, ident, position
 from ..sql.table import Table
 from .formats.casts import is_date_type, text_sql, typed_query
 from .formats.conventions import Conventions
 from .formats.dates import reading_by, readings
 from .formats.survey import survey
-from .sources.opening import name_columns, open_source
-from .sources.parts import refusing
+from .sources.cells import refusing
+from .sources.opening import open_source
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,6 +28,7 @@ class Batch:
     rows: int
     header: list[str]  # as written, for each column of `raw` after the row number
     alerts: list[Alert]  # the rows and columns that were left out as not being data
+    totals: list[int]  # the rows that look like one
 
 
 def open_batch(
@@ -38,18 +39,31 @@ def open_batch(
 ) -> Batch:
     """A Parquet file is not loaded, but read on each use."""
     if isinstance(source, Source):
-        part = open_source(db, source, formats, _TABLE)
-        raw, _ = name_columns(db, part, "raw")
+        # Unless the source says what to do with totals, they are kept and get a warning.
+        keeping = source.model_copy(update={"totals": source.totals or "keep"})
+        cells = open_source(db, keeping, formats, _TABLE)
+        raw, totals = cells.named("raw"), [] if source.totals else cells.totals
         with refusing(f"{source.data} cannot be read"):
-            return Batch(raw, retype(raw, formats, target), raw.count(), part.header, part.alerts)
-    from .sources.frames import frame_part
+            typed = _with_warning(retype(raw, formats, target), totals)
+            return Batch(raw, typed, raw.count(), cells.header, cells.alerts, totals)
+    from .sources.frames import frame_cells
 
     numbers = {name for name, format in formats.items() if format.kind == "number"}
-    part = frame_part(db, _TABLE, source, numbers)
-    raw, _ = name_columns(db, part, "raw")
+    cells = frame_cells(db, _TABLE, source, numbers)
+    raw = cells.named("raw")
     # For a few rows, planning the casts takes longer than running them: a table plans once.
     typed = raw.create("table", "typed", f"from {retype(raw, formats, target)}")
-    return Batch(raw, typed, len(source), part.header, part.alerts)
+    return Batch(raw, typed, len(source), cells.header, cells.alerts, [])
+
+
+def _with_warning(typed: Table, totals: list[int]) -> Table:
+    if not totals:
+        return typed
+    # A join would give the rows back in another order.
+    is_total = f"{position(f'{ROW}::varchar', list(map(str, totals)))} is not null"
+    noted = f"concat_ws('; ', 'looks like a total', nullif({WARNING}, ''))"
+    warning = f"if({is_total}, {noted}, {WARNING}) as {WARNING}"
+    return Table(typed.db, f"(select * replace ({warning}) from {typed})")
 
 
 def retype(raw: Table, formats: dict[str, ColumnFormat], target: Target | None = None) -> Table:

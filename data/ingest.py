@@ -12,9 +12,10 @@ from .formats.casts import typed_query
 from .formats.inference import learn_formats
 from .formats.survey import CELLS, Survey, survey
 from .limits import MAX_OUTCOME
+from .sheets.layout import column_names
+from .sources.cells import counted, refusing
 from .sources.header import peek_header
-from .sources.opening import name_columns, open_source, stored_part
-from .sources.parts import counted, refusing
+from .sources.opening import open_copy
 from .target import learn_target
 
 _TABLE = "_sf_source"
@@ -33,8 +34,8 @@ def ingest(db: Connection, config: Config, stored: Dataset | None = None) -> Ing
     """`stored` is the champion's dataset."""
     if header := peek_header(config):
         config.resolved(header)
-    part = stored_part(db, _TABLE, open_source(db, config, [config.target], _TABLE))
-    raw, names = name_columns(db, part, "raw")
+    written = open_copy(db, config, [config.target], _TABLE)
+    raw, names = written.named("raw"), column_names(written.header)
     config = config.resolved(names)
     if config.target not in names:
         raise InputError(f"The target {config.target!r} must be a column of the data.")
@@ -47,7 +48,7 @@ def ingest(db: Connection, config: Config, stored: Dataset | None = None) -> Ing
     was_target = stored.target if stored and stored.target.column == config.target else None
     formats, alerts = learn_formats(
         cells,
-        part.may_use_decimal_comma,
+        written.may_use_decimal_comma,
         stored=known,
         needed=_needed(config),
         ignored=set(config.ignore) - _needed(config),
@@ -74,9 +75,9 @@ def ingest(db: Connection, config: Config, stored: Dataset | None = None) -> Ing
         formats=formats,
         target=target,
         padded={
-            n: h for n, h in zip(names, part.header, strict=True) if n != h and n == tidy_name(h)
+            n: h for n, h in zip(names, written.header, strict=True) if n != h and n == tidy_name(h)
         },
-        alerts=[*part.alerts, *_renamed(part.header, names), *alerts, *unlabelled],
+        alerts=[*written.alerts, *_renamed(written.header, names), *alerts, *unlabelled],
     )
     if blank := cells.rows - cells.columns[config.target].filled:
         message = f"{config.target!r} is blank in {counted(blank, 'row')}, not trained on."

@@ -11,7 +11,7 @@ from .formats.kinds import is_mostly_numbers, last_word
 from .formats.labels import NO, YES, label_format, label_key
 from .formats.survey import Survey
 from .limits import MAX_CLASSES
-from .sources.parts import counted
+from .sources.cells import counted
 
 _CLASS_WORDS = {"class", "label", "type", "category", "cluster", "group", "code", "id", "status"}
 _FEW_CODES = 20

@@ -59,7 +59,8 @@ def recommend(
         support = Support(db, bundle)
         choices = read_levers(db, bundle, support.past, levers)
         actions = actions_of(choices)
-        appraisal = Appraisal(db, bundle, support, Payoff(batch, bundle, value, cost), actions)
+        payoff = Payoff(batch, bundle, value, cost)
+        appraisal = Appraisal(db, bundle, support, payoff, actions, batch.totals)
         if budget is None:
             plan = best_plan(appraisal.offers(), batch.rows)
         else:

@@ -28,7 +28,7 @@ def simulate(
     version: int | str | None = None,
     accept_data: bool = False,
 ) -> Simulation:
-    with opened(name, version, source, accept_data) as (bundle, batch):
+    with opened(name, version, source, accept_data, totals="drop") as (bundle, batch):
         db = batch.raw.db
         support = Support(db, bundle)
         action = read_settings(db, bundle, support.past, settings)

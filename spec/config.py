@@ -126,6 +126,7 @@ class Source(Section):
     sheet: str | None = None
     table: str | None = None
     query: str | None = None
+    totals: Literal["drop", "keep"] | None = None  # settles the rows that may be totals
     sources: dict[str, "Source"] = {}  # the tables that a .sql file in `data` may join
     columns: dict[str, ColumnSettings] = {}
 

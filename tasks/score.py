@@ -16,15 +16,25 @@ from ..sql.engine import connect
 
 @contextmanager
 def opened(
-    name: str, version: int | str | None, source: Source, accept_data: bool
+    name: str,
+    version: int | str | None,
+    source: Source,
+    accept_data: bool,
+    totals: str | None = None,
 ) -> Iterator[tuple[Bundle, Batch]]:
     """A version, and the rows of `source` as it reads them."""
     home = Home()
     bundle = load_bundle(home, name, version)
     with home.workspace() as folder, connect(folder) as db:
-        batch = open_batch(db, source, bundle.recipe.inputs)
+        batch = open_batch(db, with_totals(source, bundle, totals), bundle.recipe.inputs)
         for alert in batch.alerts:
             logging.getLogger("stratafit").warning(alert.message)
         if not accept_data and (reason := guard_batch(batch.typed, bundle.manifest, batch.rows)):
             raise ValidationError(reason)
         yield bundle, batch
+
+
+def with_totals(source: Source, bundle: Bundle, otherwise: str | None) -> Source:
+    """What was data in training is data in a batch."""
+    totals = "keep" if bundle.manifest.config.totals == "keep" else otherwise
+    return source.model_copy(update={"totals": source.totals or totals})

@@ -9,7 +9,7 @@ from ...data.batch import Batch, retype
 from ...data.expressions import columns_read, type_of
 from ...data.formats.inference import learn_formats
 from ...data.formats.survey import survey
-from ...data.sources.parts import refusing
+from ...data.sources.cells import refusing
 from ...models.rows import Floats, Rows
 from ...spec.errors import InputError
 from ...spec.table import ROW, ColumnFormat

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from ...bundle.bundle import Bundle
 from ...bundle.scoring import CELLS_PER_BATCH, batch_rows, query_batches
 from ...data.batch import Batch
+from ...spec.table import ROW
 from ...sql.engine import Connection, ident
 from .actions import Action, applied
 from .budget import Allocation, Offers
@@ -28,6 +29,7 @@ class Appraisal:
     support: Support
     payoff: Payoff
     actions: list[Action]
+    totals: list[int]  # rows that look like one get no action
     unsupported: dict[int, int] = field(default_factory=dict)  # rows, by action
     rows_without_value: int = 0
 
@@ -40,6 +42,7 @@ class Appraisal:
         gains, costs = np.zeros((2, len(before), len(self.actions)))
         value_now, cost_now = self.payoff.of(before, self.bundle.encode(self.db, before))
         self.rows_without_value += int(np.isnan(value_now).sum())
+        is_data = ~np.isin(before[ROW].to_numpy(), self.totals)
         for index, action in enumerate(self.actions[1:], 1):
             after = applied(before, action)
             rows = self.bundle.encode(self.db, after)
@@ -47,7 +50,7 @@ class Appraisal:
             gain = (value - value_now) - (cost - cost_now)
             supported = self.support.supports(action, before, after, rows)
             self.unsupported[index] = self.unsupported.get(index, 0) + int((~supported).sum())
-            pays = supported & (gain > ROUNDING * np.abs(value_now))
+            pays = is_data & supported & (gain > ROUNDING * np.abs(value_now))
             gains[pays, index], costs[pays, index] = gain[pays], (cost - cost_now)[pays]
         return Offers(gains, costs)
 

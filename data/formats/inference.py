@@ -8,7 +8,7 @@ from ...spec.config import ColumnSettings, Kind
 from ...spec.errors import InputError
 from ...spec.table import Alert, ColumnFormat
 from ...sql.engine import ident, scalar
-from ..sources.parts import counted
+from ..sources.cells import counted
 from . import kinds
 from .casts import is_date_type, is_number_type, missing_sql
 from .conventions import Conventions

@@ -1,34 +1,41 @@
 """Loads cells that people laid out (delimited text, a sheet), without what is not data."""
 
 import csv
+import re
 import tempfile
+from bisect import bisect
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import duckdb
 
+from ...spec.config import Source
 from ...spec.errors import InputError
 from ...spec.table import Alert
-from ...sql.engine import Connection, macro, render, scalar
+from ...sql.engine import Connection, macro, render
+from ...sql.table import Table
 from ..limits import MAX_LINE_BYTES
+from ..sources.cells import Cells, counted, places, refusing
 from ..sources.locations import exact_pattern
-from ..sources.parts import Cells, counted, places, refusing
 from .delimited import Dialect, is_gzip, numbered_rows, sniff
 from .layout import column_names, count_filled
-from .margins import footer, is_note, is_total, units_row
-from .subtotals import subtotals
+from .totals import Rows, find_totals, is_statistic, looks_like_total, rows_of
 
-_NAMED_LABELS = 10
+_NAMED = 10  # rows or labels in a message
+_FOOTER_ROWS = 10
+_UNIT = re.compile(r"[(\[]\D+[)\]]|[$€£¥%]|USD|EUR|GBP|[kcm]?[gm]|°[CF]|pcs|days|years")
 
 
-def delimited_part(db: Connection, table: str, file: Path, wanted: Collection[str]) -> Cells:
+def delimited_cells(
+    db: Connection, table: str, file: Path, source: Source, wanted: Collection[str]
+) -> Cells:
     dialect = sniff(file, wanted)
     width = len(column_names(dialect.header))
     if dialect.above or not _load_directly(db, table, file, dialect):
         load_rows(db, table, _even_rows(file, dialect), width, file)
-    part, _ = trimmed(db, table, dialect.header, dialect.above)
-    part.may_use_decimal_comma = dialect.delimiter != ","
-    return part
+    cells, _ = trimmed(Table(db, table), dialect.header, dialect.above, file, source)
+    cells.may_use_decimal_comma = dialect.delimiter != ","
+    return cells
 
 
 def load_rows(
@@ -45,25 +52,31 @@ def load_rows(
 
 
 def trimmed(
-    db: Connection, table: str, header: list[str], above: list[list[str]]
+    grid: Table, header: list[str], above: list[list[str]], file: Path, source: Source
 ) -> tuple[Cells, set[int]]:
-    """The part without empty rows and columns, repeated headers or totals; and the rows gone."""
+    """The cells without empty rows and columns, repeated headers or totals; and the rows gone."""
     columns = places(len(header))
-    query = render("reading/filler_rows", table=table, columns=columns, header=header)
-    filler = dict(db.execute(query).fetchall())
+    filler = dict(grid.run("reading/filler_rows", columns=columns, header=header).fetchall())
     empty = {row for row, is_empty in filler.items() if is_empty}
-    totals = subtotals(db, table, columns)
-    margins = units_row(db, table) | footer(db, table, columns, empty, list(totals)) | totals
-    if dropped := {*filler, *margins}:
-        db.execute(
-            f"create or replace table {table} as from {table} "
-            f"where rowid not in (select rowid from ({query}) union all "
-            f"select unnest({list(margins)}::bigint[])) order by rowid"
-        )
+    tail = rows_of(grid, f"rowid >= {grid.count() - len(empty) - _FOOTER_ROWS}")
+    totals, doubtful = find_totals(grid, tail)
+    doubtful = {row: label for row, label in doubtful.items() if row not in filler}
+    if doubtful and not source.totals:
+        raise _undecided(doubtful, file)
+    totals |= doubtful
+    margins = _units_row(grid)
+    for row in _footer(tail, totals):
+        kind = margins if _is_note(tail[row]) and row not in totals else totals
+        kind.setdefault(row, next(filter(None, tail[row])))
+    if source.totals != "keep":
+        margins |= totals
+    if dropped := sorted({*filler, *margins}):
+        rest = f"rowid not in (select unnest('{dropped}'::bigint[]))"
+        grid.create("table", grid.sql, f"from {grid} where {rest} order by rowid")
     kept = {
         column: cell
         for column, cell in zip(columns, header, strict=True)
-        if cell.strip() or _has_values(db, table, column)
+        if cell.strip() or grid.count(f"{macro('reading/cells', 'trimmed', column)} is not null")
     }
     left_out = {
         "title row": sum(count_filled(row) > 0 for row in above),
@@ -72,12 +85,56 @@ def trimmed(
         "empty column": len(header) - len(kept),
     }
     found = [counted(count, what) for what, count in left_out.items() if count]
-    if margins:
-        names = list(dict.fromkeys(repr(label[:40]) for _, label in sorted(margins.items())))
-        labels = ", ".join(names[:_NAMED_LABELS]) + " and others" * (len(names) > _NAMED_LABELS)
+    if margins := {row: label for row, label in sorted(margins.items()) if row not in filler}:
+        labels = _some(repr(label[:40]) for label in margins.values())
         found.append(f"{counted(len(margins), 'row')} of units, totals or notes ({labels})")
     alerts = [Alert(kind="reading", columns=[], message=f"Left out: {', '.join(found)}.")]
-    return Cells(table, list(kept), list(kept.values()), alerts=alerts * bool(found)), dropped
+    cells = Cells(grid, list(kept), list(kept.values()), alerts=alerts * bool(found))
+    cells.totals = [row - bisect(dropped, row) for row in totals.keys() - dropped]
+    return cells, set(dropped)
+
+
+def _undecided(doubtful: dict[int, str], file: Path) -> InputError:
+    rows = _some(f"{row + 1} ({label[:40]!r})" for row, label in sorted(doubtful.items()))
+    return InputError(
+        f"In {file}, these rows below the header may be totals or data: {rows}. To leave them "
+        'out, set totals = "drop" (--totals drop). If no row is a total, set totals = "keep".'
+    )
+
+
+def _some(texts: Iterable[str]) -> str:
+    names = list(dict.fromkeys(texts))
+    return ", ".join(names[:_NAMED]) + " and others" * (len(names) > _NAMED)
+
+
+def _units_row(grid: Table) -> dict[int, str]:
+    """The first row with its text, if it only has such cells as (kg), above numbers."""
+    rows = rows_of(grid, "rowid < 2").values()
+    if len(rows) < 2:
+        return {}
+    pairs = [(cell, below) for cell, below in zip(*rows, strict=True) if cell.strip("-")]
+    are_units = all(_UNIT.fullmatch(cell) for cell, _ in pairs)
+    if are_units and any(re.match(r"-?\d", below) for _, below in pairs):
+        return {0: pairs[0][0]}
+    return {}
+
+
+def _footer(tail: Rows, totals: Collection[int]) -> list[int]:
+    """The last rows, from a total or a gap after which only notes and averages come."""
+    rows: list[int] = []
+    certain = 0
+    for number in reversed([number for number, row in tail.items() if number and any(row)]):
+        row = tail[number]
+        if not (number in totals or is_statistic(row) or (_is_note(row) and len(row) > 2)):
+            break
+        rows.append(number)
+        if number in totals or not any(tail.get(number - 1, row)):
+            certain = len(rows)
+    return rows[:certain]
+
+
+def _is_note(row: list[str]) -> bool:
+    return count_filled(row) == 1 and any(map(str.isalpha, row[0]))
 
 
 def _load_directly(db: Connection, table: str, file: Path, dialect: Dialect) -> bool:
@@ -113,19 +170,13 @@ def _even_rows(file: Path, dialect: Dialect) -> Iterator[list[str]]:
         elif len(row) >= named and not count_filled(row[width:]):
             if short:
                 raise short
-            after_break = is_total(row)
+            after_break = looks_like_total(row)
         else:
             short = short or InputError(
                 f"Line {line:,} of {file} has {counted(len(row), 'field')}, and the header has "
                 f"{named}. Mend the line; a cell that holds {dialect.delimiter!r} needs quotes."
             )
-            if len(row) > width or not (is_total(row) or (after_break and is_note(row))):
+            if len(row) > width or not (looks_like_total(row) or (after_break and _is_note(row))):
                 raise short
             after_break = True
         yield row if len(row) == width else (row + [""] * width)[:width]
-
-
-def _has_values(db: Connection, table: str, column: str) -> bool:
-    return bool(
-        scalar(db, f"select count({macro('reading/cells', 'trimmed', column)}) from {table}")
-    )

@@ -10,10 +10,12 @@ from typing import Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
+from ...spec.config import Source
 from ...spec.errors import InputError, nearest
 from ...sql.engine import Connection
+from ...sql.table import Table
 from ..limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES
-from ..sources.parts import Cells, places
+from ..sources.cells import Cells, places
 from .grid import load_rows, trimmed
 from .layout import HEAD_ROWS, column_names, count_filled, count_wanted, find_header
 
@@ -26,15 +28,15 @@ _TYPES: dict[str, set[type]] = {
 }
 
 
-def workbook_part(
-    db: Connection, table: str, file: Path, sheet_name: str | None, wanted: Collection[str]
+def workbook_cells(
+    db: Connection, table: str, file: Path, source: Source, wanted: Collection[str]
 ) -> Cells:
     try:
         _check_size(file)
         with CalamineWorkbook.from_path(file) as book:
             sheets = (
                 book.get_sheet_by_name(name, load_merged_cells=False)
-                for name in _names(book, file, sheet_name)
+                for name in _names(book, file, source.sheet)
             )
             filled = (sheet for sheet in sheets if any(map(count_filled, _head(sheet))))
             sheet = max(filled, key=lambda sheet: _fit(sheet, wanted), default=None)
@@ -46,10 +48,10 @@ def workbook_part(
     start = find_header(head, wanted)
     width = len(column_names(head[start]))
     load_rows(db, table, (list(map(_text, row)) for row in _rows(sheet, start + 1)), width, file)
-    part, dropped = trimmed(db, table, head[start], head[:start])
+    cells, dropped = trimmed(Table(db, table), head[start], head[:start], file, source)
     types = _column_types(sheet, start + 1, dropped, width)
-    part.columns = [f"{column}::{types[column]}" for column in part.columns]
-    return part
+    cells.columns = [f"{column}::{types[column]}" for column in cells.columns]
+    return cells
 
 
 def _names(book: CalamineWorkbook, file: Path, chosen: str | None) -> list[str]:

@@ -15,15 +15,15 @@ from ...spec.errors import InputError, UnavailableError, nearest
 from ...sql.engine import Connection
 from ...sql.table import Table
 from ..sheets.layout import column_names, distinct_names
-from .frames import arrow_part, to_array
+from .cells import Cells, places
+from .frames import arrow_cells, to_array
 from .locations import expand
-from .parts import Cells, places
 
 _BATCH_CELLS = 500_000
 _CONNECT_SECONDS = 10
 
 
-def database_part(db: Connection, table: str, source: Source) -> Cells:
+def database_cells(db: Connection, table: str, source: Source) -> Cells:
     with transaction(source.data, must_exist=True) as connection:
         streaming = connection.execution_options(stream_results=True, no_parameters=True)
         if source.query:
@@ -39,7 +39,7 @@ def database_part(db: Connection, table: str, source: Source) -> Cells:
         for rows in result.partitions(_BATCH_CELLS // len(header)):
             _append(db, table, rows, types)
         connection.rollback()
-    return Cells(table, columns, header)
+    return Cells(Table(db, table), columns, header)
 
 
 def append_rows(batches: pa.RecordBatchReader, url: str, name: str) -> None:
@@ -64,8 +64,8 @@ def append_rows(batches: pa.RecordBatchReader, url: str, name: str) -> None:
 def _append(db: Connection, table: str, rows: Any, types: dict[str, str]) -> None:
     """Drivers give no portable types, so a column has the type of its values so far."""
     arrays = [to_array(list(map(_plain, values))) for values in zip(*rows, strict=True)]
-    batch = arrow_part(db, f"{table}_batch", arrays, places(len(arrays))).relation
-    for (column, found), array in zip(Table(db, batch).types.items(), arrays, strict=True):
+    batch = arrow_cells(db, f"{table}_batch", arrays, places(len(arrays))).table
+    for (column, found), array in zip(batch.types.items(), arrays, strict=True):
         known = types.get(column)
         if array.null_count < len(array) and found != known:
             mix = {found, known or found}

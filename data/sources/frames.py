@@ -8,13 +8,13 @@ import pyarrow as pa
 
 from ...spec.errors import InputError
 from ...sql.engine import Connection
-from .parts import Cells, places, store
+from .cells import Cells, places, store
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def frame_part(
+def frame_cells(
     db: Connection, table: str, frame: "pd.DataFrame", numbers: Collection[str]
 ) -> Cells:
     """`numbers` names the columns that the model reads as numbers."""
@@ -25,10 +25,10 @@ def frame_part(
         to_array(values, name.strip() in numbers)
         for name, (_, values) in zip(header, frame.items(), strict=True)
     ]
-    return arrow_part(db, table, arrays, header)
+    return arrow_cells(db, table, arrays, header)
 
 
-def arrow_part(db: Connection, table: str, arrays: list[Any], header: list[str]) -> Cells:
+def arrow_cells(db: Connection, table: str, arrays: list[Any], header: list[str]) -> Cells:
     db.register("_sf_arrow", pa.table(arrays, names=places(len(header))))
     try:
         return store(db, table, "from _sf_arrow", header)

@@ -19,8 +19,8 @@ def peek_header(config: Config) -> list[str] | None:
     if form == "parquet":
         import duckdb
 
-        from .parts import parquet_part
+        from .cells import parquet_cells
 
         with duckdb.connect() as db:
-            return column_names(parquet_part(db, files[0]).header)
+            return column_names(parquet_cells(db, files[0]).header)
     return None

@@ -19,111 +19,109 @@ from ...sql.table import Table
 from ..formats.casts import typed_query
 from ..formats.inference import learn_formats
 from ..formats.survey import survey
-from ..sheets.grid import delimited_part
+from ..sheets.grid import delimited_cells
 from ..sheets.layout import column_names
+from .cells import Cells, counted, parquet_cells, refusing, store
 from .locations import exact_pattern, files_of, form_of, is_url, partitions_of
-from .parts import Cells, counted, parquet_part, refusing, store
 
 
 def open_source(db: Connection, source: Source, wanted: Collection[str], table: str) -> Cells:
     """`wanted` are columns to expect, which tell the header from a title. Cells go in `table`."""
     if is_url(source.data):
-        from .database import database_part
+        from .database import database_cells
 
-        return database_part(db, table, source)
-    parts = {}
+        return database_cells(db, table, source)
+    files = {}
     for index, file in enumerate(files_of(source.data)):
-        part = parts[file] = _file_part(db, f"{table}_{index}", file, source, wanted)
+        cells = files[file] = _file_cells(db, f"{table}_{index}", file, source, wanted)
         for name, value in partitions_of(file, source.data).items():
-            if name not in part.header:
-                part.header.append(name)
-                part.columns.append(literal(value))
-    return next(iter(parts.values())) if len(parts) == 1 else _stacked(db, table, parts)
+            if name not in cells.header:
+                cells.header.append(name)
+                cells.columns.append(literal(value))
+    return next(iter(files.values())) if len(files) == 1 else _stacked(db, table, files)
 
 
-def stored_part(db: Connection, table: str, part: Cells) -> Cells:
+def open_copy(db: Connection, source: Source, wanted: Collection[str], table: str) -> Cells:
     """A copy of our own, so that a file that is rewritten during the run cannot change it."""
-    if part.is_stored:
-        return part
-    if part.file:
+    cells = open_source(db, source, wanted, table)
+    if cells.is_stored:
+        return cells
+    if cells.file:
         # Parquet is as quick to read again as a table, and takes no memory.
         folder = Path(scalar(db, "select current_setting('temp_directory')"))
         folder.mkdir(parents=True, exist_ok=True)
-        file = shutil.copyfile(part.file, folder / f"{uuid.uuid4().hex}.parquet")
-        return replace(part, relation=parquet_part(db, file).relation)
+        file = shutil.copyfile(cells.file, folder / f"{uuid.uuid4().hex}.parquet")
+        return replace(cells, table=parquet_cells(db, file).table)
     with refusing("The data cannot be read"):
         copy = store(
-            db, table, f"select {', '.join(part.columns)} from {part.relation}", part.header
+            db, table, f"select {', '.join(cells.columns)} from {cells.table}", cells.header
         )
-    copy.alerts = part.alerts
+    copy.alerts = cells.alerts
     return copy
 
 
-def name_columns(db: Connection, part: Cells, view: str) -> tuple[Table, list[str]]:
-    """A view of the cells, with the row number and each column under its own name; the names."""
-    names = column_names(part.header)
-    columns = (f"{sql} as {ident(name)}" for sql, name in zip(part.columns, names, strict=True))
-    cells, row = Table(db, part.relation), part.row or "row_number() over () - 1"
-    query = f"select {row} as {ROW}, {', '.join(columns)} from {cells}"
-    return cells.create("view", view, query), names
-
-
-def _file_part(
+def _file_cells(
     db: Connection, table: str, file: Path, source: Source, wanted: Collection[str]
 ) -> Cells:
     match form_of(file):
         case "parquet":
-            return parquet_part(db, file)
+            return parquet_cells(db, file)
         case "workbook":
-            from ..sheets.workbook import workbook_part
+            from ..sheets.workbook import workbook_cells
 
-            return workbook_part(db, table, file, source.sheet, wanted)
+            return workbook_cells(db, table, file, source, wanted)
         case "json":
-            return _json_part(db, table, file)
+            return _json_cells(db, table, file)
         case "duckdb":
-            return _duckdb_part(db, table, file, source)
+            return _duckdb_cells(db, table, file, source)
         case "sql":
-            return _joined_part(db, table, file, source)
-    return delimited_part(db, table, file, wanted)
+            return _joined_cells(db, table, file, source)
+    return delimited_cells(db, table, file, source, wanted)
 
 
-def _stacked(db: Connection, table: str, parts: dict[Path, Cells]) -> Cells:
+def _stacked(db: Connection, table: str, files: dict[Path, Cells]) -> Cells:
     """Several files as one table, with their columns matched by name."""
-    cells = {
-        file: dict(zip(column_names(part.header), part.columns, strict=True))
-        for file, part in parts.items()
+    by_name = {
+        file: dict(zip(column_names(cells.header), cells.columns, strict=True))
+        for file, cells in files.items()
     }
     names: dict[str, str] = {}
     alerts = [
         alert.model_copy(update={"message": f"{file.name}: {alert.message}"})
-        for file, part in parts.items()
-        for alert in part.alerts
+        for file, cells in files.items()
+        for alert in cells.alerts
     ]
     selects = []
-    for file, part in parts.items():
+    for file, cells in files.items():
         named = (
             f"{sql} as {ident(names.setdefault(name.casefold(), name))}"
-            for name, sql in cells[file].items()
+            for name, sql in by_name[file].items()
         )
-        selects.append(f"select {', '.join(named)} from {part.relation}")
-    files_with = Counter(name.casefold() for columns in cells.values() for name in columns)
+        selects.append(f"select {', '.join(named)} from {cells.table}")
+    files_with = Counter(name.casefold() for columns in by_name.values() for name in columns)
     for key, name in names.items():
-        if lacking := len(parts) - files_with[key]:
+        if lacking := len(files) - files_with[key]:
             message = f"{name!r} is not in {counted(lacking, 'file')}, and is blank in their rows."
             alerts.append(Alert(kind="reading", columns=[name], message=message))
-    db.execute(f"set max_expression_depth = {1000 + 2 * len(parts)}")
+    totals, start = [], 0
+    if any(cells.totals for cells in files.values()):
+        for cells in files.values():
+            totals += [start + row for row in cells.totals]
+            start += cells.table.count()
+    db.execute(f"set max_expression_depth = {1000 + 2 * len(files)}")
     return Cells(
-        f"({' union all by name '.join(selects)})",
+        Table(db, f"({' union all by name '.join(selects)})"),
         [ident(name) for name in names.values()],
         list(names.values()),
         row=None,
         is_stored=False,
         alerts=alerts,
-        may_use_decimal_comma=any(part.may_use_decimal_comma for part in parts.values()),
+        totals=totals,
+        may_use_decimal_comma=any(cells.may_use_decimal_comma for cells in files.values()),
     )
 
 
-def _json_part(db: Connection, table: str, file: Path) -> Cells:
+def _json_cells(db: Connection, table: str, file: Path) -> Cells:
     """Numbers keep their type. All else is text, as DuckDB would guess at dates."""
     with refusing(f"{file} is not JSON Lines with one object for each row"):
         objects = f"read_json_objects({literal(exact_pattern(file))}, hive_partitioning = false)"
@@ -133,12 +131,12 @@ def _json_part(db: Connection, table: str, file: Path) -> Cells:
             raise InputError(f"{file} is not JSON Lines with one object for each row.")
         column_names(list(types))
         paths = ["/" + key.replace("~", "~0").replace("/", "~1") for key in types]
-        cells = ", ".join(f"cells[{i}]::{kind}" for i, kind in enumerate(types.values(), start=1))
+        typed = ", ".join(f"cells[{i}]::{kind}" for i, kind in enumerate(types.values(), start=1))
         rows = f"select json_extract_string(json, {literal(paths)}) as cells from {table}"
-        return store(db, table, f"select {cells} from ({rows})", list(types))
+        return store(db, table, f"select {typed} from ({rows})", list(types))
 
 
-def _duckdb_part(db: Connection, table: str, file: Path, source: Source) -> Cells:
+def _duckdb_cells(db: Connection, table: str, file: Path, source: Source) -> Cells:
     """Read on its own connection, so that the query sees the file's tables and none of ours."""
     settings: dict = {"autoinstall_known_extensions": False}
     with (
@@ -151,7 +149,7 @@ def _duckdb_part(db: Connection, table: str, file: Path, source: Source) -> Cell
         rows = other.sql(_one_select(other, source.query or _table_query(other, file, source)))
         copy = Path(folder) / "rows.parquet"
         rows.write_parquet(str(copy))
-        return store(db, table, f"from {parquet_part(db, copy).relation}", rows.columns)
+        return store(db, table, f"from {parquet_cells(db, copy).table}", rows.columns)
 
 
 def _table_query(db: Connection, file: Path, source: Source) -> str:
@@ -163,7 +161,7 @@ def _table_query(db: Connection, file: Path, source: Source) -> str:
     return f"from {ident(tables[0])}"
 
 
-def _joined_part(db: Connection, table: str, file: Path, source: Source) -> Cells:
+def _joined_cells(db: Connection, table: str, file: Path, source: Source) -> Cells:
     inputs, alerts = [], []
     for index, (name, joined) in enumerate(source.sources.items()):
         query, found = _typed_source(db, f"{table}_{index}", name, joined)
@@ -174,25 +172,25 @@ def _joined_part(db: Connection, table: str, file: Path, source: Source) -> Cell
         # Joins and groups give their rows in no fixed order.
         order = "" if _is_ordered(db, query) else "order by all"
         ctes = f"with {', '.join(inputs)}" if inputs else ""
-        part = store(db, table, f"{ctes} select * from ({query}\n) {order}")
-    part.alerts = alerts
-    return part
+        cells = store(db, table, f"{ctes} select * from ({query}\n) {order}")
+    cells.alerts = alerts
+    return cells
 
 
 def _typed_source(db: Connection, table: str, name: str, source: Source) -> tuple[str, list[Alert]]:
-    part = stored_part(db, table, open_source(db, source, source.columns, table))
-    raw, names = name_columns(db, part, f"{table}_raw")
+    cells = open_copy(db, source, source.columns, table)
+    raw, names = cells.named(f"{table}_raw"), column_names(cells.header)
     settings = {find_column(key, names): value for key, value in source.columns.items()}
-    cells = survey(raw, settings)
+    surveyed = survey(raw, settings)
     formats, alerts = learn_formats(
-        cells,
-        part.may_use_decimal_comma,
+        surveyed,
+        cells.may_use_decimal_comma,
         stored={},
         needed=names,
         section=f"sources.{name}.columns",
     )
-    typed = typed_query(raw, cells.types, formats, cells.plain(formats))
-    return f"select * exclude ({ROW}) from ({typed})", part.alerts + alerts
+    typed = typed_query(raw, surveyed.types, formats, surveyed.plain(formats))
+    return f"select * exclude ({ROW}) from ({typed})", cells.alerts + alerts
 
 
 def _one_select(db: Connection, text: str) -> str:

@@ -3,7 +3,7 @@
 with suspects as (
     {# The first cell alone clears nearly every row. #}
     select rowid, concat({{ columns | join(", ") }}) as joined
-    from {{ table }}
+    from {{ source }}
     where coalesce({{ columns[0] }} < '!' or {{ columns[0] }} = {{ header[0] | literal }}, true)
 )
 

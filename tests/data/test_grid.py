@@ -55,12 +55,6 @@ def test_raw_cells_stay_as_written(read):
     assert values(found.raw, "x") == [" $1,200 ", "two\nlines"]
 
 
-def test_a_total_without_a_label_is_known_by_its_sums(read):
-    rows = "".join(f"a,{i},{i * 2}\n" for i in range(1, 11))
-    assert read.text(f"k,x,y\n{rows},55,110\n").dataset.rows_read == 10
-    assert read.text(f"k,x,y\n{rows},54,110\n").dataset.rows_read == 11
-
-
 @pytest.mark.parametrize(
     "rows",
     ["Esso,Paris,1\nTotal,Lyon,2", "Total,,1\nTotal,,2", "Good,,1\nAverage,,2", "a,b,1\nNote,,"],

@@ -217,3 +217,15 @@ def test_a_wrong_setting_is_refused(simulated, setting, message):
 def test_actions_include_changing_only_some_levers():
     found = actions.actions_of({"a": [0.0], "b": ["x"]})
     assert found == [{}, {"b": "x"}, {"a": 0.0}, {"a": 0.0, "b": "x"}]
+
+
+def test_a_total_is_scored_with_a_warning_but_neither_acted_on_nor_simulated(train, tmp_path):
+    frame, name = offers(60, seed=1), trained(train, "offers")
+    total = pd.DataFrame([{"call": "Total", "amount": frame.amount.sum()}])
+    data = saved(pd.concat([frame, total]), tmp_path / "rows.csv")
+    job = Job(data=data, output=tmp_path / "out.csv")
+    assert recommend(name, job, ["discount"], "discount").rows == 61
+    written = pd.read_csv(job.output)
+    assert written.warning.iloc[-1].startswith("looks like a total")
+    assert written.expected_gain.iloc[-1] == 0
+    assert simulate(name, Source(data=data), ["call=yes"]).rows == 60

@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from stratafit.spec.errors import InputError
+
 
 def orders(rows=60, names=("East", "North", "South")):
     rng = np.random.default_rng(0)
@@ -27,7 +29,9 @@ def assert_same(read, export, clean, **dialect):
     return found
 
 
-@pytest.mark.parametrize("label", ["Total", "{} Total", "Total {}", "Subtotal", "{} Ergebnis"])
+@pytest.mark.parametrize(
+    "label", ["Total", "{} Total", "Total {}", "Subtotal", "{} Ergebnis", "Total: {}"]
+)
 @pytest.mark.parametrize("last", ["Total", "Grand Total", None])
 def test_subtotals_are_left_out_counted_and_named(read, label, last):
     frame = orders()
@@ -57,10 +61,17 @@ def test_subtotals_far_into_a_file_and_in_a_sheet(read):
 
 
 @pytest.mark.parametrize("columns", [[], ["shop"]])
-@pytest.mark.parametrize("label", ["Total", "{} Total"])
-def test_a_company_called_total_stays_among_subtotals(read, columns, label):
+def test_a_company_called_total_stays_among_subtotals(read, columns):
     frame = orders(names=("Esso", "Shell", "Total")).drop(columns=columns)
-    assert_same(read, grouped(frame, label), frame)
+    assert_same(read, grouped(frame), frame)
+
+
+def test_a_company_and_subtotals_that_share_a_label_need_the_key(read):
+    frame = orders(names=("Esso", "Shell", "Total"))
+    text = grouped(frame, "Total").to_csv(index=False)
+    with pytest.raises(InputError, match="may be totals"):
+        read.text(text)
+    assert read.text(text, totals="drop")["units"] == list(frame.units)
 
 
 def test_a_level_called_total_stays_beside_other_labels(read):
@@ -71,18 +82,58 @@ def test_a_level_called_total_stays_beside_other_labels(read):
 
 
 @pytest.mark.parametrize("mean", [0.05, 0.5, 2])
-def test_small_counts_that_add_up_by_chance_stay(read, mean):
+def test_a_level_called_total_stays_among_numbers(read, mean):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"brand": rng.choice(["Esso", "Total"], 500), "y": rng.poisson(mean, 500)})
     assert read.text(frame.to_csv(index=False)).dataset.rows_read == 500
 
 
+@pytest.mark.parametrize("name", ["Total", "Total Wine", "Colgate Total", "Lump sum"])
+def test_a_name_stays_where_some_of_its_rows_have_blanks(read, name):
+    frame = orders(400, names=("Aldi", name, "Zara"))
+    frame.loc[::23, "price"] = np.nan
+    assert read.text(frame.to_csv(index=False)).dataset.rows_read == 400
+
+
+def test_full_rows_that_are_called_totals_outright(read):
+    rows = "on,phone,1\non,desktop,2\n" * 3 + "Total: Search,phone,3\nTotal: Search,desktop,6\n"
+    assert read.text("status,device,y\n" + rows).dataset.rows_read == 6
+
+
 @pytest.mark.parametrize(
-    ("last", "rows"), [("Total,7,2", 4), ("Total,19,6", 3), ("Total,90,40", 3)]
+    ("rows", "named", "left"),
+    [
+        ("a,1,2 a,3,4 ,4,6", "3 ('')", 2),
+        ("BP,4,1 Total,7,2 Esso,9,3", "2 ('Total')", 2),
+        ("a,1,2 a,3,4 Total,4,6 b,1,1 b,2,2 Total,3,3", "3 ('Total'), 6 ('Total')", 4),
+        ("a,p,1 a-Total,p,1 a,q,2 a-Total,q,2", "2 ('a-Total'), 4 ('a-Total')", 2),
+        ("Total,p,1 BP,q,2 Total,q,3 Total,,6", "4 ('Total')", 3),
+        ("a,1,2 b,3,4 Total-sales,,6", "3 ('Total-sales')", 2),
+    ],
 )
-def test_a_last_row_called_total_stays_if_its_numbers_are_ordinary(read, last, rows):
-    found = read.text(f"company,x,y\nBP,4,1\nEsso,9,3\nShell,6,2\n{last}\n")
-    assert found.dataset.rows_read == rows
+def test_doubtful_rows_are_named_and_the_key_settles_them(read, rows, named, left):
+    text = "k,x,y\n" + rows.replace(" ", "\n")
+    with pytest.raises(InputError, match=r'totals = "drop"') as stop:
+        read.text(text)
+    assert f"totals or data: {named}." in str(stop.value)
+    assert read.text(text, totals="drop").dataset.rows_read == left
+    assert read.text(text, totals="keep").dataset.rows_read == len(rows.split())
+
+
+def test_scoring_keeps_totals_with_a_warning(read):
+    trained = read.text("k,x,y\na,1,2\nb,3,4\nc,5,7\n")
+    found = read.batch(trained, "k,x\na,1\n,\nSubtotal,1\nb,3\nTotal,4\nAverage,2\n")
+    assert found["x"] == [1, 1, 3, 4, 2]
+    note = "looks like a total"
+    assert found["_sf_warning"] == ["", note, "", note, note]
+
+
+def test_totals_are_found_in_each_file_of_a_batch(read):
+    trained = read.text("k,x,y\na,1,2\nb,3,4\nc,5,7\n")
+    (folder := read.folder / "months").mkdir()
+    for name in ("1.csv", "2.csv"):
+        (folder / name).write_text("k,x\na,1\nb,3\nTotal,4\n")
+    assert read.batch(trained, folder)["_sf_warning"] == ["", "", "looks like a total"] * 2
 
 
 def test_thousands_of_subtotals(read):

@@ -1,4 +1,4 @@
-"""A part: the cells of one file or query, as DuckDB can select them."""
+"""The cells of one file or query, as DuckDB can select them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,22 +8,32 @@ from pathlib import Path
 import duckdb
 
 from ...spec.errors import InputError, UnavailableError
-from ...spec.table import Alert
+from ...spec.table import ROW, Alert
 from ...sql.engine import Connection, ident, literal
 from ...sql.table import Table
+from ..sheets.layout import column_names
 from .locations import exact_pattern
 
 
 @dataclass
 class Cells:
-    relation: str
-    columns: list[str]  # an SQL expression over `relation` for each cell of the header
+    table: Table
+    columns: list[str]  # an SQL expression over `table` for each cell of the header
     header: list[str]  # as written
-    row: str | None = "rowid"  # numbers the rows from 0, where the relation can
+    row: str | None = "rowid"  # numbers the rows from 0, where the table can
     is_stored: bool = True  # in a table, rather than read from its file on each use
-    file: Path | None = None  # the Parquet file that `relation` reads
+    file: Path | None = None  # the Parquet file that `table` reads
     alerts: list[Alert] = field(default_factory=list)
+    totals: list[int] = field(default_factory=list)  # the rows that look like one, and were kept
     may_use_decimal_comma: bool = False
+
+    def named(self, view: str) -> Table:
+        """A view with the row number, and each column under its own name."""
+        names = map(ident, column_names(self.header))
+        columns = ", ".join(f"{c} as {name}" for c, name in zip(self.columns, names, strict=True))
+        row = self.row or "row_number() over () - 1"
+        query = f"select {row} as {ROW}, {columns} from {self.table}"
+        return self.table.create("view", view, query)
 
 
 def places(count: int) -> list[str]:
@@ -35,17 +45,15 @@ def store(db: Connection, table: str, query: str, header: list[str] | None = Non
     header = db.sql(query).columns if header is None else header
     columns = places(len(header))
     db.execute(f"create or replace table {table} as from ({query}\n) as _({', '.join(columns)})")
-    return Cells(table, columns, header)
+    return Cells(Table(db, table), columns, header)
 
 
-def parquet_part(db: Connection, file: Path) -> Cells:
-    relation = f"read_parquet({literal(exact_pattern(file))}, hive_partitioning = false)"
+def parquet_cells(db: Connection, file: Path) -> Cells:
+    table = Table(db, f"read_parquet({literal(exact_pattern(file))}, hive_partitioning = false)")
     with refusing(f"{file} is not a whole Parquet file"):
-        header = list(Table(db, relation).types)
+        header = list(table.types)
     row = None if "file_row_number" in map(str.lower, header) else "file_row_number"
-    return Cells(
-        relation, [ident(name) for name in header], header, row, is_stored=False, file=file
-    )
+    return Cells(table, list(map(ident, header)), header, row, is_stored=False, file=file)
 
 
 @contextmanager
