@@ -21,7 +21,7 @@ from .bundle import Bundle
 _TYPES = {"_sf_group": "varchar", "_sf_reader": "bigint"}  # of a history; the rest are numbers
 _WHOLE = [
     "first_axis", "first_slope", "first_term", "axis_feature", "axis_size", "axis_edges",
-    "slope_feature", "term_start", "term_slope", "side_axis", "side_stride",
+    "slope_feature", "term_start", "term_slope", "dimension_axis", "dimension_stride",
 ]  # fmt: skip
 _REAL = ["edges", "slope_centre", "slope_low", "slope_high"]
 
@@ -81,10 +81,9 @@ class _Lists:
     """Models laid end to end, as `export/tables.sql` reads them. Positions count from 1."""
 
     def __init__(self, models: Sequence[Additive], width: int) -> None:
-        self.whole: dict[str, list[int | None]] = {name: [] for name in _WHOLE}
-        self.real: dict[str, list[float]] = {name: [] for name in _REAL}
-        self.real |= {f"entries_{score}": [] for score in range(len(models[0].intercept))}
-        self.sides = max((len(term.axes) for model in models for term in model.terms), default=0)
+        values = [f"values_{score}" for score in range(len(models[0].intercept))]
+        self.lists: dict[str, list[Any]] = {name: [] for name in [*_WHOLE, *_REAL, *values]}
+        self.dimensions = max((len(t.axes) for model in models for t in model.terms), default=0)
         self._width, self._longest = width, 1
         self._mark_start()
         for model in models:
@@ -98,16 +97,15 @@ class _Lists:
 
     @property
     def columns(self) -> list[tuple[str, str, str]]:
-        kinds: dict[str, dict[str, Any]] = {"integer": self.whole, "double": self.real}
-        return [(name, kind, _json(own[name])) for kind, own in kinds.items() for name in own]
+        return [
+            (name, "integer" if name in _WHOLE else "double", _json(values))
+            for name, values in self.lists.items()
+        ]
 
     def _mark_start(self) -> None:
-        for kind, each in (
-            ("axis", "axis_size"),
-            ("slope", "slope_feature"),
-            ("term", "term_start"),
-        ):
-            self.whole[f"first_{kind}"].append(len(self.whole[each]) + 1)
+        one_each = {"axis": "axis_size", "slope": "slope_feature", "term": "term_start"}
+        for kind, name in one_each.items():
+            self.lists[f"first_{kind}"].append(len(self.lists[name]) + 1)
 
     def _add(self, model: Additive) -> None:
         terms = [Term((), model.intercept), *(term for term in model.terms if term.table.any())]
@@ -116,28 +114,28 @@ class _Lists:
         for axis in axes:
             self._add_axis(axis)
         for slope in slopes:
-            self.whole["slope_feature"].append(int(slope.feature) % self._width + 1)
+            self.lists["slope_feature"].append(int(slope.feature) % self._width + 1)
             for name in ("centre", "low", "high"):
-                self.real[f"slope_{name}"].append(float(getattr(slope, name)))
+                self.lists[f"slope_{name}"].append(float(getattr(slope, name)))
         for term in terms:
-            self.whole["term_slope"].append(slopes.index(term.slope) + 1 if term.slope else None)
+            self.lists["term_slope"].append(slopes.index(term.slope) + 1 if term.slope else None)
             self._add_table(term, axes)
 
     def _add_axis(self, axis: Axis) -> None:
-        self.whole["axis_feature"].append(int(axis.feature) % self._width + 1)
-        self.whole["axis_size"].append(int(axis.size))
-        self.whole["axis_edges"].append(None if axis.edges is None else len(self.real["edges"]))
-        self.real["edges"] += map(float, axis.edges or ())
+        self.lists["axis_feature"].append(int(axis.feature) % self._width + 1)
+        self.lists["axis_size"].append(int(axis.size))
+        self.lists["axis_edges"].append(None if axis.edges is None else len(self.lists["edges"]))
+        self.lists["edges"] += map(float, axis.edges or ())
         self._longest = max(self._longest, len(axis.edges or ()))
 
     def _add_table(self, term: Term, axes: list[Axis]) -> None:
-        self.whole["term_start"].append(len(self.real["entries_0"]) + 1)
-        for side in range(self.sides):
-            axis = axes.index(term.axes[side]) + 1 if side < len(term.axes) else None
-            self.whole["side_axis"].append(axis)
-            self.whole["side_stride"].append(math.prod(term.table.shape[side + 1 : -1]))
+        self.lists["term_start"].append(len(self.lists["values_0"]) + 1)
+        for place in range(self.dimensions):
+            axis = axes.index(term.axes[place]) + 1 if place < len(term.axes) else None
+            self.lists["dimension_axis"].append(axis)
+            self.lists["dimension_stride"].append(math.prod(term.table.shape[place + 1 : -1]))
         for score in range(term.table.shape[-1]):
-            self.real[f"entries_{score}"] += term.table[..., score].ravel().tolist()
+            self.lists[f"values_{score}"] += term.table[..., score].ravel().tolist()
 
 
 def _json(values: list[Any]) -> str:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from .options import AcceptData, AsJson, Data, Name, Output, Sheet, Table, Version
+from .options import AcceptData, AsJson, Data, Name, Output, Sheet, Table, Version, job_of
 from .terminal import emit, figure, say, table
 
 if TYPE_CHECKING:
@@ -29,10 +29,8 @@ def simulate(
 ) -> None:
     """Show what the model expects to change if levers are set, overall and by segment."""
     from ..flows import simulating
-    from ..spec.config import Source
-    from ..spec.config_file import validated
 
-    source = validated(Source, {"data": data, "sheet": sheet, "table": table})
+    source = job_of(data, sheet=sheet, table=table)
     emit(
         simulating.simulate(name, source, settings, version, accept_data), as_json, _show_simulation
     )
@@ -67,11 +65,8 @@ def recommend(
 ) -> None:
     """Add to every row the action that gains most over doing nothing."""
     from ..flows import recommending
-    from ..spec.config import Job
-    from ..spec.config_file import validated
 
-    source = {"data": data, "sheet": sheet, "table": table}
-    job = validated(Job, source | {"output": output, "output_table": output_table})
+    job = job_of(data, sheet=sheet, table=table, output=output, output_table=output_table)
     done = recommending.recommend(
         name, job, levers or [], value, cost, budget, version, accept_data
     )

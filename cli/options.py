@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 if TYPE_CHECKING:
-    from ..spec.config import Config
+    from ..spec.config import Config, Job
 
 Name = Annotated[str, Argument(help="The model's name.", show_default=False)]
 Data = Annotated[
@@ -75,6 +75,13 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     configured.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     configured.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return configured
+
+
+def job_of(data: str, **flags: Any) -> "Job":
+    from ..spec.config import Job
+    from ..spec.config_file import validated
+
+    return validated(Job, {"data": data, **flags})
 
 
 def checked_config(file: Path | None, **flags: Any) -> "Config":

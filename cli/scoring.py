@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from .options import AcceptData, AsJson, Data, Name, Output, Sheet, Table, Version
+from .options import AcceptData, AsJson, Data, Name, Output, Sheet, Table, Version, job_of
 from .terminal import emit, say
 
 
@@ -24,14 +24,13 @@ def score(
 ) -> None:
     """Add the champion's predictions to every row of a table."""
     from ..flows import scoring
-    from ..spec.config import Job
-    from ..spec.config_file import validated
 
     def summary(done: scoring.Scored) -> None:
         say(f"Scored {done.rows:,} rows with version {done.version} of {name}: {done.output}")
         if done.rows_with_warning:
             say(f"{done.rows_with_warning:,} have a note in the column `warning`.", "yellow")
 
-    source = {"data": data, "sheet": sheet, "table": table, "explain": explain}
-    job = validated(Job, source | {"output": output, "output_table": output_table})
+    job = job_of(
+        data, sheet=sheet, table=table, explain=explain, output=output, output_table=output_table
+    )
     emit(scoring.score(name, job, version, accept_data), as_json, summary)

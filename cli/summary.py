@@ -2,7 +2,7 @@
 
 from ..models.algorithms import BLEND
 from ..spec.results import CheckResult, LeaderboardRow, Segment, TrainResult
-from .terminal import figure, say, table
+from .terminal import figure, say, show_alerts, table
 
 SHOWN_SEGMENTS = 12
 SHOWN_STRENGTHS = 8
@@ -21,7 +21,7 @@ def show_check(result: CheckResult) -> None:
         strongest = list(result.strengths.items())[:SHOWN_STRENGTHS]
         measure = "R²" if result.task == "regression" else "AUC"
         table(["column", measure], [(name, round(value, 3)) for name, value in strongest])
-    _show_alerts(result)
+    show_alerts(result.alerts)
 
 
 def show_training(result: TrainResult) -> None:
@@ -29,7 +29,7 @@ def show_training(result: TrainResult) -> None:
         _show_data(result)
         _show_quality(result)
         _show_segments(result)
-        _show_alerts(result)
+        show_alerts(result.alerts)
         verdict = "promoted" if result.promoted else "not promoted"
         style = "bold green" if result.promoted else "bold yellow"
         say(f"\nVersion {result.version} of {result.name}: {verdict}", style)
@@ -101,9 +101,3 @@ def _segment_figures(segment: Segment, names: list[str]) -> list[float | None]:
         None if is_thin and name != "log_loss" else segment.metrics.get(name) for name in names
     ]
     return [int(segment.metrics.get("observations") or 0), *figures]
-
-
-def _show_alerts(result: CheckResult) -> None:
-    say("\nAlerts" if result.alerts else "\nNo alerts", "bold")
-    for alert in result.alerts:
-        say(f"- {alert.kind}: {alert.message}")

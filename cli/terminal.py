@@ -14,9 +14,12 @@ from ..spec.errors import StratafitError, UnavailableError
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
+    from ..spec.table import Alert
+
 Result = TypeVar("Result", bound="BaseModel")
 
 _FULL_DISK = ("No space left on device", "database or disk is full", "File too large")
+_UNUSABLE_PATH = (errno.EACCES, errno.EROFS, errno.ENOTDIR, errno.EEXIST)
 
 
 def show_progress() -> None:
@@ -65,6 +68,12 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     Console(width=None if sys.stdout.isatty() else 140).print(drawn)
 
 
+def show_alerts(alerts: Sequence["Alert"]) -> None:
+    say("\nAlerts" if alerts else "\nNo alerts", "bold")
+    for alert in alerts:
+        say(f"- {alert.kind}: {alert.message}")
+
+
 def figure(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
@@ -77,12 +86,7 @@ def failure(error: Exception, as_json: bool) -> int:
         error = UnavailableError(
             "The disk is full. The champion is untouched; `stratafit prune` frees space."
         )
-    elif isinstance(error, OSError) and error.errno in (
-        errno.EACCES,
-        errno.EROFS,
-        errno.ENOTDIR,
-        errno.EEXIST,
-    ):
+    elif isinstance(error, OSError) and error.errno in _UNUSABLE_PATH:
         error = UnavailableError(f"Cannot use {error.filename}: {error.strerror}.")
     status = error.exit_code if isinstance(error, StratafitError) else 1
     if status == 1:

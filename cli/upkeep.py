@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.filesize import decimal
 
-from .options import AsJson, Data, Name, Sheet, Table, Version
-from .terminal import emit, say, show_progress, table
+from .options import AsJson, Data, Name, Sheet, Table, Version, job_of
+from .terminal import emit, say, show_alerts, show_progress, table
 
 if TYPE_CHECKING:
     from ..gate.accuracy import Accuracy
@@ -26,10 +26,8 @@ def monitor(
 ) -> None:
     """Measure drift from the champion's data, and its accuracy where there are outcomes."""
     from ..flows import monitoring
-    from ..spec.config import Source
-    from ..spec.config_file import validated
 
-    source = validated(Source, {"data": data, "sheet": sheet, "table": table})
+    source = job_of(data, sheet=sheet, table=table)
     emit(monitoring.monitor(name, source, version), as_json, _show_monitored)
 
 
@@ -71,9 +69,7 @@ def _show_monitored(found: "Monitored") -> None:
         _show_accuracy(found.accuracy)
     else:
         say("\nThe rows have no outcomes, so the accuracy is not measured.")
-    say("\nAlerts" if found.alerts else "\nNo alerts", "bold")
-    for alert in found.alerts:
-        say(f"- {alert.kind}: {alert.message}")
+    show_alerts(found.alerts)
 
 
 def _show_accuracy(accuracy: "Accuracy") -> None:

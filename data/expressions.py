@@ -12,8 +12,8 @@ from ..spec.config import Config, Kind
 from ..spec.errors import InputError, find_column
 from ..sql.engine import Connection, literal, render, scalar
 from ..sql.table import Table
+from .formats.casts import is_date_type, is_number_type
 
-_NUMBER_TYPE = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|DOUBLE|FLOAT|DECIMAL\(.*\)")
 _ACROSS_ROWS = {"WINDOW", "SUBQUERY", "STAR"}
 _UNSTEADY = re.compile(
     r"random|uuid(v\d)?|gen_random_uuid|now|today|ago|nextval|unnest|unlist"
@@ -34,7 +34,8 @@ def columns_read(db: Connection, sql: str, known: Iterable[str], what: str) -> l
     if tree["error"]:
         raise InputError(f"{what} is not valid SQL: {tree['error_message']}.")
     statement, *others = (statement["node"] for statement in tree["statements"])
-    if others or len(statement.get("select_list", [])) != 1 or _has_from(statement):
+    is_one = not others and len(statement.get("select_list", [])) == 1
+    if not is_one or statement["from_table"]["type"] != "EMPTY":
         raise InputError(f"{what} must be one SQL expression.")
     nodes = list(_nodes(statement["select_list"]))
     names = [node["column_names"][0] for node in nodes if node.get("class") == "COLUMN_REF"]
@@ -90,13 +91,9 @@ def read_expressions(typed: Table, config: Config, columns: Iterable[str]) -> di
 
 
 def _kind(sql_type: str) -> Kind:
-    if sql_type.startswith(("DATE", "TIMESTAMP")):
+    if is_date_type(sql_type):
         return "date"
-    return "number" if _NUMBER_TYPE.fullmatch(sql_type) else "category"
-
-
-def _has_from(statement: dict[str, Any]) -> bool:
-    return bool(statement["from_table"]["type"] != "EMPTY")
+    return "number" if is_number_type(sql_type) else "category"
 
 
 def _nodes(tree: Any) -> Iterator[dict[str, Any]]:

@@ -2,10 +2,11 @@
 
 import difflib
 import re
+from collections import Counter
 
 from ..spec.config import Config, Task
 from ..spec.errors import InputError, nearest
-from ..spec.table import Alert, ColumnFormat, Target
+from ..spec.table import ROW, Alert, ColumnFormat, Target
 from ..sql.engine import macro
 from .formats.kinds import is_mostly_numbers, last_word
 from .formats.labels import NO, YES, label_format, label_key
@@ -30,21 +31,20 @@ def learn_target(
     if _is_regression(cells, config, format, stored):
         is_numeric = format.kind == "number" or is_mostly_numbers(found, None)
         if not is_numeric and found.filled > found.markers:
+            examples = ", ".join(repr(word[:40]) for word in cells.examined(name).words)
             raise InputError(
-                f"The target {name!r} holds {_examples(cells, name)}, not numbers, so the task "
+                f"The target {name!r} holds values such as {examples}, not numbers, so the task "
                 "cannot be regression."
             )
         number = format.model_copy(update={"kind": "number"})
         return Target(column=name, task="regression"), number, []
-    cells.examine([name])
-    if cells.columns[name].different > 10 * MAX_CLASSES and not config.outcomes:
-        raise _too_many(name, cells.columns[name].different)
+    if (different := cells.examined(name).different) > 10 * MAX_CLASSES and not config.outcomes:
+        raise _too_many(name, different)
     labels, alerts = label_format(cells, name, "category", stored_format, merge_case=True)
     labels.missing = format.missing
-    rows: dict[str, int] = {}
+    rows: Counter[str] = Counter()
     for level, count in cells.levels(name).items():
-        label = labels.spellings[label_key(level)]
-        rows[label] = rows.get(label, 0) + count
+        rows[labels.spellings[label_key(level)]] += count
     classes = (
         _outcomes(config, labels, rows) if config.outcomes else _classes(cells, name, format, rows)
     )
@@ -75,10 +75,9 @@ def _is_regression(
         return was_regression and found.filled == found.markers
     if was_regression or config.settings(name).type == "number":
         return True
-    if cells.count_different(name, first_rows=10_000) > 2 * MAX_CLASSES:
+    if cells.count_different(name, f"{ROW} < 10000") > 2 * MAX_CLASSES:
         return True
-    cells.examine([name])
-    values = cells.columns[name].different_numbers
+    values = cells.examined(name).different_numbers
     if values <= 2 * _FEW_CODES:
         values = len({label_key(level) for level in cells.levels(name, _is_number())})
     are_codes = stored is not None or last_word(name) in _CLASS_WORDS
@@ -146,11 +145,6 @@ def _natural_order(label: str) -> tuple[float, str]:
 
 def _is_number() -> str:
     return f"{macro('reading/cells', 'number', 'cell', None)} is not null"
-
-
-def _examples(cells: Survey, name: str) -> str:
-    cells.examine([name])
-    return "values such as " + ", ".join(repr(word[:40]) for word in cells.columns[name].words)
 
 
 def _too_many(name: str, count: int) -> InputError:

@@ -30,7 +30,7 @@ def driver_charts(drivers: Drivers, target: Target, levers: list[str]) -> dict[s
 
 
 def output_labels(target: Target) -> list[str]:
-    """The names of what `advice.variants.expected` gives."""
+    """The names of what `advice.explain.probe.expected` gives."""
     classes = target.classes[int(target.task == "binary") :]
     return [f"{target.column} = {label}" for label in classes] or [target.column]
 

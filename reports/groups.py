@@ -38,11 +38,8 @@ def group_charts(result: TrainResult, study: GroupStudy, target: Target) -> dict
 
 
 def _group(study: GroupStudy, grouping: Grouping, place: int, target: Target) -> dict[str, Any]:
-    overall, actual, shares = (
-        grouping.overall[place],
-        grouping.actual[place],
-        grouping.shares[place],
-    )
+    overall, actual = grouping.overall[place], grouping.actual[place]
+    shares = grouping.shares[place]
     steps = sorted(zip(study.drivers, shares.tolist(), strict=False), key=lambda s: -abs(s[1]))
     label, output = grouping.labels[place], output_labels(target)[grouping.output[place]]
     what = f"the share with {output} is" if target.classes else f"{output} averages"

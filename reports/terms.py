@@ -61,15 +61,15 @@ def _plain_features(recipe: Recipe, term: Term) -> tuple[int, ...]:
 
 
 def _chart(
-    part: Additive, features: tuple[int, ...], recipe: Recipe, target: Target, x: Floats
+    model: Additive, features: tuple[int, ...], recipe: Recipe, target: Target, x: Floats
 ) -> dict[str, Any]:
-    read = {index for term in part.terms for index in term.features}
+    read = {index for term in model.terms for index in term.features}
     combinations = {i: _part_axes(recipe, i) for i in read if recipe.features[i].parts}
-    axes = [axis for term in part.terms for axis in term.axes]
+    axes = [axis for term in model.terms for axis in term.axes]
     axes += [axis for own in combinations.values() for axis in own]
-    sloped = {term.slope.feature for term in part.terms if term.slope}
+    sloped = {term.slope.feature for term in model.terms if term.slope}
 
-    def side(index: int) -> Ticks:
+    def ticks_of(index: int) -> Ticks:
         feature, values = recipe.features[index], x[:, index]
         if feature.levels:
             return _levels(feature, values, MOST_LEVELS if len(features) == 1 else HEAT_PLACES)
@@ -78,19 +78,19 @@ def _chart(
         edges = sorted({e for axis in axes if axis.feature == index for e in axis.edges or ()})
         return _ranges(feature, values, [] if index in sloped else edges)
 
-    sides = [side(index) for index in features]
-    mesh = np.meshgrid(*(side.codes for side in sides), indexing="ij")
+    ticks = [ticks_of(index) for index in features]
+    mesh = np.meshgrid(*(own.codes for own in ticks), indexing="ij")
     grid = np.full((mesh[0].size, x.shape[1]), np.nan, order="F")
     grid[:, features] = np.column_stack([codes.ravel() for codes in mesh])
     for index, own in combinations.items():
         cells = np.ravel_multi_index([a.places(grid) for a in own], [a.size for a in own])
         codes = {cell: code for code, cell in enumerate(recipe.features[index].cells)}
         grid[:, index] = [codes.get(cell, np.nan) for cell in cells.tolist()]
-    scores, labels = part.scores(grid), output_labels(target)
+    scores, labels = model.scores(grid), output_labels(target)
     return {
-        "sides": [
-            {"column": recipe.features[index].name, "values": side.values, "ordered": side.ordered}
-            for index, side in zip(features, sides, strict=True)
+        "axes": [
+            {"column": recipe.features[index].name, "values": own.values, "ordered": own.ordered}
+            for index, own in zip(features, ticks, strict=True)
         ],
         "outputs": [
             {"label": labels[k], "table": scores[:, k].reshape(mesh[0].shape)}

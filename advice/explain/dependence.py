@@ -71,7 +71,7 @@ def cluster_shapes(curves: Floats) -> Indexes:
     return np.zeros(len(curves), dtype=np.intp)
 
 
-def commonest(values: pa.ChunkedArray, count: int) -> pa.Array:
+def commonest(values: pa.Array | pa.ChunkedArray, count: int) -> pa.Array:
     counts = pa.Table.from_struct_array(values.drop_null().value_counts())
     return counts.sort_by([("counts", "descending")])["values"][:count].combine_chunks()
 
@@ -87,9 +87,6 @@ def _grid(values: pa.ChunkedArray, ordered: bool) -> pa.Array:
     shares = np.linspace(0.02, 0.98, POINTS)
     grid = pc.unique(known.take((shares * len(known)).astype(int)))
     # Where one value fills most rows, the quantiles would miss the others.
-    sparse = len(grid) < POINTS // 2
-    return (
-        distinct.take((np.linspace(0, 0.98, POINTS) * len(distinct)).astype(int))
-        if sparse
-        else grid
-    )
+    if len(grid) < POINTS // 2:
+        return distinct.take((np.linspace(0, 0.98, POINTS) * len(distinct)).astype(int))
+    return grid

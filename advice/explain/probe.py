@@ -21,11 +21,8 @@ class Probe:
         """Roughly what one row costs to predict."""
         recipe, problem = self.bundle.recipe, self.bundle.problem
         columns = max(len(recipe.features), len(recipe.inputs), 20)
-        return (
-            columns
-            * (1 + problem.n_scores // 4)
-            * (2 if self.bundle.holdout_model.model.ensembles else 1)
-        )
+        trees = 2 if self.bundle.holdout_model.model.ensembles else 1
+        return columns * (1 + problem.n_scores // 4) * trees
 
     def predict(self, variants: Sequence[pa.Table]) -> Predictions:
         """One after the other. They pass through the feature SQL, so derived features follow."""

@@ -1,4 +1,4 @@
-"""The remedies that are worth a trial: a few of each kind, the most hopeful first."""
+"""The remedies that are worth an experiment: a few of each kind, the most hopeful first."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from ...sql.engine import ident
 from .experiments import Experiments
 from .residuals import Errors
 
-TRIALS, WIDE_TRIALS = 12, 8
+MOST_PROPOSALS, MOST_IF_WIDE = 12, 8
 WIDE = 20  # features
 MOST_OF_A_KIND = 3
 DRIVERS = 20  # the features that are searched for combinations and for differing effects
@@ -56,7 +56,8 @@ def propose(experiments: Experiments, clues: Clues) -> list[Proposal]:
     )
     in_turn = chain.from_iterable(zip_longest(*(islice(kind, MOST_OF_A_KIND) for kind in kinds)))
     distinct = {repr(proposal.settings): proposal for proposal in in_turn if proposal}
-    return list(distinct.values())[: TRIALS if experiments.source.width <= WIDE else WIDE_TRIALS]
+    most = MOST_PROPOSALS if experiments.source.width <= WIDE else MOST_IF_WIDE
+    return list(distinct.values())[:most]
 
 
 class _Proposer:

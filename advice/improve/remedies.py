@@ -18,7 +18,7 @@ from ...spec.results import Comparison, Remedy
 from .experiments import Experiment, Experiments
 from .proposals import Proposal
 
-RISK = 0.025  # that any useless remedy passes its trial; the trials share it
+RISK = 0.025  # that any useless remedy passes its experiment; they share it
 CONFIRMING_RISK = 0.05
 SMALLEST_GAIN = 0.01
 MOST_CONFIRMED = 3
@@ -27,7 +27,7 @@ log = logging.getLogger("stratafit")
 
 
 def try_each(experiments: Experiments, proposals: list[Proposal]) -> list[Remedy]:
-    """The largest gain first. `recommended` is so far only by the remedy's own trial."""
+    """The largest gain first. `recommended` is so far only by the remedy's own experiment."""
     config = experiments.source.config
     before, tried = experiments.quickly(config), []
     for proposal in proposals:

@@ -15,6 +15,8 @@ from ...bundle.manifest import Manifest
 from ...data.formats.casts import value_sql
 from ...spec.errors import InputError, find_column, nearest
 from ...sql.engine import Connection, literal, scalar
+from ..explain.dependence import commonest
+from ..explain.probe import with_column
 
 CAVEAT = (
     "Effects learnt from observed data are associations, and need not be causes. "
@@ -70,9 +72,8 @@ def actions_of(levers: dict[str, list[Any]]) -> list[Action]:
 
 def applied(typed: pa.Table, action: Action) -> pa.Table:
     for column, value in action.items():
-        field = typed.field(column)
-        values = pa.repeat(pa.scalar(value, field.type), len(typed))
-        typed = typed.set_column(typed.schema.get_field_index(column), field, values)
+        values = pa.repeat(pa.scalar(value, typed.field(column).type), len(typed))
+        typed = with_column(typed, column, values)
     return typed
 
 
@@ -131,8 +132,7 @@ def _typical_values(column: pa.ChunkedArray) -> list[Any]:
     """Values that really occurred: the commonest levels, or numbers over the quantiles."""
     known = column.drop_null().combine_chunks().sort()
     if pa.types.is_string(known.type):
-        counts = pa.Table.from_struct_array(known.value_counts())
-        return counts.sort_by([("counts", "descending")])["values"][:MOST_LEVELS].to_pylist()
+        return commonest(known, MOST_LEVELS).to_pylist()
     if len(pc.unique(known)) > FEW_NUMBERS:
         known = known.take((TYPICAL_SHARES * len(known)).astype(int))
     return pc.unique(known).to_pylist()

@@ -45,10 +45,10 @@ def best_plan(batches: Iterable[Offers], rows: int) -> Allocation:
     plan, start = Allocation.nothing(rows), 0
     for offers in batches:
         best = offers.gains.argmax(axis=1)
-        part, chosen = slice(start, start + len(best)), (np.arange(len(best)), best)
-        plan.actions[part] = best
-        plan.gains[part], plan.costs[part] = offers.gains[chosen], offers.costs[chosen]
-        start = part.stop
+        batch, chosen = slice(start, start + len(best)), (np.arange(len(best)), best)
+        plan.actions[batch] = best
+        plan.gains[batch], plan.costs[batch] = offers.gains[chosen], offers.costs[chosen]
+        start = batch.stop
     return plan
 
 

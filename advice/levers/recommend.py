@@ -63,13 +63,11 @@ def with_recommendations(
     plan: Allocation,
 ) -> Iterator[pa.RecordBatch]:
     """`scored` are the added columns of the batch. A lever that is left alone keeps its value."""
-    types = {
-        name.casefold(): kind
-        for name, kind in replace(batch.raw, db=batch.raw.db.cursor()).types.items()
-    }
+    raw = replace(batch.raw, db=batch.raw.db.cursor())
+    types = {name.casefold(): kind for name, kind in raw.types.items()}
     query, start, current = f"select {', '.join(map(ident, levers))} from {batch.typed}", 0, None
     for added in scored:
-        current = current or query_batches(batch.raw.db.cursor(), query, max(added.num_rows, 1))
+        current = current or query_batches(raw.db, query, max(added.num_rows, 1))
         part = slice(start, start + added.num_rows)
         for lever, now in zip(levers, next(current).columns, strict=True):
             settings = pa.array([action.get(lever) for action in actions], now.type)

@@ -21,7 +21,7 @@ FILE = "evidence.parquet"
 CELLS, FEWEST_ROWS, MOST_ROWS = 2_000_000, 5000, 50_000
 ENOUGH = 5  # rows that were given the setting
 SURPRISE = 10  # the log-likelihood that tells a gap from chance
-THIN = 0.02  # of the setting's usual share: a few strays are no evidence
+THIN = 0.02  # of the setting's usual share: a few odd rows are no evidence
 COMMON = 0.02  # a number in this share of the rows is a setting of its own
 NEAR, BEYOND = 0.05, 0.02  # shares of a lever's range
 BLANK = -1e31  # below every number
@@ -160,18 +160,18 @@ def _empty_leaves(x: Floats, given: Mask) -> Iterator[Box]:
 def _widened(gap: Box, given: Floats) -> Box:
     """Until each side touches a row that had the setting: a tree's cuts fall only near the edge."""
     low, high = gap[0].copy(), gap[1].copy()
-    for side in _bounded(gap):
-        start, end = low[side], high[side]
-        low[side], high[side] = -np.inf, np.inf
-        values = given[_inside(given, (low, high)), side]
-        low[side] = values[values <= start].max(initial=-np.inf)
-        high[side] = values[values >= end].min(initial=np.inf)
+    for column in _bounded(gap):
+        start, end = low[column], high[column]
+        low[column], high[column] = -np.inf, np.inf
+        values = given[_inside(given, (low, high)), column]
+        low[column] = values[values <= start].max(initial=-np.inf)
+        high[column] = values[values >= end].min(initial=np.inf)
     return low, high
 
 
 def _inside(x: Floats, box: Box) -> Mask:
-    sides = _bounded(box)
-    within = (x[:, sides] > box[0][sides]) & (x[:, sides] < box[1][sides])
+    columns = _bounded(box)
+    within = (x[:, columns] > box[0][columns]) & (x[:, columns] < box[1][columns])
     return np.asarray(within.all(axis=1))
 
 
@@ -185,6 +185,6 @@ def _everywhere(columns: int) -> Box:
 
 def _segment_places(rows: Rows) -> Indexes:
     """A blank or unseen segment is 0, and so is every row of a model without segments."""
-    return (
-        np.zeros(len(rows), np.intp) if rows.segment is None else rows.segment.astype(np.intp) + 1
-    )
+    if rows.segment is None:
+        return np.zeros(len(rows), np.intp)
+    return rows.segment.astype(np.intp) + 1

@@ -12,7 +12,7 @@ from ...spec.errors import InputError
 from ...spec.table import Alert, ColumnFormat
 from ...sql.engine import ident
 from .casts import is_number_type
-from .dates import ORDER_NAMES, Reading, best_readings, likeliest, order_of
+from .dates import ORDER_NAMES, Reading, likeliest, order_of
 from .survey import Survey
 
 Mark = Literal[".", ","]
@@ -40,7 +40,7 @@ class Conventions:
         return marks
 
     def date_readings(self, tried: dict[str, list[Reading]]) -> dict[str, Reading]:
-        tied = {name: best_readings(found) for name, found in tried.items()}
+        tied = {name: [r for r in each if r.read == each[0].read] for name, each in tried.items()}
         own = {
             name: order_of(best[0].patterns) if len(best) == 1 else None
             for name, best in tied.items()
@@ -56,8 +56,8 @@ class Conventions:
         return chosen
 
     def _own_decimal(self, name: str) -> Mark | None:
-        found, settings = self.cells.columns[name], self.cells.settings.get(name)
-        if settings and settings.decimal:
+        found, settings = self.cells.columns[name], self.cells.settings_of(name)
+        if settings.decimal:
             return settings.decimal
         if is_number_type(self.cells.types[name]) or found.points == found.commas:
             return None

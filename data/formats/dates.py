@@ -3,8 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from ...sql.engine import records, render
-from .survey import CELLS, Survey
+from .survey import Survey
 
 _MONTH = re.compile(
     "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(tember)?|oct(ober)?"
@@ -42,12 +41,11 @@ class Reading:
 
 def readings(cells: Survey, name: str) -> list[Reading]:
     """A reading for each order of day, month and year that the column's cells allow; best first."""
-    cells.examine([name])
-    found = cells.columns[name]
+    found = cells.examined(name)
     if found.numbers and found.numbers + found.markers == found.filled:
         return [reading_by(cells, name, ["excel" if found.high < 100_000 else "%Y%m%d"])]
-    query = render("reading/date_shapes", table=CELLS, place=found.place)
-    layouts = [patterns_of(example) for (example,) in cells.db.execute(query).fetchall()]
+    examples = cells.of(name).run("reading/date_shapes").fetchall()
+    layouts = [patterns_of(example) for (example,) in examples]
     candidates = {
         order: list(dict.fromkeys(layout[order] for layout in layouts if order in layout))
         for order in _ORDERS
@@ -64,24 +62,14 @@ def readings(cells: Survey, name: str) -> list[Reading]:
 
 
 def reading_by(cells: Survey, name: str, patterns: list[str]) -> Reading:
-    cells.examine([name])
     (reading,) = _tried(cells, name, {order_of(patterns) or "ymd": patterns}).values()
     reading.readable = reading.read
     return reading
 
 
 def _tried(cells: Survey, name: str, candidates: dict[str, list[str]]) -> dict[str, Reading]:
-    place = cells.columns[name].place
-    query = render("reading/date_readings", readings=candidates, table=CELLS, place=place)
-    return {
-        row["order"]: Reading(patterns=candidates[row["order"]], **row)
-        for row in records(cells.db, query)
-    }
-
-
-def best_readings(tried: list[Reading]) -> list[Reading]:
-    """Those that read the most cells."""
-    return [reading for reading in tried if reading.read == tried[0].read]
+    rows = cells.of(name).records("reading/date_readings", readings=candidates)
+    return {row["order"]: Reading(patterns=candidates[row["order"]], **row) for row in rows}
 
 
 def likeliest(tied: list[Reading]) -> Reading | None:

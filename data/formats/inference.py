@@ -4,10 +4,10 @@ from collections.abc import Collection
 
 import duckdb
 
-from ...spec.config import ColumnSettings, Kind
+from ...spec.config import Kind
 from ...spec.errors import InputError
 from ...spec.table import Alert, ColumnFormat
-from ...sql.engine import ident, scalar
+from ...sql.engine import ident
 from ..sources.cells import counted
 from . import kinds
 from .casts import is_date_type, is_number_type, missing_sql
@@ -43,7 +43,7 @@ def learn_formats(
     )
     formats, alerts = {}, conventions.alerts
     for name, kind in found.items():
-        settings = cells.settings.get(name) or ColumnSettings()
+        settings = cells.settings_of(name)
         if kind == "number":
             formats[name] = ColumnFormat(kind=kind, decimal=decimals[name])
         elif kind == "date":
@@ -69,7 +69,7 @@ def _date_readings(
     cells: Survey, name: str, stored: ColumnFormat | None, is_time: bool
 ) -> list[Reading]:
     """Empty for a column that cannot be dates, or that is proved to be."""
-    found, settings = cells.columns[name], cells.settings.get(name) or ColumnSettings()
+    found, settings = cells.columns[name], cells.settings_of(name)
     if settings.date_format:
         return [_configured_reading(cells, name, settings.date_format)]
     if settings.type not in (None, "date") or not found.filled:
@@ -102,7 +102,7 @@ def _configured_reading(cells: Survey, name: str, pattern: str) -> Reading:
 def _kind(
     cells: Survey, name: str, dates: list[Reading], stored: ColumnFormat | None, is_needed: bool
 ) -> Kind:
-    found, settings = cells.columns[name], cells.settings.get(name) or ColumnSettings()
+    found, settings = cells.columns[name], cells.settings_of(name)
     sql_type = cells.types[name]
     if settings.type or settings.date_format:
         return settings.type or "date"
@@ -132,7 +132,7 @@ def _blanked(cells: Survey, name: str, format: ColumnFormat, dates: Reading | No
         causes.append(f"{counted(found.spaces, 'cell')} with only spaces")
     if format.missing:
         is_missing = missing_sql(ident(name), cells.types[name], format.missing)
-        if count := scalar(cells.db, f"select count_if({is_missing}) from {cells.source}"):
+        if count := cells.source.count(is_missing):
             causes.append(f"{counted(count, 'cell')} with a value listed in `missing`")
     message = f"Read as blank in {name!r}: {'; '.join(causes)}."
     return [Alert(kind="missing", columns=[name], message=message)] if causes else []

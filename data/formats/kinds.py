@@ -6,8 +6,6 @@ from ...spec.config import Kind
 from ...spec.table import ColumnFormat
 from .survey import UNIQUE_SHARE, CellCounts, Survey
 
-LABEL_KINDS = ("category", "id", "text")
-
 _FEW_ROWS = 20  # among fewer, values are often all different by chance
 _FEW_NUMBERS = 12
 _CODE_WORDS = {"id", "code", "zip", "zipcode", "postcode", "sku", "uuid"}
@@ -84,7 +82,7 @@ def number_kind(cells: Survey, name: str, stored: ColumnFormat | None) -> Kind:
 
 
 def label_kind(found: CellCounts, stored: ColumnFormat | None) -> Kind:
-    if stored and stored.kind in LABEL_KINDS:
+    if stored and stored.kind in ("category", "id", "text"):
         return stored.kind
     if found.filled < _FEW_ROWS:
         return "category"

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from ...spec.config import Kind
 from ...spec.table import Alert, ColumnFormat
-from .survey import CELLS, Survey
+from .survey import Survey
 
 YES = ("yes", "true", "y", "t", "1")
 NO = ("no", "false", "n", "f", "0")
@@ -95,8 +95,8 @@ def _merged_alert(name: str, levels: dict[str, int], labels: dict[str, str]) -> 
 
 
 def _case_alert(cells: Survey, name: str) -> list[Alert]:
-    (cases,) = cells.db.execute(
-        f"select min(cell, 3) as cases from {CELLS} where place = {cells.columns[name].place} "
+    (cases,) = cells.source.db.execute(
+        f"select min(cell, 3) as cases from {cells.of(name)} "
         "group by lower(cell) having count(*) > 1 order by sum(n) desc, cases limit 1"
     ).fetchall()[0]
     message = (

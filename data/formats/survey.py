@@ -12,7 +12,7 @@ from typing import Any
 
 from ...spec.config import ColumnSettings
 from ...spec.table import ROW, ColumnFormat
-from ...sql.engine import Connection, ident, records, render, scalar
+from ...sql.engine import ident, render
 from ...sql.table import Table
 from .casts import is_date_type, is_number_type, missing_sql, text_sql
 
@@ -73,7 +73,6 @@ class CellCounts:
 
 @dataclass
 class Survey:
-    db: Connection
     source: Table
     rows: int
     types: dict[str, str]
@@ -90,24 +89,34 @@ class Survey:
             return
         texts = {place: self._text(name) for place, name in places.items()}
         cells = render("reading/distinct_cells", source=self.source, columns=texts)
-        self.db.execute(f"insert into {CELLS} {cells}")
-        new = f"(from {CELLS} where place in (select unnest({list(places)})))"
-        found = {
-            row["place"]: row for row in records(self.db, render("reading/evidence", table=new))
-        }
+        self.source.db.execute(f"insert into {CELLS} {cells}")
+        new = Table(self.source.db, CELLS).where(f"place in (select unnest({list(places)}))")
+        found = {row["place"]: row for row in new.records("reading/evidence")}
         for place, name in places.items():
             self.columns[name] = _evidence(found.get(place, {"place": place}), is_examined=True)
 
+    def examined(self, name: str) -> CellCounts:
+        self.examine([name])
+        return self.columns[name]
+
+    def of(self, name: str) -> Table:
+        """The column's different filled cells, each with its number of rows `n`."""
+        return Table(self.source.db, CELLS).where(
+            f"place = {self.examined(name).place} and cell <> ''"
+        )
+
     def levels(self, name: str, condition: str = "true") -> dict[str, int]:
         """The column's different cells that meet `condition`, commonest first."""
-        self.examine([name])
-        where = f"place = {self.columns[name].place} and cell <> '' and ({condition})"
-        found = self.db.execute(f"select cell, n from {CELLS} where {where} order by n desc, cell")
-        return dict(found.fetchall())
+        found = self.of(name).where(condition).select("cell, n")
+        return dict(found.order("n desc, cell").fetchall())
 
-    def count_different(self, name: str, first_rows: int | None = None) -> int:
-        where = f"where {ROW} < {first_rows}" if first_rows else ""
-        return scalar(self.db, f"select count(distinct {ident(name)}) from {self.source} {where}")
+    def count_different(self, name: str, condition: str = "true") -> int:
+        return (
+            self.source.where(condition).select(f"count(distinct {ident(name)})").fetchall()[0][0]
+        )
+
+    def settings_of(self, name: str) -> ColumnSettings:
+        return self.settings.get(name) or ColumnSettings()
 
     def plain(self, formats: dict[str, ColumnFormat]) -> set[str]:
         """The columns whose every cell is right after a bare cast."""
@@ -130,7 +139,7 @@ class Survey:
     def _text(self, name: str) -> str:
         column, sql_type = ident(name), self.types[name]
         text = column if sql_type == "VARCHAR" else text_sql(column, sql_type)
-        if name in self.settings and (missing := self.settings[name].missing):
+        if missing := self.settings_of(name).missing:
             return f"case when not {missing_sql(column, sql_type, missing)} then {text} end"
         return text
 
@@ -140,25 +149,23 @@ def survey(
     settings: dict[str, ColumnSettings],
     names: Sequence[str] | None = None,
 ) -> Survey:
-    db, types = source.db, source.types
+    types = source.types
     names = [name for name in types if name != ROW] if names is None else names
-    found = Survey(db, source, source.count(), types, settings)
+    found = Survey(source, source.count(), types, settings)
     found.columns = {name: CellCounts(place) for place, name in enumerate(names)}
-    db.execute(
+    source.db.execute(
         f"create or replace temp table {CELLS} "
         "(place integer, cell varchar, n bigint, is_padded boolean)"
     )
-    unset = [name for name in names if not _says_how_to_read(settings.get(name))]
+    unset = [name for name in names if not _says_how_to_read(found.settings_of(name))]
     proved = _scan(found, unset)
     found.columns |= proved
     found.examine([name for name in names if name not in proved])
     return found
 
 
-def _says_how_to_read(settings: ColumnSettings | None) -> bool:
+def _says_how_to_read(settings: ColumnSettings) -> bool:
     """Then the column is examined, to count the cells that the setting leaves blank."""
-    if settings is None:
-        return False
     return bool(settings.type in ("number", "date") or settings.date_format or settings.missing)
 
 
@@ -166,8 +173,8 @@ def _scan(found: Survey, names: list[str]) -> dict[str, CellCounts]:
     """The evidence on those of `names` that prove to be plain. Also sets the survey's digest."""
     glance = _glance(found, [name for name in names if found.types[name] == "VARCHAR"])
     routes = {n: route for n in names if (route := _route(found.types[n], glance.get(n, [])))}
-    query = render("reading/scan", source=found.source, routes=routes, names=found.columns)
-    found.digest, *figures = found.db.execute(query).fetchall()[0]
+    scan = found.source.run("reading/scan", routes=routes, names=found.columns)
+    found.digest, *figures = scan.fetchall()[0]
     proved = {}
     for (name, route), row in zip(routes.items(), figures, strict=True):
         evidence = _evidence(row, place=found.columns[name].place)
@@ -184,8 +191,9 @@ def _glance(found: Survey, names: list[str]) -> dict[str, list[str]]:
     if not names:
         return {}
     spread = f"from range(0, {found.rows}, {found.rows // _GLANCE_ROWS | 1})"
-    query = f"select {', '.join(map(ident, names))} from {found.source} where {ROW} in ({spread})"
-    rows = found.db.execute(query).fetchall()
+    rows = (
+        found.source.where(f"{ROW} in ({spread})").select(", ".join(map(ident, names))).fetchall()
+    )
     return {name: [row[i] for row in rows if row[i] is not None] for i, name in enumerate(names)}
 
 
@@ -224,9 +232,9 @@ def _count_not_finite(found: Survey, name: str, evidence: CellCounts) -> None:
     """NaN is how some tools write a blank. Infinity is a value that is lost, and is reported."""
     value = f"{ident(name)}::double"
     finite = f"filter (isfinite({value}))"
-    evidence.numbers, evidence.markers, evidence.low, evidence.high = found.db.execute(
-        f"select count(*) {finite}, count_if(isinf({value})), coalesce(min({value}) {finite}, 0), "
-        f"coalesce(max({value}) {finite}, 0) from {found.source}"
+    evidence.numbers, evidence.markers, evidence.low, evidence.high = found.source.select(
+        f"count(*) {finite}, count_if(isinf({value})), coalesce(min({value}) {finite}, 0), "
+        f"coalesce(max({value}) {finite}, 0)"
     ).fetchall()[0]
     evidence.filled, evidence.words = evidence.numbers + evidence.markers, ["inf"]
     evidence.is_finite = False

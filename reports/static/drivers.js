@@ -60,23 +60,23 @@ function startDependence(data) {
 
 const effectText = (value) => signed(value, (size) => number(Number(size.toPrecision(3))));
 
-function drawMainTerm({ sides: [side] }, { table }, unit) {
-  if (!side.ordered) {
+function drawMainTerm({ axes: [axis] }, { table }, unit) {
+  if (!axis.ordered) {
     const colours = table.map((value) => (value < 0 ? colour.main : colour.warm));
-    return drawBars("term", side.values, table, { colours, format: effectText, x: titled(unit) });
+    return drawBars("term", axis.values, table, { colours, format: effectText, x: titled(unit) });
   }
   // The blank has no place on the scale, so it is a level line.
-  const hasBlank = side.values.at(-1) === "(blank)";
-  const x = hasBlank ? side.values.slice(0, -1) : side.values;
-  const texts = x.map((value, index) => `${side.column} ${value}: ${effectText(table[index])}`);
+  const hasBlank = axis.values.at(-1) === "(blank)";
+  const x = hasBlank ? axis.values.slice(0, -1) : axis.values;
+  const texts = x.map((value, index) => `${axis.column} ${value}: ${effectText(table[index])}`);
   const traces = [line(x, table, colour.main, { ...hover(texts), showlegend: false })];
   if (hasBlank) traces.push({ ...guide([x[0], x.at(-1)], [table.at(-1), table.at(-1)]), name: "When blank" });
   const y = titled(unit, { zeroline: true, zerolinecolor: colour.line });
-  draw("term", traces, { x: titled(side.column), y, showlegend: true });
+  draw("term", traces, { x: titled(axis.column), y, showlegend: true });
 }
 
 // A triple is one heat map for each value of its third column, all on one colour scale.
-function drawInteraction({ sides: [down, across, third] }, { table }) {
+function drawInteraction({ axes: [down, across, third] }, { table }) {
   const reach = Math.max(...table.flat(2).map(Math.abs)) || 1;
   const colorscale = [[0, colour.main], [0.5, "#f6f7f9"], [1, colour.warm]];
   const show = (place) => {
@@ -97,7 +97,7 @@ function drawInteraction({ sides: [down, across, third] }, { table }) {
 }
 
 function startTerms(id, terms, show) {
-  const name = (term) => term.sides.map((side) => side.column).join(" × ");
+  const name = (term) => term.axes.map((axis) => axis.column).join(" × ");
   const pick = (term) => choose(`${id}-class`, term.outputs, (output) => output.label, (output) => show(term, output));
   if (terms.length) choose(`${id}-name`, terms, name, pick);
 }

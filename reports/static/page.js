@@ -29,7 +29,7 @@ function choose(id, items, label, show, first = 0) {
   select.onchange();
 }
 
-// `table` is a reports.tables.SortableTable. A click on a heading sorts, undefined figures last.
+// `table` is a reports.tables.Table. A click on a heading sorts, undefined figures last.
 function drawTable(id, table, limit = 12) {
   const search = byId(`${id}-search`);
   const body = element("tbody");

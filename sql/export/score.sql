@@ -74,7 +74,7 @@ _sf_located as (
     select
         *
     {% for name, stage in stages.items() %}
-        , {{ tables.cells(name, models[name], stage.sides) }} as {{ name }}_cells
+        , {{ tables.cells(name, models[name], stage.dimensions) }} as {{ name }}_cells
     {% endfor %}
     from _sf_placed
 ),

@@ -35,17 +35,17 @@
 {%- endmacro %}
 
 {# For each term: where the row's entry is, and what it is multiplied by. #}
-{% macro cells(stage, model, sides) -%}
+{% macro cells(stage, model, dimensions) -%}
     list_transform({{ members(stage, "term", model) }}, lambda i: {
             'factor': coalesce({{ stage }}_slopes[{{ stage }}_term_slope[i]], 1),
             'entry': {{ stage }}_term_start[i]
-            {% for back in range(sides) %}
-                {% set side = "i * " ~ sides ~ " - " ~ back %}
-                + coalesce({{ stage }}_places[{{ stage }}_side_axis[{{ side }}]], 0) * {{ stage }}_side_stride[{{ side }}]
+            {% for back in range(dimensions) %}
+                {% set dimension = "i * " ~ dimensions ~ " - " ~ back %}
+                + coalesce({{ stage }}_places[{{ stage }}_dimension_axis[{{ dimension }}]], 0) * {{ stage }}_dimension_stride[{{ dimension }}]
             {% endfor %}
         })
 {%- endmacro %}
 
 {% macro score(stage, index) -%}
-    list_sum(list_transform({{ stage }}_cells, lambda cell: cell['factor'] * {{ stage }}_entries_{{ index }}[cell['entry']]))
+    list_sum(list_transform({{ stage }}_cells, lambda cell: cell['factor'] * {{ stage }}_values_{{ index }}[cell['entry']]))
 {%- endmacro %}

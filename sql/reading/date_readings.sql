@@ -13,8 +13,7 @@ select
     min(cell, 3) filter (moment is null) as unread
 from (
     select cell, n, {{ cells.date("cell", patterns) }} as moment
-    from {{ table }}
-    where place = {{ place }} and cell <> ''
+    from {{ source }}
 )
 {{ "union all" if not loop.last }}
 {% endfor %}

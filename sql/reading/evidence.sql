@@ -8,7 +8,7 @@ with read as (
         {{ cells.fits("cell", ".") }} as fits_point,
         {{ cells.fits("cell", ",") }} as fits_comma,
         regexp_full_match(cell, '\d+') as is_digits
-    from {{ table }}
+    from {{ source }}
 ),
 
 judged as (

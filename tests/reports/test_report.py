@@ -125,11 +125,11 @@ def test_a_segment_with_little_in_the_holdout_is_uncertain(train, tmp_path):
 def test_the_terms_are_the_true_ones(train):
     terms = packed_data(sales(train).result.report)["terms"]
     price, pair = terms["single"][0], terms["joint"][0]
-    assert price["sides"][0]["column"] == "price"
-    slope = np.polyfit(price["sides"][0]["values"], price["outputs"][0]["table"], 1)[0]
+    assert price["axes"][0]["column"] == "price"
+    slope = np.polyfit(price["axes"][0]["values"], price["outputs"][0]["table"], 1)[0]
     assert slope == pytest.approx(-3, abs=0.15)
-    assert [side["column"] for side in pair["sides"]] == ["channel", "offer"]
-    by_channel = dict(zip(pair["sides"][0]["values"], pair["outputs"][0]["table"], strict=True))
+    assert [axis["column"] for axis in pair["axes"]] == ["channel", "offer"]
+    by_channel = dict(zip(pair["axes"][0]["values"], pair["outputs"][0]["table"], strict=True))
     gap = np.subtract(by_channel["online"], by_channel["shop"])
     assert gap[-1] - gap[0] == pytest.approx(12, abs=2)
 
@@ -141,10 +141,10 @@ def test_a_combination_is_drawn_over_its_three_parts(train):
     axis = Axis(index, cap=len(triple.levels))
     codes = Term((axis,), np.arange(axis.size, dtype=float)[:, None])
     charts = term_charts(Additive(np.zeros(1), (codes,)), recipe, model.bundle.target, rows.x)
-    sides, table = charts["joint"][0]["sides"], charts["joint"][0]["outputs"][0]["table"]
-    assert [side["column"] for side in sides] == [SCRIPT, END, IMAGE]
+    axes, table = charts["joint"][0]["axes"], charts["joint"][0]["outputs"][0]["table"]
+    assert [axis["column"] for axis in axes] == [SCRIPT, END, IMAGE]
     for place in np.ndindex(table.shape):
-        labels = [side["values"][at] for side, at in zip(sides, place, strict=True)]
+        labels = [axis["values"][at] for axis, at in zip(axes, place, strict=True)]
         assert triple.levels[int(table[place])] == " \N{MULTIPLICATION SIGN} ".join(labels)
 
 
