@@ -23,6 +23,9 @@ Output = Annotated[
 Version = Annotated[str | None, Option(help="A version's number or alias. Default: the champion.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 AcceptData = Annotated[bool, Option("--accept-data", help="Take changed data as it is.")]
+Expectations = Annotated[
+    str | None, Option(metavar="FILE", help="Your own Great Expectations suite, in JSON.")
+]
 
 
 def _column(text: str) -> Any:
@@ -82,6 +85,15 @@ def job_of(data: str, **flags: Any) -> "Job":
     from ..spec.config_file import validated
 
     return validated(Job, {"data": data, **flags})
+
+
+def with_suite(config: "Config", file: str | None) -> "Config":
+    """Refuses a faulty suite before a server starts or a row is read."""
+    if file := file or config.expectations:
+        from ..expectations.suites.user_suite import load_suite
+
+        load_suite(file)
+    return config.model_copy(update={"expectations": file})
 
 
 def checked_config(file: Path | None, **flags: Any) -> "Config":

@@ -25,6 +25,7 @@ _KEYS = {
     "levers": ("What the business can change.", '["discount"]'),
     "combinations": ("Crossed columns, beside those that are found.", '[["a", "b", "c"]]'),
     "filters": ("SQL conditions on the rows that are fitted.", '["amount < 1000000"]'),
+    "expectations": ("Your own Great Expectations suite.", '"suite.json"'),
     "algorithm": ("The candidates.", '["glassbox", "glm", "forest", "boosting", "blend"]'),
     "metric": ("Chooses the winner. Default: r2, f1 or f1_macro.", '"log_loss"'),
 }

@@ -33,6 +33,8 @@ def show_training(result: TrainResult) -> None:
         verdict = "promoted" if result.promoted else "not promoted"
         style = "bold green" if result.promoted else "bold yellow"
         say(f"\nVersion {result.version} of {result.name}: {verdict}", style)
+    elif own := [alert for alert in result.alerts if alert.kind == "expectation"]:
+        show_alerts(own)
     say(result.reason)
     say(f"Report: {result.report}")
 

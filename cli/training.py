@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .options import AcceptData, AsJson, checked_config, with_settings
+from .options import AcceptData, AsJson, Expectations, checked_config, with_settings, with_suite
 from .terminal import emit, say
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ NOT_PROMOTED = 4
 @with_settings
 def train(
     config: "Config",
+    expectations: Expectations = None,
     accept_data: AcceptData = False,
     force: Annotated[bool, typer.Option("--force", help="Train although nothing changed.")] = False,
     fail_if_not_promoted: Annotated[
@@ -28,18 +29,24 @@ def train(
     from .flow_runs import run_retrain
     from .summary import show_training
 
-    result = run_retrain(config, accept_data, force)
+    result = run_retrain(with_suite(config, expectations), accept_data, force)
     emit(result, as_json, show_training)
     if fail_if_not_promoted and not result.promoted:
         raise typer.Exit(NOT_PROMOTED)
 
 
 @with_settings
-def check(config: "Config", accept_data: AcceptData = False, as_json: AsJson = False) -> None:
+def check(
+    config: "Config",
+    expectations: Expectations = None,
+    accept_data: AcceptData = False,
+    as_json: AsJson = False,
+) -> None:
     """Read and validate a table. Trains and registers nothing."""
     from .flow_runs import start_without_server
     from .summary import show_check
 
+    config = with_suite(config, expectations)
     start_without_server()
     from ..flows import checking
 
@@ -47,7 +54,7 @@ def check(config: "Config", accept_data: AcceptData = False, as_json: AsJson = F
 
 
 @with_settings
-def init(config: "Config", as_json: AsJson = False) -> None:
+def init(config: "Config", expectations: Expectations = None, as_json: AsJson = False) -> None:
     """Write a commented NAME.toml with what was inferred from a table."""
     from ..spec.errors import InputError
 
@@ -58,6 +65,7 @@ def init(config: "Config", as_json: AsJson = False) -> None:
     from .starter import starter_config
     from .summary import show_check
 
+    config = with_suite(config, expectations)
     start_without_server()
     from ..flows import checking
 

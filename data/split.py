@@ -8,7 +8,7 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 from ..spec.config import Config, Kind
-from ..spec.errors import InputError, ValidationError
+from ..spec.errors import InputError
 from ..spec.table import Alert, Dataset
 from ..sql.engine import ident, macro, render
 from ..sql.table import Table
@@ -122,22 +122,6 @@ def _label_rows(
         raise InputError(f"A filter fails on some row: {str(error).splitlines()[0]}") from None
     _check_weights(rows, config, kinds)
     return rows, alerts + [_filter_alert(rows, condition, kinds) for condition in config.filters]
-
-
-def require_both_sides(rows: Table, config: Config) -> None:
-    training, holdout, outcomes = rows.select(
-        "count_if(_sf_split = 'train' and _sf_trainable), count_if(_sf_split = 'holdout'),"
-        " count(distinct _sf_outcome) filter (_sf_split = 'train' and _sf_trainable)"
-    ).fetchall()[0]
-    if training >= 8 and holdout >= 1 and outcomes >= 2:
-        return
-    key = config.time or config.id
-    cause = f"{key!r} has too few different values" if key else "there are too few different rows"
-    raise ValidationError(
-        f"Too few labelled rows: {training} are left to train on, with {outcomes} different "
-        f"outcomes, and {holdout} to test on, because {cause}"
-        f"{' or the filters leave too few' if config.filters else ''}."
-    )
 
 
 def _days(kinds: dict[str, Kind], column: str | None) -> str | None:

@@ -1,1 +1,1 @@
-"""Great Expectations suites, and the alerts that they raise."""
+"""Whether the data is sound: Great Expectations suites, plain checks, and their alerts."""

@@ -6,12 +6,14 @@ from ..spec.results import CheckResult
 from ..sql.engine import connect
 from ..tasks.features import derive_features
 from ..tasks.ingest import find_champion, ingest, split
-from ..tasks.validate import validate, validate_features
+from ..tasks.validate import validate, validate_features, validate_source
 
 
 def check(config: Config, accept_data: bool = False, against_champion: bool = True) -> CheckResult:
     with Home().workspace() as folder, connect(folder) as db:
         champion = find_champion(config.name) if against_champion else None
-        checked = validate(split(ingest(db, config, champion), champion), champion, accept_data)
+        ingested = ingest(db, config, champion)
+        validation = validate_source(ingested).passed()
+        checked = validate(split(ingested, champion), champion, accept_data, validation)
         features = derive_features(checked)
         return features.findings(validate_features(checked, features.recipe))

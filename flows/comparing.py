@@ -34,7 +34,7 @@ def repeating(bundle: Bundle) -> Config:
     if not snapshot.exists():
         raise InputError(f"The data of version {bundle.version} is no longer in {snapshot}.")
     source = Source(data=str(snapshot)).model_dump(exclude={"columns"})
-    return bundle.manifest.config.for_training().model_copy(update=source)
+    return bundle.manifest.config.for_training().model_copy(update=source | {"expectations": None})
 
 
 def candidate_config(name: str, version: str | None, algorithm: str) -> Config:

@@ -4,7 +4,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..expectations.validation import FailedValidation
 from ..registry.attempts import Attempt, Ending
 from ..runtime.connection import self_hosted
 from ..spec.config import Config
@@ -19,7 +18,7 @@ from ..tasks.register import log_version, publish_tables, register, report, star
 from ..tasks.release import release
 from ..tasks.step import timing
 from ..tasks.train import train
-from ..tasks.validate import log_checks, validate, validate_features
+from ..tasks.validate import log_checks, validate, validate_features, validate_source
 
 
 @self_hosted
@@ -43,15 +42,21 @@ def _steps(
     with connect(folder) as db, timing() as seconds:
         champion = find_champion(config.name)
         ingested = ingest(db, config, champion)
-        if not force and (same := unchanged_result(ingested, accept_data)):
-            return same.model_copy(update={"seconds": seconds})
+        validation = validate_source(ingested)
+        if not (force or validation.stop) and (same := unchanged_result(ingested, accept_data)):
+            alerts = [alert for alert in same.alerts if alert.kind != "expectation"]
+            return same.model_copy(
+                update={"seconds": seconds, "alerts": alerts + validation.alerts}
+            )
         run = start_run(attempt, ingested)
         try:
-            checked = validate(split(ingested, champion), champion, accept_data)
+            validation.passed()
+            checked = validate(split(ingested, champion), champion, accept_data, validation)
+            validation = checked.validation
             features = derive_features(checked)
             validation = validate_features(checked, features.recipe)
-        except FailedValidation as failure:
-            log_checks(run, failure.validation)
+        except BaseException as error:
+            log_checks(run, validation.stopped_by(error))
             raise
         log_checks(run, validation)
         challenger = train(features, folder)

@@ -19,15 +19,15 @@ from .tables import metric_cell
 
 FOLDER = Path(__file__).parent
 
-_templates = jinja2.Environment(
+templates = jinja2.Environment(
     loader=jinja2.FileSystemLoader(FOLDER / "templates"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters.update(number=wording.number, percent=wording.percent, listed=wording.listed)
-_templates.globals.update(
+templates.filters.update(number=wording.number, percent=wording.percent, listed=wording.listed)
+templates.globals.update(
     METRICS=wording.METRICS,
     ALGORITHMS=wording.ALGORITHMS,
     TRAITS=algorithms.ALGORITHMS,
@@ -41,14 +41,14 @@ _templates.globals.update(
 def render_page(charts: dict[str, Any], **values: Any) -> str:
     """The templates read `values` and `charts`, and the scripts read `charts`."""
     data = to_json(charts, inf_nan_mode="null", fallback=lambda array: array.tolist())
-    return _templates.get_template("report.html").render(
+    return templates.get_template("report.html").render(
         values, charts=charts, packed_data=_packed(data), packed_library=_packed(_plotly())
     )
 
 
 def restate(report: Path, result: TrainResult) -> None:
     """Rewrites the parts that say whether the version went live. No user's text can mark one."""
-    parts = _templates.get_template("standing.html").module
+    parts = templates.get_template("standing.html").module
     page = report.read_text("utf-8")
     page = re.sub(r"(?s)<!--(\w+)-->.*?<!--/\1-->", lambda m: getattr(parts, m[1])(result), page)
     with replacing(report) as draft:

@@ -179,6 +179,7 @@ class Config(Source):
     seed: int = Field(0, ge=0, lt=2**31 - 1000)
     dask_address: str | None = None
 
+    expectations: Text | None = None  # the file of the user's own Great Expectations suite
     limits: Limits = Limits()
     gate: Gate = Gate()
     schedule: Schedule = Schedule()
@@ -246,7 +247,7 @@ class Config(Source):
     def recipe_digest(self) -> str:
         """Equal for two configurations that would build the same model from the same data."""
         place = Source.model_fields.keys() - {"columns"}
-        apart = {*place, "name", "dask_address", "gate", "schedule"}
+        apart = {*place, "name", "dask_address", "expectations", "gate", "schedule"}
         recipe = self.model_dump(mode="json", exclude_defaults=True, exclude=apart)
         return hashlib.sha256(json.dumps(recipe, sort_keys=True).encode()).hexdigest()[:16]
 

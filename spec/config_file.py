@@ -10,6 +10,7 @@ import pydantic
 from .config import Config
 from .errors import InputError
 
+_PATHS = ("data", "output", "expectations")
 Section = TypeVar("Section", bound=pydantic.BaseModel)
 
 
@@ -50,7 +51,7 @@ def _anchor_paths(section: dict[str, Any], folder: Path) -> None:
     for key, value in section.items():
         if isinstance(value, dict) and key not in ("expressions", "columns", "history"):
             _anchor_paths(value, folder)
-        elif key in ("data", "output") and isinstance(value, str) and not is_address(value):
+        elif key in _PATHS and isinstance(value, str) and not is_address(value):
             section[key] = str(folder / Path(value).expanduser())
 
 

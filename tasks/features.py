@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 
 from ..data.split import Labelled
-from ..expectations.screening import Screening
-from ..expectations.validation import Validation
+from ..expectations.checks import Validation
+from ..expectations.screening.findings import Screening
 from ..features.encoder import learn_recipe
 from ..features.recipe import Recipe
 from ..features.sources.history import replaced_columns
@@ -29,7 +29,7 @@ class Features:
             classes=dataset.target.classes,
             columns={name: column.kind for name, column in dataset.formats.items()},
             excluded=labelled.excluded,
-            alerts=[*dataset.alerts, *labelled.alerts, *validation.alerts],
+            alerts=validation.alerts,
             strengths=self.screening.strengths,
             combinations=self.recipe.combinations,
         )

@@ -42,7 +42,7 @@ def apply_remedies(result: ImproveResult, file: Path) -> ImproveResult:
 
 def _clues(features: Features) -> Clues:
     found, config = features.screening, features.labelled.config
-    outliers = found.target_outliers
+    outliers = found.outliers.get(config.target)
     determines = [pair.columns for pair in found.determines]
     many_levels = {name for name, column in found.columns.items() if column.levels > LEVEL_CAP}
     return Clues(
@@ -54,7 +54,7 @@ def _clues(features: Features) -> Clues:
             *([parent, child] for child, parent in determines),
         ],
         parents=[parent for child, parent in determines if child in many_levels],
-        duplicates={pair.columns[1]: pair.columns[0] for pair in found.duplicates},
+        duplicates=found.duplicates,
         labels=[
             name
             for name, kind in features.labelled.kinds.items()

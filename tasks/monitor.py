@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from ..bundle.bundle import Bundle
 from ..data.batch import Batch, open_batch
-from ..expectations.drift import ColumnDrift, measure_drift
+from ..expectations.contract.drift import ColumnDrift, measure_drift
 from ..gate.accuracy import Accuracy, measure_accuracy
 from ..registry.stored import load_bundle, read_result
 from ..spec.config import Source

@@ -8,7 +8,7 @@ import tomlkit
 from ..advice.improve.kept import kept_remedies, remedies_in_use
 from ..bundle.warehouse import write_snapshot, write_warehouse
 from ..data.ingest import Ingested
-from ..expectations.validation import Validation
+from ..expectations.checks import Validation
 from ..features.encoder import matrix_sql
 from ..gate.quality import quality_alerts
 from ..registry import packaging, runs

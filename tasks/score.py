@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from ..bundle.bundle import Bundle
 from ..data.batch import Batch, open_batch
-from ..expectations.batch_guard import guard_batch
+from ..expectations.contract.batch_guard import guard_batch
 from ..registry.stored import load_bundle
 from ..spec.config import Source
 from ..spec.errors import ValidationError

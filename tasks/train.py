@@ -10,7 +10,7 @@ from ..advice.explain.drivers import Drivers, study_drivers
 from ..advice.levers.support import keep_support_sample
 from ..bundle.bundle import HOLDOUT_MODEL, SERVED, Bundle
 from ..bundle.manifest import Manifest
-from ..expectations.contract import learn_contract
+from ..expectations.contract.retrain import learn_contract
 from ..features.encoder import training_matrix
 from ..features.matrix import problem_of
 from ..features.training_rows import TrainingRows, holdout_sample, load_rows

@@ -4,15 +4,19 @@ import json
 from dataclasses import dataclass, replace
 
 from ..bundle.bundle import Bundle
-from ..data.split import Labelled, require_both_sides
-from ..expectations import data_suite, feature_suite
-from ..expectations.breaches import REMEDY
-from ..expectations.contract import check_contract
-from ..expectations.screening import Screening, screen
-from ..expectations.validation import Validation
+from ..data.ingest import Ingested
+from ..data.split import Labelled
+from ..expectations.checks import NO_CHECKS, Validation
+from ..expectations.contract.retrain import REMEDY, check_contract, error_check
+from ..expectations.screening.features import check_features
+from ..expectations.screening.findings import Screening
+from ..expectations.screening.screen import screen
+from ..expectations.suites.runner import run_checks
+from ..expectations.suites.user_suite import run_user_suite
 from ..features.recipe import Recipe
 from ..gate.champion import ChampionOnNewData
 from ..registry import runs
+from ..reports.checks import checks_page
 from ..spec.table import Alert
 from .step import step
 
@@ -24,38 +28,59 @@ class Checked:
     validation: Validation
 
 
+def validate_source(ingested: Ingested) -> Validation:
+    """By the user's own suite. It does not raise, since a stop needs a run to be logged to."""
+    path = ingested.config.expectations
+    return run_expectations(ingested, path) if path else NO_CHECKS
+
+
+@step("Running your expectations")
+def run_expectations(ingested: Ingested, path: str) -> Validation:
+    return run_user_suite(ingested, path)
+
+
 @step("Validating the data")
-def validate(labelled: Labelled, champion: Bundle | None, accept_data: bool) -> Checked:
-    validation = _contract(labelled, champion, accept_data).passed() if champion else Validation()
-    screening = screen(labelled, champion.manifest if champion else None)
-    validation += data_suite.validate_data(screening, labelled.config, accept_data)
-    validation.passed()
-    require_both_sides(labelled.rows, labelled.config)
-    return Checked(replace(labelled, excluded=screening.excluded), screening, validation)
+def validate(
+    labelled: Labelled, champion: Bundle | None, accept_data: bool, so_far: Validation = NO_CHECKS
+) -> Checked:
+    validation = Validation.of_reading(labelled.dataset.alerts + labelled.alerts) + so_far
+    if champion:
+        validation = (validation + _contract(labelled, champion, accept_data)).passed()
+    screening = screen(labelled, champion.manifest if champion and not accept_data else None)
+    validation += run_checks("data", labelled.rows, screening.rows, screening.checks)
+    return Checked(replace(labelled, excluded=screening.excluded), screening, validation.passed())
 
 
 @step("Validating the features")
 def validate_features(checked: Checked, recipe: Recipe) -> Validation:
     """Gives all of the run's checks."""
-    rows, config = checked.labelled.rows, checked.labelled.config
-    return (checked.validation + feature_suite.validate_features(rows, recipe, config)).passed()
+    return (checked.validation + check_features(checked.labelled, recipe)).passed()
 
 
 @step("Logging the checks")
 def log_checks(run: runs.Run, validation: Validation) -> None:
-    with runs.uploading(run, "validation") as folder:
-        for name, content in validation.documents.items():
-            (folder / f"{name}.json").write_text(json.dumps(content, indent=1))
+    with runs.uploading(run) as folder:
+        (folder / "checks.html").write_text(checks_page(run.name, validation), "utf-8")
+        for name, (suite, result) in validation.suites.items():
+            if validation.stop:  # perhaps by a check that is in no suite
+                result = result | {"success": False, "meta": {"run_stopped": validation.stop}}
+            (folder / "validation").mkdir(exist_ok=True)
+            for part, content in (("suite", suite), ("result", result)):
+                (folder / f"validation/{name}_{part}.json").write_text(
+                    json.dumps(content, indent=1)
+                )
 
 
 def _contract(labelled: Labelled, champion: Bundle, accept_data: bool) -> Validation:
-    found = check_contract(labelled, champion.manifest, champion.folder)
-    breach = found.stop
-    if not breach and (jump := ChampionOnNewData(champion, labelled).objection_to_data()):
-        breach = f"{jump} {REMEDY}"
-    if breach and not accept_data:
-        return replace(found, stop=f"{breach} Version {champion.version} stays live.")
+    checks = check_contract(labelled, champion.manifest, champion.folder)
+    if not any(check.fails for check in checks):
+        checks.append(error_check(ChampionOnNewData(champion, labelled).objection_to_data()))
+    found = Validation.of(checks)
+    if not found.stop:
+        return found
+    if not accept_data:
+        return replace(found, stop=f"{found.stop} Version {champion.version} stays live.")
     columns = sorted({name for alert in found.alerts for name in alert.columns})
-    message = f"Accepted: {(breach or '').replace(f' {REMEDY}', '')}"
-    alerts = [Alert(kind="drift", columns=columns, message=message)] * bool(breach)
-    return replace(found, alerts=alerts, stop=None)
+    message = f"Accepted: {found.stop.removesuffix(f' {REMEDY}')}"
+    accepted = [replace(c, rule=replace(c.rule, stops=False, remedy="Accepted.")) for c in checks]
+    return Validation(accepted, [Alert(kind="drift", columns=columns, message=message)])

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from labelled_tables import labelled
 
-from stratafit.expectations.screening import screen
+from stratafit.expectations.screening.screen import screen
 from stratafit.features.encoder import scoring_matrix, training_matrix
 from stratafit.spec.features import LEVEL_CAP
 from stratafit.sql.engine import render

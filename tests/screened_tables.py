@@ -8,9 +8,10 @@ import pandas as pd
 from labelled_tables import labelled
 
 from stratafit.bundle.manifest import Manifest
-from stratafit.expectations.contract import check_contract, learn_contract
-from stratafit.expectations.data_suite import validate_data
-from stratafit.expectations.screening import screen
+from stratafit.expectations.checks import Validation
+from stratafit.expectations.contract.retrain import check_contract, learn_contract
+from stratafit.expectations.screening.screen import screen
+from stratafit.expectations.suites.runner import run_checks
 from stratafit.features.encoder import learn_recipe
 from stratafit.spec.results import Record
 from stratafit.sql import table
@@ -38,8 +39,9 @@ class Table:
         manifest = self.champion and self.champion.manifest
         return screen(self.labelled, manifest)
 
-    def validate(self, **options):
-        return validate_data(self.screen(), self.config, **options)
+    def validate(self, accept_data=False):
+        found = screen(self.labelled, None) if accept_data else self.screen()
+        return run_checks("data", self.labelled.rows, found.rows, found.checks)
 
     def recipe(self, excluded=()):
         return learn_recipe(replace(self.labelled, excluded=excluded))
@@ -65,7 +67,7 @@ class Table:
 
     def breach(self):
         manifest, folder = self.champion.manifest, self.champion.folder
-        return check_contract(self.labelled, manifest, folder).stop
+        return Validation.of(check_contract(self.labelled, manifest, folder)).stop
 
 
 def sales(rows, seed=0, stores=5, first_day=0):

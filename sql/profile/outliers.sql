@@ -1,14 +1,16 @@
-{# One row: for each column, how many labelled rows lie beyond each of its pairs of fences. #}
+{# One row: for each column, how many labelled rows lie beyond each of its pairs of fences: the
+   outliers, and the disguised blanks. #}
 select
 {% for column, pairs in fences.items() %}
     [
 {% for fence in pairs %}
-    count(*) filter (
-        {{ column | ident }} not between {{ fence.low | literal }} and {{ fence.high | literal }}
-    {% for value in disguised.get(column, []) %}
-        and {{ column | ident }} != {{ value | literal }}
-    {% endfor %}
-    ){{ "," if not loop.last }}
+    {% set beyond = column | ident ~ " not between " ~ fence.low | literal ~ " and " ~ fence.high | literal %}
+    {% if column in disguised %}
+        {% set is_code = column | ident ~ " in " ~ disguised[column] | literal %}
+    [count(*) filter ({{ beyond }} and not {{ is_code }}), count(*) filter ({{ beyond }} and {{ is_code }})],
+    {% else %}
+    [count(*) filter ({{ beyond }}), 0],
+    {% endif %}
 {% endfor %}
     ]{{ "," if not loop.last }}
 {% endfor %}

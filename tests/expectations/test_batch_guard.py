@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from screened_tables import Table, sales, typed_batch
 
-from stratafit.expectations.batch_guard import guard_batch
+from stratafit.expectations.contract.batch_guard import guard_batch
 
 BATCH = sales(200, seed=1)
 

@@ -43,7 +43,7 @@ def test_each_fault_is_an_alert_and_none_stops(tmp_path, capfd):
         gappy=np.where(rng.random(2000) < 0.4, np.nan, rng.random(2000)),
         same=1,
     )
-    frame = frame.eval("twin = price\nleak = y * 3").assign(
+    frame = frame.eval("copy = price\nleak = y * 3").assign(
         close=frame["y"] + rng.normal(0, 2, 2000)
     )
     frame.loc[0, "change"] = 500
@@ -52,7 +52,7 @@ def test_each_fault_is_an_alert_and_none_stops(tmp_path, capfd):
         ("cardinality", "product"),
         ("missing", "gappy"),
         ("constant", "same"),
-        ("duplicate_columns", "price", "twin"),
+        ("duplicate_columns", "price", "copy"),
         ("leakage", "leak"),
         ("leakage", "close"),
         ("outliers", "change"),
@@ -63,8 +63,8 @@ def test_each_fault_is_an_alert_and_none_stops(tmp_path, capfd):
     assert f'{other:.1%} of the rows fall in "other"' in messages
     assert "30 rows repeat" in messages
     assert validation.stop is None
-    assert validation.documents["data_result"]["statistics"]["unsuccessful_expectations"] == 8
-    json.dumps([validation.suite, validation.result], allow_nan=False)
+    assert validation.suites["data"][1]["statistics"]["unsuccessful_expectations"] == 3
+    json.dumps(validation.suites, allow_nan=False)
     assert capfd.readouterr() == ("", "")
 
 
@@ -106,6 +106,7 @@ def test_disparate_impact_and_proxies(tmp_path):
         ({"limits": {"max_features": 6}}, "7 features"),
         ({"limits": {"max_missing_share": 0.01}}, "'visits' is blank"),
         ({"limits": {"max_outlier_share": 0}}, "'change' has 1 outlier"),
+        ({"id": "channel", "filters": "price < 0"}, "0 are left to train on"),
         ({"ignore": list(sales(1).columns[:-1])}, "No usable feature"),
     ],
 )

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from screened_tables import Table, sales, typed_batch
 
-from stratafit.expectations.drift import measure_drift
+from stratafit.expectations.contract.drift import measure_drift
 
 TRAINING, BATCH = sales(6000, stores=20), sales(4000, seed=1, stores=20)
 

@@ -1,7 +1,7 @@
 import numpy as np
 from screened_tables import Table, sales
 
-from stratafit.expectations.feature_suite import validate_features
+from stratafit.expectations.screening.features import check_features
 from stratafit.features.recipe import Derived
 from stratafit.spec.features import Part
 
@@ -18,7 +18,7 @@ def with_combination(table, stores, cells):
             levels=[str(cell) for cell in range(cells)],
         )
     )
-    return validate_features(table.labelled.rows, recipe, table.config)
+    return check_features(table.labelled, recipe)
 
 
 def test_a_well_covered_combination_raises_nothing(tmp_path):
@@ -43,6 +43,6 @@ def test_a_declared_combination_is_held_to_the_limit(tmp_path):
 def test_a_wide_table_with_few_rows(tmp_path):
     rng = np.random.default_rng(1)
     table = Table(sales(200).assign(**{f"x{i}": rng.random(200) for i in range(50)}), tmp_path)
-    wide, thin = validate_features(table.labelled.rows, table.recipe(), table.config).alerts
+    wide, thin = check_features(table.labelled, table.recipe()).alerts
     assert "57 features" in wide.message
     assert "parameters" in thin.message

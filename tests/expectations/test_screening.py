@@ -91,8 +91,8 @@ def test_a_column_with_a_role_is_never_left_out(tmp_path, role):
 
 
 def test_a_leak_in_the_sample_is_confirmed_on_all_rows(tmp_path, monkeypatch):
-    monkeypatch.setattr("stratafit.expectations.sample.MAX_ROWS", 100)
-    monkeypatch.setattr("stratafit.expectations.sample.MIN_ROWS", 100)
+    monkeypatch.setattr("stratafit.expectations.profile.sample.MAX_ROWS", 100)
+    monkeypatch.setattr("stratafit.expectations.profile.sample.MIN_ROWS", 100)
     table = Table(sales(2000).eval("copy = y"), tmp_path)
     table.db.execute("update labelled set copy = price where (_sf_print >> 20) % 2000 > 1900")
     table.db.execute(
@@ -105,9 +105,10 @@ def test_a_leak_in_the_sample_is_confirmed_on_all_rows(tmp_path, monkeypatch):
 @pytest.mark.parametrize("formula", ["y = income - cost", "y = income * cost", "y = income > cost"])
 def test_a_pair_that_gives_the_target_is_named(tmp_path, rng, formula):
     frame = sales(1500).assign(income=rng.gamma(4, 9, 1500), cost=rng.gamma(4, 9, 1500))
-    found = Table(frame.eval(formula), tmp_path).screen()
-    assert [pair.columns for pair in found.leaking_pairs] == [["income", "cost"]]
-    assert not found.excluded
+    table = Table(frame.eval(formula), tmp_path)
+    leaks = [alert.columns for alert in table.validate().alerts if "together" in alert.message]
+    assert leaks == [["income", "cost"]]
+    assert not table.screen().excluded
 
 
 def test_a_child_determines_its_parent_and_not_the_reverse(tmp_path):
@@ -120,7 +121,7 @@ def test_a_child_determines_its_parent_and_not_the_reverse(tmp_path):
 def test_outliers_cannot_hide_behind_each_other(tmp_path):
     frame = sales(2000)
     frame.loc[:139, "y"] *= 10
-    outliers = Table(frame, tmp_path).screen().target_outliers
+    outliers = Table(frame, tmp_path).screen().outliers["y"]
     assert outliers.count == 140
     assert frame["y"][140:].max() < outliers.high < frame["y"][:140].min()
 

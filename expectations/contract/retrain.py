@@ -1,35 +1,34 @@
 """The data contract: learnt from a version's data, and held against the next retrain's."""
 
 import math
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..bundle.manifest import Manifest
-from ..data.split import Labelled, sampled
-from ..features.recipe import Recipe
-from ..spec.config import Config, Kind
-from ..spec.table import Dataset, Target
-from ..sql.engine import records, render
-from ..sql.table import Table
+from ...bundle.manifest import Manifest
+from ...data.split import Labelled, sampled
+from ...features.recipe import Recipe
+from ...spec.config import Config, Kind
+from ...spec.table import Dataset, Target
+from ...sql.engine import records, render
+from ...sql.table import Table
+from ..checks import Check, Checks, Rule
+from ..profile.sample import draw_sample
+from ..profile.shapes import Outliers
+from ..screening.findings import ColumnProfile, Screening
 from . import breaches
-from .breaches import breach
+from .breaches import REMEDY
 from .drift import histograms_sql
 from .reference import HISTOGRAMS, SEGMENT_COLUMNS, Contract, Driver, stored_table
-from .sample import draw_sample
-from .screening import ColumnProfile, Screening
-from .shapes import Outliers
-from .validation import Measurement, Validation, validate
 
 HISTOGRAM_ROWS = 200_000
 MAIN_SHARE = 0.1  # of the importance
 MOVES_WITH_TIME = 0.9  # a correlation
 
-
-TARGET = breach("target_changed", high=0)
-LOST = breach("column_lost", high=0)
-RETYPED = breach("type_changed", high=0)
-SIZE = breach("share_of_champions_rows", low=0.7)
+TARGET = Rule("Contract: target", "drift", REMEDY, stops=True)
+LOST = Rule("Contract: lost column", "drift", REMEDY, stops=True)
+RETYPED = Rule("Contract: type", "drift", REMEDY, stops=True)
+SIZE = Rule("Contract: rows", "drift", REMEDY, low=0.7, unit="% of the champion's", stops=True)
+ERROR = Rule("Contract: the champion's error", "drift", REMEDY, stops=True)
 
 
 def learn_contract(
@@ -57,7 +56,7 @@ def learn_contract(
     return contract.model_dump(mode="json")
 
 
-def check_contract(labelled: Labelled, champion: Manifest, folder: Path) -> Validation:
+def check_contract(labelled: Labelled, champion: Manifest, folder: Path) -> list[Check]:
     """`folder` is the champion's."""
     rows, config, dataset = labelled.rows, labelled.config, labelled.dataset
     before = champion.config.for_training()
@@ -66,11 +65,8 @@ def check_contract(labelled: Labelled, champion: Manifest, folder: Path) -> Vali
         for name in champion.recipe.inputs
         if name not in config.ignore and not _is_reconfigured(name, before, config)
     ]
-    structure = [
-        *_target(champion.dataset.target, dataset.target),
-        *_types(champion, dataset, used),
-    ]
-    broken = {name for found in structure if found.value for name in found.columns}
+    structure = [_target(champion.dataset.target, dataset.target), *_types(champion, dataset, used)]
+    broken = {name for check in structure if check.fails for name in check.columns}
     if not _is_reconfigured(config.target, before, config):
         used.append(config.target)
     kinds = {name: dataset.formats[name].kind for name in used if name not in broken}
@@ -79,16 +75,19 @@ def check_contract(labelled: Labelled, champion: Manifest, folder: Path) -> Vali
     # In a window that moves on, every old value may honestly go.
     steady = {} if config.gate.rolling_window else kinds
     moving = Contract(**champion.contract).moving
-    return validate(
-        "contract",
-        [
-            *structure,
-            *_size(champion, config, dataset),
-            *breaches.blank_jumps(scopes),
-            *breaches.unit_changes(scopes, moving),
-            *breaches.overwritten(_fullest_bins(rows, champion, steady, segment_by, folder)),
-        ],
-    )
+    bins = _fullest_bins(rows, champion, steady, segment_by, folder)
+    return [
+        *structure,
+        *_size(champion, config, dataset),
+        *breaches.in_scopes(scopes, bins, moving),
+    ]
+
+
+def error_check(jump: str | None) -> Check:
+    """`jump` is the gate's sentence on the champion's error, if that has jumped."""
+    evidence = (jump or "").removesuffix(".")
+    measured = evidence.rpartition(": ")[2] or "no jump"
+    return Check(ERROR, [], measured, "in line with its record", bool(jump), evidence)
 
 
 def _learn_numbers(rows: Table, contract: Contract, recipe: Recipe, kinds: dict[str, Kind]) -> None:
@@ -150,31 +149,29 @@ def _is_reconfigured(column: str, before: Config, now: Config) -> bool:
     return old != new
 
 
-def _target(old: Target, new: Target) -> Iterator[Measurement]:
+def _target(old: Target, new: Target) -> Check:
     def describe(target: Target) -> str:
         classes = ", ".join(map(repr, sorted(target.classes)[:12]))
         return f"{target.column!r} ({f'the classes {classes}' if classes else 'a number'})"
 
     changed = old.column != new.column or set(old.classes) != set(new.classes)
     evidence = f"The target has changed from {describe(old)} to {describe(new)}"
-    yield Measurement(TARGET, [new.column], changed, evidence)
+    return Check(TARGET, [new.column], describe(new), describe(old), changed, evidence)
 
 
-def _types(champion: Manifest, dataset: Dataset, used: list[str]) -> Iterator[Measurement]:
+def _types(champion: Manifest, dataset: Dataset, used: list[str]) -> Checks:
     for name in used:
-        lost = name not in dataset.formats
-        yield Measurement(
-            LOST, [name], lost, f"The champion uses {name!r}, which the data has lost"
-        )
-        if not lost:
+        if name not in dataset.formats:
+            yield LOST.found([name], "lost", f"The champion uses {name!r}, which the data has lost")
+        else:
             old, new = champion.recipe.inputs[name].kind, dataset.formats[name].kind
             # Text moves between these kinds as its number of different values changes.
             changed = old != new and not {old, new} <= {"category", "id", "text"}
             evidence = f"The type of {name!r} has changed from {old} to {new}"
-            yield Measurement(RETYPED, [name], changed, evidence)
+            yield Check(RETYPED, [name], new, f"{old}, as before", changed, evidence)
 
 
-def _size(champion: Manifest, config: Config, dataset: Dataset) -> Iterator[Measurement]:
+def _size(champion: Manifest, config: Config, dataset: Dataset) -> Checks:
     if config.gate.rolling_window:
         return
     rows, old, new = "labelled rows", champion.dataset.rows_used, dataset.rows_used
@@ -184,7 +181,7 @@ def _size(champion: Manifest, config: Config, dataset: Dataset) -> Iterator[Meas
         f"The file seems cut short: it has {new:,} {rows}, {new / old:.0%} of the champion's "
         f"{old:,} (set `gate.rolling_window` if old rows leave on purpose)"
     )
-    yield Measurement(SIZE, [], new / old, evidence)
+    yield SIZE.judge([], new / old, evidence)
 
 
 def _segments_in(rows: Table, champion: Manifest, dataset: Dataset) -> dict[str, Kind]:

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from ..data.split import training_sample
-from ..spec.config import Kind
-from ..spec.table import OUTCOME
-from ..sql.engine import render
-from ..sql.table import Table
+from ...data.split import training_sample
+from ...spec.config import Kind
+from ...spec.table import OUTCOME
+from ...sql.engine import render
+from ...sql.table import Table
 
 MAX_ROWS = 20_000
 MIN_ROWS = 2_000

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from ..sql.engine import literal
+from ...sql.engine import literal
 
 SEGMENT_COLUMNS = "reference_columns.parquet"
 HISTOGRAMS = "reference_histograms.parquet"

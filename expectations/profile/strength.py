@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-from ..data.split import training_sample
-from ..spec.table import OUTCOME
-from ..sql.engine import render
+from ...data.split import training_sample
+from ...spec.table import OUTCOME
+from ...sql.engine import render
 from .sample import Sample
 
 LEAK = 0.995

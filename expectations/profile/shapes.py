@@ -5,8 +5,8 @@ import re
 
 from pydantic import BaseModel
 
-from ..sql.engine import records, render
-from ..sql.table import Table
+from ...sql.engine import records, render
+from ...sql.table import Table
 from .sample import Sample
 
 Z_75, Z_90 = 0.6745, 1.2816  # quantiles of the normal distribution
@@ -38,6 +38,7 @@ class Outliers(BaseModel):
     low: float
     high: float
     count: int = 0  # of the labelled rows beyond the fences
+    disguised: int = 0  # the blanks among those rows, which `count` leaves out
 
 
 def measure_shapes(sample: Sample, columns: list[str]) -> dict[str, Distribution]:
@@ -60,7 +61,7 @@ def find_outliers(
     counts = labelled.run("profile/outliers", fences=fences, disguised=disguised).fetchall()
     found = {}
     for (name, (far, near)), beyond in zip(fences.items(), counts[0], strict=True):
-        far.count, near.count = beyond
+        (far.count, far.disguised), (near.count, near.disguised) = beyond
         found[name] = near if near.count >= CROWD_SHARE * rows + CROWD_ROWS else far
     return found
 

@@ -1,7 +1,7 @@
 """Refusing to score a batch in which a main driver is blank or far out of range throughout."""
 
-from ..bundle.manifest import Manifest
-from ..sql.table import Table
+from ...bundle.manifest import Manifest
+from ...sql.table import Table
 from .reference import Contract
 
 MIN_ROWS = 100

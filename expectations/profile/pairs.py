@@ -4,12 +4,11 @@ There are too many pairs for a query each, so SQL codes the sample and matrix al
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from pydantic import BaseModel
 
-from ..models.rows import Floats
+from ...models.rows import Floats
 from .sample import Sample
 from .strength import LEAK
 
@@ -20,7 +19,7 @@ MIN_CLASS_ROWS = 50
 CANDIDATES = 5  # of the pairs that may give the target, so many are fitted
 
 
-class Pair(BaseModel):
+class Pair(NamedTuple):
     columns: list[str]
     strength: float
 
@@ -32,14 +31,22 @@ class NumericSample:
     names: list[str]
     values: Floats
     outcome: Floats
+    numbers: list[str]
+    labels: list[str]
 
     @classmethod
-    def read(cls, sample: Sample, names: list[str]) -> Self:
+    def read(cls, sample: Sample, names: list[str]) -> Self | None:
+        """None where there are too few columns or rows to tell anything of pairs."""
+        if len(names) < 2:
+            return None
         # Copies of a row would make any column seem to determine the others.
         query = f"select distinct on (print) * from ({sample.sql(names)}) order by print, outcome"
         table = sample.rows.db.sql(query).to_arrow_table()
         values = table["cells"].combine_chunks().flatten().to_numpy(zero_copy_only=False)
-        return cls(names, values.reshape(-1, len(names)), table["outcome"].to_numpy())
+        numbers = [name for name in names if sample.kinds[name] == "number"]
+        labels = [name for name in names if sample.kinds[name] not in ("number", "date")]
+        cells, outcome = values.reshape(-1, len(names)), table["outcome"].to_numpy()
+        return cls(names, cells, outcome, numbers, labels) if len(outcome) >= MIN_ROWS else None
 
     def of(self, names: list[str]) -> Floats:
         return self.values[:, [self.names.index(name) for name in names]]
@@ -52,7 +59,7 @@ def collinear_pairs(cells: NumericSample, numbers: list[str]) -> list[Pair]:
     # One wild row can make two columns correlate; it cannot make their orders agree.
     close = np.tril((linear >= COLLINEAR) & (np.abs(_correlations(_ranks(values))) >= 0.8), -1)
     return [
-        Pair(columns=[numbers[first], numbers[later]], strength=round(linear[later, first], 4))
+        Pair([numbers[first], numbers[later]], round(linear[later, first], 4))
         for later in np.flatnonzero(close.any(axis=1))
         for first in [close[later].argmax()]
     ]
@@ -71,7 +78,7 @@ def determining_pairs(cells: NumericSample, children: list[str], parents: list[s
             expected = by_chance[parent] * len(one)
             if parents[parent] != child and expected >= MIN_ROWS:
                 strength = 1 - (values[one, parent] != values[other, parent]).sum() / expected
-                found.append(Pair(columns=[child, parents[parent]], strength=round(strength, 4)))
+                found.append(Pair([child, parents[parent]], round(strength, 4)))
     return [pair for pair in found if pair.strength >= DETERMINES]
 
 
@@ -84,7 +91,7 @@ def leaking_pairs(cells: NumericSample, numbers: list[str], is_binary: bool) -> 
             strength = _joint_strength(values[:, [*pair, -1]], is_binary)
             best[pair] = max(strength, best.get(pair, 0))
     return [
-        Pair(columns=[numbers[first], numbers[second]], strength=round(strength, 4))
+        Pair([numbers[first], numbers[second]], round(strength, 4))
         for (first, second), strength in best.items()
         if strength >= LEAK
     ]
@@ -106,7 +113,7 @@ def exact_pairs(cells: NumericSample, numbers: list[str]) -> list[Pair]:
         exact = np.isclose(results, y, rtol=1e-3, atol=0) & ~is_trivial
         best = exact[exact.sum(axis=1).argmax()]
         if best.mean() >= 0.5 and len(np.unique(y[best])) >= MIN_ROWS:
-            found.append(Pair(columns=[numbers[i] for i in pair], strength=round(best.mean(), 4)))
+            found.append(Pair([numbers[i] for i in pair], round(best.mean(), 4)))
     return found
 
 

@@ -7,14 +7,14 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ..bundle.manifest import Manifest
-from ..data.expressions import with_expressions
-from ..features.recipe import Recipe
-from ..spec.table import Alert
-from ..sql.engine import records, render
-from ..sql.table import Table
+from ...bundle.manifest import Manifest
+from ...data.expressions import with_expressions
+from ...features.recipe import Recipe
+from ...spec.table import Alert
+from ...sql.engine import records, render
+from ...sql.table import Table
+from ..checks import listing
 from .reference import HISTOGRAMS, Contract, stored_table
-from .validation import listing
 
 TOP_LEVELS = 20  # rarer levels share a bin
 PSI_LIMIT = 0.2

@@ -1,0 +1,1 @@
+"""The statistics behind the checks: shapes, strengths and pairs, on a sample."""

@@ -1,0 +1,44 @@
+"""Measuring the labelled rows, and deciding which columns the models do not get."""
+
+from ...bundle.manifest import Manifest
+from ...data.split import Labelled
+from ..checks import or_none_found
+from ..profile.pairs import NumericSample
+from ..profile.sample import draw_sample
+from ..profile.shapes import measure_shapes
+from . import columns, duplicates, fairness, leakage, size
+from .findings import ColumnProfile, Screening
+
+
+def screen(labelled: Labelled, champion: Manifest | None) -> Screening:
+    """A column that leaks now, and did not for the `champion`, stops the run."""
+    rows, config, kinds = labelled.rows, labelled.config, labelled.kinds
+    summaries = rows.run("profile/columns", columns=kinds).fetchall()[0]
+    profiles = {name: ColumnProfile(**one) for name, one in zip(kinds, summaries, strict=True)}
+    found = Screening(labelled.dataset.target, rows.count(), profiles)
+    protected = {*config.segment_by, *config.levers, *config.keep, config.time or ""}
+    columns.exclude_unusable(found, labelled, protected)
+    sample = draw_sample(rows, kinds)
+    if sample.rows.count() < 2:
+        checks = [*columns.blanks_and_levels(found, labelled)]
+    else:
+        blanks = leakage.exclude_leaks(found, labelled, sample, protected)
+        duplicates.exclude_duplicates(found, labelled, protected)
+        shapes = measure_shapes(sample, list(kinds))
+        matrix = NumericSample.read(
+            sample, [name for name in found.features if name not in labelled.expressions]
+        )
+        checks = [
+            *leakage.single_columns(found, config, blanks, champion),
+            *leakage.single_classes(found, sample),
+            *or_none_found(leakage.late_columns(found), *[leakage.LATE] * bool(config.outcomes)),
+            *leakage.column_pairs(found, matrix),
+            *or_none_found(columns.blanks_and_levels(found, labelled), columns.CONSTANT),
+            *or_none_found(columns.odd_values(found, labelled, shapes), columns.DISGUISED),
+            duplicates.repeated_rows(found, labelled, shapes),
+            *duplicates.repeated_columns(found, matrix, shapes),
+            *size.classes(found, rows),
+            *fairness.sensitive_columns(found, config.sensitive, sample, shapes),
+        ]
+    found.checks = [*size.essentials(found, config.limits), *checks, size.both_sides(labelled)]
+    return found

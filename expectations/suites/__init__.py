@@ -1,0 +1,1 @@
+"""Running Great Expectations suites on rows: ours, and the user's own."""
