@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from ..features.recipe import Derived, Recipe
 from ..models.predictor import SEGMENT, TIME, Predictions, Predictor
 from ..models.rows import Floats, Indexes, Rows
+from ..spec.features import TIMES
 from .bundle import Bundle
 
 REASONS = 3
@@ -22,17 +23,31 @@ class Contributions:
     baseline: Floats
     terms: list[tuple[str, ...]]
     values: Floats  # (rows, terms)
+    logs: Floats | None = None  # where effects multiply: the log of each term's factor
 
 
 def contributions(bundle: Bundle, predictor: Predictor, rows: Rows) -> Contributions:
     """Terms that read the same columns, such as the parts of one date, are added together."""
     explanation = predictor.explain(rows)
     named = [term_columns(bundle.recipe, term) for term in explanation.terms]
-    places = {term: place for place, term in enumerate(sorted(dict.fromkeys(named), key=len))}
+    exposure = [(bundle.recipe.exposure,)] if bundle.recipe.exposure else []
+    places = {
+        term: place for place, term in enumerate(sorted(dict.fromkeys(named + exposure), key=len))
+    }
     values = np.zeros((len(rows), len(places)), order="F")
     for index, term in enumerate(named):
         values[:, places[term]] += explanation.contributions[:, index]
-    return Contributions(explanation.predictions, explanation.baseline, list(places), values)
+    predictions, baseline = explanation.predictions, explanation.baseline
+    if not predictor.multiplies:
+        return Contributions(predictions, baseline, list(places), values)
+    if rows.offset is not None:
+        values[:, places[exposure[0]]] += rows.offset[:, 0]
+        baseline = baseline - rows.offset[:, 0]
+    # The gap from the baseline is shared in proportion to the logs, so that the parts add up.
+    total, baseline = values.sum(axis=1), np.exp(baseline)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        per_log = np.where(total != 0, baseline * np.expm1(total) / total, baseline)
+    return Contributions(predictions, baseline, list(places), values * per_log[:, None], values)
 
 
 def term_columns(recipe: Recipe, term: tuple[int, ...]) -> tuple[str, ...]:
@@ -57,10 +72,12 @@ def reasons(bundle: Bundle, rows: Rows, parts: Contributions) -> list[pa.Array]:
         states = _states(bundle.recipe, rows, parts.terms, largest)
         for chosen, state in zip(largest, states, strict=True):
             amounts = parts.values[np.arange(len(rows)), chosen]
-            sizes = _sizes(amounts)
+            sizes, nothing = _sizes(amounts), "0"
+            if parts.logs is not None:
+                sizes, nothing = _sizes(np.exp(parts.logs[np.arange(len(rows)), chosen])), "1"
             way = _directions(bundle, parts.predictions, amounts)
             text = pc.binary_join_element_wise(way, sizes, ": ", state, "")
-            found.append(pc.if_else(pc.equal(sizes, "0"), "", text))
+            found.append(pc.if_else(pc.equal(sizes, nothing), "", text))
     return found + [pa.repeat("", len(rows))] * (REASONS - len(found))
 
 
@@ -77,7 +94,8 @@ def _largest(values: Floats) -> Indexes:
 def _directions(bundle: Bundle, predictions: Predictions, amounts: Floats) -> pa.Array:
     target, rising = bundle.target, (amounts > 0).astype(int)
     if target.task == "regression":
-        return pa.array([f"{way} {target.column} by " for way in ("Lowers", "Raises")]).take(rising)
+        by = TIMES if bundle.served.multiplies else " by "
+        return pa.array([f"{way} {target.column}{by}" for way in ("Lowers", "Raises")]).take(rising)
     ways = ("Away from", "Towards")
     words = [f"{way} {target.column} = {label} by " for label in target.classes for way in ways]
     explained = 1 if target.task == "binary" else predictions.values.astype(int)
@@ -109,12 +127,19 @@ def _states(
 
 def _phrases(recipe: Recipe, column: str, rows: Rows, chosen: Indexes) -> tuple[pa.Array, Indexes]:
     """The different phrases for a column in the chosen rows, and which one each row has."""
+    if column == recipe.exposure and rows.offset is not None:
+        feature = Derived(name=column, kind="number")
+        return _worded(feature, (recipe.usual_exposure * np.exp(rows.offset[chosen, 0])).round(12))
     if column not in (feature.name for feature in recipe.features):
         return pa.array([f"the trend in {column}"]), np.zeros(len(chosen), np.intp)
     index = recipe.index(column)
-    values = pa.array(rows.x[:, index][chosen]).dictionary_encode()
-    words = _words(recipe.features[index], values.dictionary.to_numpy()).fill_null("blank")
-    return pc.binary_join_element_wise(f"{column} is ", words, ""), values.indices.to_numpy()
+    return _worded(recipe.features[index], rows.x[:, index][chosen])
+
+
+def _worded(feature: Derived, codes: Floats) -> tuple[pa.Array, Indexes]:
+    values = pa.array(codes).dictionary_encode()
+    words = _words(feature, values.dictionary.to_numpy()).fill_null("blank")
+    return pc.binary_join_element_wise(f"{feature.name} is ", words, ""), values.indices.to_numpy()
 
 
 def _words(feature: Derived, values: Floats) -> pa.Array:

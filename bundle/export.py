@@ -46,6 +46,7 @@ def export_sql(bundle: Bundle) -> str:
         recipe=recipe,
         target=bundle.target,
         threshold=predictor.threshold,
+        multiplies=predictor.multiplies,
         never_negative=predictor.never_negative,
         added=["prediction", *(f"probability_{label}" for label in bundle.target.classes)],
         headers=[_header_pattern(column) for column in recipe.inputs],

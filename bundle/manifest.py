@@ -11,7 +11,7 @@ from ..spec.config_file import validated
 from ..spec.results import Record
 from ..spec.table import Dataset
 
-FORMAT = 1
+FORMAT = 2
 
 
 class StoredConfig(BaseModel, extra="allow"):

@@ -42,6 +42,11 @@ def _settings(
     segment_by: Annotated[list[str] | None, _column("Try a model for each of its values.")] = None,
     time: Annotated[str | None, _column("Orders the rows: the newest are the holdout.")] = None,
     id: Annotated[str | None, _column("Rows that share it stay on one side of the split.")] = None,
+    weight: Annotated[str | None, _column("How much each row counts.")] = None,
+    exposure: Annotated[str | None, _column("What the outcome is proportional to.")] = None,
+    outcome_time: Annotated[str | None, _column("When each outcome became known.")] = None,
+    horizon: Annotated[float | None, Option(help="Or: how long after --time, in days.")] = None,
+    sensitive: Annotated[list[str] | None, _column("Check it for fairness. Repeatable.")] = None,
     ignore: Annotated[list[str] | None, _column("Leave it out. Repeatable.")] = None,
     keep: Annotated[list[str] | None, _column("Use it although it is suspect. Repeatable.")] = None,
     levers: Annotated[
@@ -52,13 +57,23 @@ def _settings(
     algorithm: Annotated[
         list[str] | None, Option(help="glassbox, glm, forest, boosting or blend. Repeatable.")
     ] = None,
+    family: Annotated[
+        str | None, Option(help="Of a number: auto, normal, poisson, gamma or tweedie.")
+    ] = None,
+    segment_models: Annotated[
+        str | None, Option(help="best, or own for a model of its own in every segment.")
+    ] = None,
+    find_combinations: Annotated[bool | None, Option(help="Search for three-way effects.")] = None,
+    max_combination_levels: Annotated[int | None, Option(help="Cells in a combination.")] = None,
     metric: Annotated[
-        str | None, Option(help="Chooses the winner: r2, rmse, mae, f1, f1_macro, auc, log_loss...")
+        str | None, Option(help="Chooses the winner: r2, mae, deviance, f1, auc, log_loss...")
     ] = None,
     time_budget: Annotated[float | None, Option(help="Seconds for the leaderboard.")] = None,
     sheet: Sheet = None,
     table: Table = None,
+    query: Annotated[str | None, Option(help="A SELECT on the database.")] = None,
     totals: Annotated[str | None, Option(help="drop or keep the rows that may be totals.")] = None,
+    dask_address: Annotated[str | None, Option(help="A Dask scheduler to fit on.")] = None,
     seed: Annotated[int | None, Option(help="Of the models. The holdout never moves.")] = None,
 ) -> None:
     """Only its signature is used."""

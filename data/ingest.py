@@ -100,7 +100,7 @@ def _too_large(typed: Table, dataset: Dataset) -> list[Alert]:
 
 
 def _needed(config: Config) -> set[str]:
-    single = (config.target, config.time, config.weight, config.outcome_time)
+    single = (config.target, config.time, config.weight, config.exposure, config.outcome_time)
     return {*filter(None, single), *config.segment_by, *config.keep, *config.levers}
 
 

@@ -14,6 +14,7 @@ from ..sql.engine import ident, macro, render
 from ..sql.table import Table
 from .expressions import Expression, columns_read, read_expressions, type_of, with_expressions
 from .ingest import Ingested
+from .sources.cells import counted
 from .time_outliers import ordinary_times, time_outlier_alert
 
 
@@ -103,6 +104,9 @@ def _label_rows(
         ordinary = ordinary_times(derived, time, kinds[config.time] == "date")
         if ordinary:
             alerts.append(time_outlier_alert(derived, config.time, kinds[config.time], ordinary))
+    if config.exposure:
+        has_exposure, found = _exposure_condition(derived, config.exposure, kinds)
+        ordinary, alerts = f"{ordinary or 'true'} and {has_exposure}", alerts + found
     query = render(
         "split/labelled",
         source=derived,
@@ -138,6 +142,20 @@ def _days(kinds: dict[str, Kind], column: str | None) -> str | None:
 def _time_cut(derived: Table, time: str, ordinary: str | None) -> float | None:
     found = derived.run("split/time_cut", time=time, ordinary=ordinary).fetchall()
     return found[0][0] if found else None
+
+
+def _exposure_condition(
+    derived: Table, column: str, kinds: dict[str, Kind]
+) -> tuple[str, list[Alert]]:
+    if kinds.get(column) != "number":
+        raise InputError(f"The exposure {column!r} must be a number.")
+    condition = f"({ident(column)} > 0 and {ident(column)} < 1e30) is true"
+    lacking = derived.count(f"_sf_outcome is not null and not ({condition})")
+    message = (
+        f"The exposure {column!r} is blank, zero or negative in {counted(lacking, 'row')}, neither "
+        "trained nor tested on."
+    )
+    return condition, [Alert(kind="missing", columns=[column], message=message)] * bool(lacking)
 
 
 def _check_weights(rows: Table, config: Config, kinds: dict[str, Kind]) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -45,7 +46,11 @@ def typed(frame: pd.DataFrame, formats: Mapping[str, ColumnFormat]) -> pa.Table:
 
 
 def labelled(
-    db: Connection, frame: pd.DataFrame, y: np.ndarray, monotone: Sequence[int]
+    db: Connection,
+    frame: pd.DataFrame,
+    y: np.ndarray,
+    monotone: Sequence[int],
+    keys: dict[str, Any],
 ) -> Labelled:
     """All rows are training rows. `y` only needs to be a number: no bucket is cut by it."""
     kinds = {str(at): kind_of(frame.iloc[:, at], way) for at, way in enumerate(monotone)}
@@ -57,7 +62,7 @@ def labelled(
     }
     given = Table.of_arrow(db, "given", typed(frame, formats).append_column(OUTCOME, pa.array(y)))
     rows = given.create("table", "labelled", render("split/all_training", source=given))
-    config = Config(data="X", target="y", columns=settings)
+    config = Config(data="X", target="y", columns=settings, **keys)
     target = Target(column="y", task="regression")
     dataset = Dataset(
         rows_read=len(y), rows_used=len(y), fingerprint="", formats=formats, target=target

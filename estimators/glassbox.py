@@ -15,11 +15,12 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 from threadpoolctl import threadpool_limits
 
+from ..data.split import Labelled
 from ..features.encoder import COLUMNS, encode, learn_recipe, training_matrix
 from ..features.recipe import Derived, Recipe
-from ..features.sources import combinations
+from ..features.sources import combinations, outcome
 from ..models.additive import Additive, average
-from ..models.family import Categorical, default_family
+from ..models.family import NUMBER_FAMILIES, Categorical, default_family
 from ..models.glassbox.combinations import find_combinations
 from ..models.glassbox.fit import FOLDS, split
 from ..models.glassbox.splines import Glassbox
@@ -27,7 +28,7 @@ from ..models.jobs import run_jobs
 from ..models.learner import UNLIMITED
 from ..models.rows import Floats, Indexes, Problem, Rows
 from ..spec.config import Task
-from ..spec.errors import ValidationError
+from ..spec.errors import StratafitError, ValidationError
 from ..spec.features import TIMES
 from . import frames
 
@@ -69,7 +70,7 @@ class _Glassbox(BaseEstimator):
         With three or more classes the columns are (term, class).
         """
         frame = self._frame(X, reset=False)
-        effects = self._effects(self._matrix(frame))
+        effects = self._effects(self._rows(frame))
         names = pd.Index([TIMES.join(term) for term in self.terms_])
         if len(self.intercept_) > 1:
             names = pd.MultiIndex.from_product([names, self.classes_])
@@ -77,25 +78,27 @@ class _Glassbox(BaseEstimator):
         return pd.DataFrame(values, frame.index, names)
 
     def _fit(
-        self, X: ArrayLike, y: Floats, sample_weight: ArrayLike | None, task: Task, n_classes: int
+        self, X: ArrayLike, y: Floats, sample_weight: ArrayLike | None, problem: Problem
     ) -> Self:
         frame = self._frame(X, reset=True)
         check_consistent_length(frame, y)
         weight = _weights(sample_weight, y)
         frame, y, weight = frame[weight > 0], y[weight > 0], weight[weight > 0]
         monotone = self._directions()
-        if task == "multiclass" and any(monotone):
+        if problem.task == "multiclass" and any(monotone):
             raise ValueError("monotonic_cst needs a number or two classes to predict.")
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         with threadpool_limits(1):
             rows, problem = self._learn_recipe(
-                frame, y, weight, monotone, Problem([], task, n_classes, seed)
+                frame, y, weight, monotone, replace(problem, seed=seed)
             )
             jobs = [partial(_member, rows, problem, fold) for fold in range(_n_members(rows))]
             members = run_jobs(jobs, effective_n_jobs(self.n_jobs))
-        self.model_ = average(members).centred(rows.x)
+        model = average(members)
+        shift = problem.family.balancing_shift(rows.plus_offset(model.scores(rows.x)), rows)
+        self.model_ = model.scaled(1, shift).centred(rows.x)
         self.intercept_ = self.model_.intercept
-        effects = self._effects(rows.x[:: len(rows) // 5_000 + 1])
+        effects = self._effects(rows.take(slice(None, None, len(rows) // 5_000 + 1)))
         self.terms_ = sorted(effects, key=lambda term: -np.abs(effects[term]).mean())
         return self
 
@@ -104,12 +107,15 @@ class _Glassbox(BaseEstimator):
     ) -> tuple[Rows, Problem]:
         """Gives the rows as `recipe_` codes them, and the problem with their features."""
         with frames.database() as db:
-            labelled = frames.labelled(db, frame, y, monotone)
+            labelled = frames.labelled(db, frame, y, monotone, self._settings(frame))
             try:
                 recipe = learn_recipe(labelled, [COLUMNS])
             except ValidationError:  # every column is blank, so the model will be a constant
                 blank = Derived(name="0", column="0", kind="number")
                 recipe = Recipe(features=[blank], inputs={"0": labelled.dataset.formats["0"]})
+            if problem.task == "regression":
+                recipe = self._with_family(recipe, labelled)
+                problem = replace(problem, distribution=NUMBER_FAMILIES[recipe.family])
             typed = labelled.typed.select().to_arrow_table()
             kept, rows = _without_copies(replace(encode(db, recipe, typed), weight=weight))
             problem = replace(problem, features=recipe.features)
@@ -119,6 +125,20 @@ class _Glassbox(BaseEstimator):
                 rows = replace(rows, x=encode(db, recipe, typed).take(kept).x)
         self.recipe_ = recipe
         return rows, replace(problem, features=recipe.features)
+
+    def _settings(self, frame: pd.DataFrame) -> dict[str, Any]:
+        """Keys of the configuration, with each column named by its place."""
+        return {}
+
+    def _with_family(self, recipe: Recipe, labelled: Labelled) -> Recipe:
+        coded = replace(labelled, rows=training_matrix(recipe, labelled.rows))
+        try:
+            recipe = outcome.learn(recipe, coded)
+        except StratafitError as error:
+            raise ValueError(str(error)) from None
+        if recipe.exposure:
+            recipe.inputs[recipe.exposure] = labelled.dataset.formats[recipe.exposure]
+        return recipe
 
     def _directions(self) -> list[int]:
         given, names = self.monotonic_cst, self._names
@@ -141,9 +161,9 @@ class _Glassbox(BaseEstimator):
             getattr(self, "feature_names_in_", (f"x{i}" for i in range(self.n_features_in_)))
         )
 
-    def _matrix(self, frame: pd.DataFrame) -> Floats:
+    def _rows(self, frame: pd.DataFrame) -> Rows:
         with frames.database() as db:
-            return encode(db, self.recipe_, frames.typed(frame, self.recipe_.inputs)).x
+            return encode(db, self.recipe_, frames.typed(frame, self.recipe_.inputs))
 
     def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
         if not reset:
@@ -158,12 +178,15 @@ class _Glassbox(BaseEstimator):
 
     def _scores(self, X: ArrayLike) -> Floats:
         frame = self._frame(X, reset=False)
-        return self.model_.scores(self._matrix(frame))
+        rows = self._rows(frame)
+        return rows.plus_offset(self.model_.scores(rows.x))
 
-    def _effects(self, x: Floats) -> dict[tuple[str, ...], Floats]:
+    def _effects(self, rows: Rows) -> dict[tuple[str, ...], Floats]:
         effects: dict[tuple[str, ...], Floats] = {}
         recipe, names = self.recipe_, self._names
-        for indexes, effect in self.model_.effects(x):
+        if recipe.exposure and rows.offset is not None:
+            effects[(names[int(recipe.exposure)],)] = rows.offset
+        for indexes, effect in self.model_.effects(rows.x):
             parts = [
                 p for i in indexes for p in recipe.features[i].parts or [recipe.features[i].name]
             ]
@@ -174,13 +197,41 @@ class _Glassbox(BaseEstimator):
 
 
 class GlassboxRegressor(RegressorMixin, _Glassbox):
-    __doc__ = _Glassbox.__doc__
+    __doc__ = f"""{_Glassbox.__doc__}
+    Also takes `family` ("normal", "poisson", "gamma", "tweedie" or "auto") and `exposure`, a
+    column of X. Where effects multiply, the score is the log of the prediction.
+    """
+
+    def __init__(
+        self,
+        *,
+        family: str = "normal",
+        exposure: str | int | None = None,
+        monotonic_cst: Mapping[str, int] | Sequence[int] | None = None,
+        n_jobs: int | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        super().__init__(monotonic_cst=monotonic_cst, n_jobs=n_jobs, random_state=random_state)
+        self.family = family
+        self.exposure = exposure
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        return self._fit(X, _outcome(y, dtype=float), sample_weight, "regression", 0)
+        self._fit(X, _outcome(y, dtype=float), sample_weight, Problem([], "regression"))
+        self.family_ = self.recipe_.family
+        return self
 
     def predict(self, X: ArrayLike) -> Floats:
-        return self._scores(X)[:, 0]
+        scores = self._scores(X)
+        return NUMBER_FAMILIES[self.family_].mean(scores)[:, 0]
+
+    def _settings(self, frame: pd.DataFrame) -> dict[str, Any]:
+        if self.exposure is None:
+            return {"family": self.family}
+        if self.exposure not in frame.columns:
+            raise ValueError(f"The exposure {self.exposure!r} is not a column of X.")
+        if not (pd.to_numeric(frame[self.exposure]) > 0).all():
+            raise ValueError(f"The exposure {self.exposure!r} must be over 0 in every row.")
+        return {"family": self.family, "exposure": str(frame.columns.get_loc(self.exposure))}
 
 
 class GlassboxClassifier(ClassifierMixin, _Glassbox):
@@ -192,7 +243,8 @@ class GlassboxClassifier(ClassifierMixin, _Glassbox):
         self.classes_, codes = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("y has only one class, so there is nothing to tell apart.")
-        return self._fit(X, codes.astype(float), sample_weight, self._task, len(self.classes_))
+        problem = Problem([], self._task, len(self.classes_))
+        return self._fit(X, codes.astype(float), sample_weight, problem)
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """The log-odds of the second class, or with more classes one logit for each."""
@@ -235,7 +287,8 @@ def _without_copies(rows: Rows) -> tuple[Indexes | slice, Rows]:
 
     Either way no row is validated on its copy. Also gives the places of the rows that are kept.
     """
-    features = pd.util.hash_pandas_object(pd.DataFrame(rows.x), index=False)
+    inputs = rows.x if rows.offset is None else np.hstack([rows.x, rows.offset])
+    features = pd.util.hash_pandas_object(pd.DataFrame(inputs), index=False)
     key = pd.util.hash_pandas_object(pd.DataFrame({"x": features, "y": rows.y}), index=False)
     distinct, first, owner = np.unique(key, return_index=True, return_inverse=True)
     if len(distinct) <= len(rows) / 10:  # so few kinds of row that each is bound to recur

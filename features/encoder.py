@@ -14,7 +14,7 @@ from ..sql.engine import Connection
 from ..sql.table import Table
 from .matrix import matrix_columns, to_rows
 from .recipe import Recipe
-from .sources import columns, combinations, history
+from .sources import columns, combinations, history, outcome
 
 
 class FeatureSource(NamedTuple):
@@ -26,8 +26,9 @@ class FeatureSource(NamedTuple):
 
 HISTORY = FeatureSource(history.learn, history.sql)
 COLUMNS = FeatureSource(columns.learn, columns.sql)
+OUTCOME_SCALE = FeatureSource(outcome.learn, outcome.sql)
 COMBINATIONS = FeatureSource(combinations.learn, combinations.sql)
-SOURCES = (HISTORY, COLUMNS, COMBINATIONS)
+SOURCES = (HISTORY, COLUMNS, OUTCOME_SCALE, COMBINATIONS)
 
 
 def learn_recipe(labelled: Labelled, sources: Sequence[FeatureSource] = SOURCES) -> Recipe:
@@ -37,11 +38,12 @@ def learn_recipe(labelled: Labelled, sources: Sequence[FeatureSource] = SOURCES)
         time=config.time,
         time_kind=kinds[config.time] if config.time else "number",
     )
-    for source in sources:
-        recipe = source.learn(recipe, labelled)
-        widened = source.sql(recipe, str(labelled.rows), history.TRAINING_READER)
-        labelled = replace(labelled, rows=_with_lookups(labelled.rows.db, recipe, widened))
+    for place, source in enumerate(sources):
+        so_far = _through(sources[:place], recipe, str(labelled.rows), history.TRAINING_READER)
+        rows = _with_lookups(labelled.rows.db, recipe, so_far)
+        recipe = source.learn(recipe, replace(labelled, rows=rows))
     needed = {feature.column for feature in recipe.features} | {recipe.time, *recipe.segment_by}
+    needed.add(recipe.exposure)
     needed |= {column for feature in recipe.histories for column in feature.by}
     read = {c for name, e in labelled.expressions.items() if name in needed for c in e.columns}
     # An expression may build on another, which then reads only some of the same columns.
@@ -52,7 +54,7 @@ def learn_recipe(labelled: Labelled, sources: Sequence[FeatureSource] = SOURCES)
 
 def matrix_sql(recipe: Recipe, typed: str, reader: str = history.SERVED_READER) -> str:
     """The relation `typed` with the matrix: `_sf_x0`..., `_sf_segment` and `_sf_time`."""
-    return _through_sources(recipe, with_expressions(typed, recipe.expressions), reader)
+    return _through(SOURCES, recipe, with_expressions(typed, recipe.expressions), reader)
 
 
 def scoring_matrix(recipe: Recipe, typed: Table, holdout: bool = False) -> Table:
@@ -63,7 +65,7 @@ def scoring_matrix(recipe: Recipe, typed: Table, holdout: bool = False) -> Table
 
 def training_matrix(recipe: Recipe, labelled: Table) -> Table:
     """No feature of a row has seen the row's own outcome."""
-    coded = _through_sources(recipe, str(labelled), history.TRAINING_READER)
+    coded = _through(SOURCES, recipe, str(labelled), history.TRAINING_READER)
     return _with_lookups(labelled.db, recipe, coded)
 
 
@@ -78,8 +80,8 @@ def encode(db: Connection, recipe: Recipe, typed: pa.Table, holdout: bool = Fals
     return to_rows(recipe, db.sql(query + order).to_arrow_table())
 
 
-def _through_sources(recipe: Recipe, relation: str, reader: str) -> str:
-    for source in SOURCES:
+def _through(sources: Sequence[FeatureSource], recipe: Recipe, relation: str, reader: str) -> str:
+    for source in sources:
         relation = source.sql(recipe, relation, reader)
     return relation
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from ..models.family import NUMBER_FAMILIES
 from ..models.rows import Problem, Rows
 from ..spec.environment import cores
 from ..spec.table import Target
@@ -15,7 +16,12 @@ BATCH_ROWS = 122_880  # one DuckDB row group
 
 def matrix_columns(recipe: Recipe) -> list[str]:
     codes = [f"_sf_x{index}" for index in range(len(recipe.features))]
-    return codes + ["_sf_segment"] * bool(recipe.segment_by) + ["_sf_time"] * bool(recipe.time)
+    context = {
+        "_sf_segment": recipe.segment_by,
+        "_sf_time": recipe.time,
+        "_sf_offset": recipe.exposure,
+    }
+    return codes + [name for name, is_used in context.items() if is_used]
 
 
 def to_rows(recipe: Recipe, table: pa.Table | pa.RecordBatch) -> Rows:
@@ -27,7 +33,7 @@ def to_rows(recipe: Recipe, table: pa.Table | pa.RecordBatch) -> Rows:
     x = np.empty((table.num_rows, len(recipe.features)), order="F")
     for index in range(x.shape[1]):
         x[:, index] = column(f"_sf_x{index}")
-    outcome = column("_sf_outcome")
+    outcome, offset = column("_sf_outcome"), column("_sf_offset")
     return Rows(
         x=x,
         y=None if outcome is None else outcome.astype(float),
@@ -37,8 +43,10 @@ def to_rows(recipe: Recipe, table: pa.Table | pa.RecordBatch) -> Rows:
         known=column("_sf_known"),
         key=column("_sf_key"),
         trainable=column("_sf_trainable"),
+        offset=None if offset is None else offset[:, None],
     )
 
 
 def problem_of(recipe: Recipe, target: Target, seed: int) -> Problem:
-    return Problem(recipe.features, target.task, len(target.classes), seed, cores())
+    family = None if target.classes else NUMBER_FAMILIES[recipe.family]
+    return Problem(recipe.features, target.task, len(target.classes), seed, cores(), family)

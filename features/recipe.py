@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from ..data.expressions import Expression
-from ..spec.config import Kind
+from ..spec.config import FamilyName, Kind
 from ..spec.features import Feature, Part
 from ..spec.table import ColumnFormat
 
@@ -41,6 +41,10 @@ class Recipe(BaseModel):
     segments: list[str] = []
     time: str | None = None
     time_kind: Kind = "number"
+    family: FamilyName = "normal"  # of a number
+    family_reason: str = ""
+    exposure: str | None = None
+    usual_exposure: float = 1  # it gives no offset, and stands in for a blank
     # The Arrow tables that the SQL joins as `_sf_<name>`. Each is stored as a file of its own.
     lookups: dict[str, Any] = Field(default_factory=dict, exclude=True)
 

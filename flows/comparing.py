@@ -8,7 +8,7 @@ from ..data.split import split_rows
 from ..features.encoder import training_matrix
 from ..features.training_rows import load_rows
 from ..gate.champion import ChampionOnNewData
-from ..models.metrics.paired import loss_for, losses_on
+from ..models.metrics.paired import losses_on
 from ..registry.catalog import existing_catalog
 from ..registry.stored import load_bundle
 from ..spec.config import Config, Source
@@ -54,7 +54,7 @@ def compare(name: str, first: str, second: str) -> Duel:
         labelled = split_rows(ingested, newer.manifest.split, older.seen)
         matrix = training_matrix(newer.recipe, labelled.rows)
         rows = load_rows(matrix, newer.recipe, labelled.config)
-        loss = loss_for(newer.target.task, labelled.config)
+        loss = newer.manifest.record.loss
         losses = losses_on(loss, rows.holdout, newer.holdout_model.predict(rows.holdout))
         champion = ChampionOnNewData(older, labelled).duel(loss, rows, losses)
     if champion.paired is None:

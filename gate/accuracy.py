@@ -6,7 +6,7 @@ from pydantic import BaseModel
 from ..bundle.bundle import Bundle
 from ..data.batch import Batch, retype
 from ..models.metrics.figures import measure
-from ..models.metrics.paired import as_figure, losses_on
+from ..models.metrics.paired import as_figure, figure_in, is_root, losses_on
 from ..models.rows import Indexes, Rows
 from ..spec.config import Loss
 from ..spec.errors import InputError
@@ -85,16 +85,16 @@ def _standing(bundle: Bundle, rows: Rows, record: Record | None) -> Standing:
         error=as_figure(loss, losses_on(loss, rows, predictions).mean()),
         record=as_figure(loss, record.mean) if record else None,
         jump=error_jump(record, rows, predictions) if record else None,
-        metrics=measure(predictions, rows.y, bundle.target.task).metrics,
+        metrics=measure(predictions, rows.y, bundle.served.family).metrics,
     )
 
 
 def _segment_record(whole: Record, segment: Segment) -> Record | None:
     """Some segments are always harder than others, so none is held to the overall record."""
-    error, rows = segment.metrics.get(whole.loss), segment.metrics.get("observations") or 0
+    error, rows = figure_in(segment, whole.loss), segment.metrics.get("observations") or 0
     if error is None or rows < LEAST_TESTED:
         return None
-    mean = error**2 if whole.loss == "rmse" else error
+    mean = error**2 if is_root(whole.loss) else error
     deviation = whole.deviation * max(1, mean / whole.mean if whole.mean else 1)
     return whole.model_copy(update={"rows": int(rows), "mean": mean, "deviation": deviation})
 

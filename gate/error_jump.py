@@ -15,7 +15,7 @@ JUMP_IN_TIME = 2.0  # rows further ahead are honestly harder, and seasons move t
 JUMP_WITHOUT_SKILL = 1.1
 SEGMENT_ROWS = 20
 SEGMENT_SURE = 4.5  # there may be thousands of segments
-SEGMENT_JUMP = {"rmse": 3.0, "mae": 3.0, "log_loss": 2.0}
+SEGMENT_JUMP, SEGMENT_JUMP_OF_CLASSES = 3.0, 2.0
 
 Predicted = tuple[Rows, Predictions]
 
@@ -57,7 +57,8 @@ def segment_jump(
     least = 0.03 * as_figure(record.loss, record.baseline)
     for code in np.flatnonzero(sure & (np.minimum(before.rows, after.rows) >= SEGMENT_ROWS)):
         now, then = (as_figure(record.loss, means[code]) for means in (average, usual))
-        if now < max(SEGMENT_JUMP[record.loss] * then, then + least):
+        jump = SEGMENT_JUMP_OF_CLASSES if record.loss == "log_loss" else SEGMENT_JUMP
+        if now < max(jump * then, then + least):
             continue
         own = rows.segment == code
         if predictions.probabilities is not None or _far_off(rows.y[own], predictions.values[own]):
@@ -80,5 +81,5 @@ def _no_skill(record: Record, rows: Rows, predictions: Predictions) -> bool:
     if predictions.probabilities is None:
         # Spread, not size: a level that has moved leaves the ranking of the rows right.
         return bool(np.var(rows.y - predictions.values) >= np.var(rows.y))
-    guess = guess_losses("log_loss", rows.y, rows.y, predictions.probabilities.shape[1])
+    guess = guess_losses("log_loss", rows, rows, predictions.probabilities.shape[1])
     return bool(losses_on(record.loss, rows, predictions).mean() >= guess.mean())

@@ -12,13 +12,14 @@ from .verdict import Refit, has_skill
 
 TOO_GOOD = 0.999
 REFIT_SAMPLE = 5_000
+NOTABLE_BIAS = 0.01
+NAMED = 5  # segments in one alert
 
 
 def against_guessing(
     loss: Loss, holdout_model: Predictor, rows: TrainingRows, n_classes: int
 ) -> Paired:
-    assert rows.training.y is not None and rows.holdout.y is not None
-    guess = guess_losses(loss, rows.training.y, rows.holdout.y, n_classes)
+    guess = guess_losses(loss, rows.training, rows.holdout, n_classes)
     return Paired(
         loss,
         guess,
@@ -39,6 +40,35 @@ def refit_losses(
 
 
 def quality_alerts(
+    baseline: Paired, evaluation: Evaluation, importance: dict[str, float]
+) -> list[Alert]:
+    found = [*_skill_alerts(baseline, evaluation, importance), *_missed_segments(evaluation)]
+    bias = evaluation.metrics.get("bias")
+    if evaluation.metric == "mae" and bias is not None and abs(bias) >= NOTABLE_BIAS:
+        message = (
+            "By MAE, the model predicts the typical row, not the average: its holdout predictions "
+            f"add up to {1 + bias:.0%} of the true total. For totals, leave out `metric`."
+        )
+        found.append(Alert(kind="quality", columns=[], message=message))
+    return found
+
+
+def _missed_segments(evaluation: Evaluation) -> list[Alert]:
+    missed = [
+        f"{segment.value!r} ({sum(segment.confusion[1]):,} missed)"
+        for segment in evaluation.segments
+        if evaluation.threshold is not None and segment.confusion
+        if segment.metrics.get("recall") == 0
+    ]
+    named = ", ".join(missed[:NAMED]) + f" and {len(missed) - NAMED:,} more" * (len(missed) > NAMED)
+    message = (
+        f"Recall is 0 in {named}: no positive holdout row there reaches the threshold. Rank those "
+        "rows by their probability, or lower the threshold with `costs`."
+    )
+    return [Alert(kind="quality", columns=[], message=message)] * bool(missed)
+
+
+def _skill_alerts(
     baseline: Paired, evaluation: Evaluation, importance: dict[str, float]
 ) -> list[Alert]:
     skill = baseline.compare()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from ..models.metrics.paired import LOSS_NAMES, Paired, as_figure, describe, record_of
+from ..models.metrics.paired import LOSS_NAMES, Paired, as_figure, describe, figure_in, record_of
 from ..spec.results import Comparison, Evaluation, Record, Verdict
 
 LEAST_SKILL = 0.001  # of the baseline's loss: two guesses differ by less
@@ -87,7 +87,7 @@ def has_skill(skill: Comparison, evaluation: Evaluation) -> bool:
         return True
     lines = {line.algorithm: line.folds for line in evaluation.leaderboard}
     pairs = zip(lines["baseline"], lines[evaluation.algorithm], strict=False)
-    losses = [(guess.metrics.get(skill.loss), own.metrics.get(skill.loss)) for guess, own in pairs]
+    losses = [(figure_in(guess, skill.loss), figure_in(own, skill.loss)) for guess, own in pairs]
     gains = np.array([1 - own / guess for guess, own in losses if guess and own is not None])
     if skill.high < 0 and len(gains):
         return bool(gains.mean() > -skill.change / 4)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ..spec.config import Task
+from ..spec.config import Loss, Metric, Task
 
 if TYPE_CHECKING:
     from .rows import Rows
@@ -22,6 +22,7 @@ Floats = NDArray[Any]  # of single or double precision
 
 SMALLEST_PROBABILITY = 1e-15
 NEWTON_STEPS = 12
+LARGEST_LOG = 200  # of a mean: even its square is finite
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Family(ABC):
     n_scores: int = 1
 
     task: ClassVar[Task] = "regression"
+    loss: ClassVar[Loss]  # the name of `losses`
     objective: ClassVar[dict[str, Any]]  # LightGBM's settings for this loss
     bounds: ClassVar[tuple[float, float]] = (0, np.inf)  # of the mean
     # Scores are in the outcome's unit, and the loss is a parabola. So the outcome can be
@@ -59,11 +61,28 @@ class Family(ABC):
     def hessian_times(self, change: Floats, mean: Floats, weight: Floats) -> Floats:
         return self.curvature(mean, weight) * change
 
-    def losses(self, scores: Floats, y: Floats, absolute: bool = False) -> Floats:
-        """What models are compared on, for each row: log loss, deviance or `absolute` error."""
-        if absolute:
-            return np.abs(y - self.mean(scores)[:, 0])
-        return 2 * self.half_deviance(scores, y)
+    def loss_for(self, metric: Metric | None) -> Loss:
+        """What models are compared on. F1 and its like are too noisy to decide on."""
+        return _METRIC_LOSSES.get(metric or "", self.loss)
+
+    def losses(self, scores: Floats, y: Floats, loss: Loss | None = None) -> Floats:
+        """Each row's deviance or log loss, or else another `loss`."""
+        if loss in (None, self.loss):
+            return 2 * self.half_deviance(scores, y)
+        return number_losses(loss or self.loss, y, self.mean(scores)[:, 0])
+
+    def dispersion(self, scores: Floats, y: Floats) -> Floats:
+        """Each row's squared Pearson residual."""
+        mean = self.mean(scores)
+        return (self.gradient(self.targets(y), mean, 1.0) ** 2 / self.curvature(mean, 1.0))[:, 0]
+
+    def outcome_unit(self, rows: Rows) -> float:
+        """A solver fits the outcome in this unit, so that its penalties mean the same in any."""
+        return 1.0
+
+    def balancing_shift(self, scores: Floats, rows: Rows) -> float:
+        """What makes the means add up to the outcomes, where a fit does not by itself."""
+        return 0.0
 
     def targets(self, y: Floats) -> Floats:
         """The outcome in the shape of the mean."""
@@ -71,13 +90,6 @@ class Family(ABC):
 
     def residuals(self, scores: Floats, y: Floats) -> Floats:
         return self.targets(y) - self.mean(scores)
-
-    def to_interval_scale(self, values: Floats) -> Floats:
-        """Outcomes on the scale on which errors are about symmetric."""
-        return values
-
-    def from_interval_scale(self, values: Floats) -> Floats:
-        return values
 
     def best_constant(self, rows: Rows) -> Floats:
         """(scores,): the best that can be added to the rows' offset without any feature."""
@@ -98,9 +110,19 @@ class Family(ABC):
         return np.array([np.average(y, weights=weight)])
 
 
-class Normal(Family):
+class Numeric(Family):
+    has_dispersion = True
+    known_dispersion: ClassVar[bool] = False  # the likelihood is that of a dispersion of 1
+
+    @abstractmethod
+    def saturated_misfit(self, y: Floats, dispersion: Floats) -> Floats:
+        """-2 log-likelihood of a perfect prediction."""
+
+
+class Normal(Numeric):
+    loss = "rmse"
     objective: ClassVar = {"objective": "l2"}
-    linear = has_dispersion = True
+    linear = True
 
     def link(self, mean: Floats) -> Floats:
         return mean
@@ -114,10 +136,92 @@ class Normal(Family):
     def curvature(self, mean: Floats, weight: Any) -> Floats:
         return weight
 
+    def saturated_misfit(self, y: Floats, dispersion: Floats) -> Floats:
+        return np.log(2 * np.pi * dispersion)
+
+
+class Tweedie(Numeric):
+    """Effects multiply, and the variance grows as the mean to the `power`. Zeros may be many."""
+
+    power: ClassVar[float] = 1.5
+    loss: ClassVar[Loss] = "root_tweedie_deviance"
+    objective: ClassVar = {"objective": "tweedie", "tweedie_variance_power": power}
+
+    def link(self, mean: Floats) -> Floats:
+        return np.log(np.maximum(mean, np.exp(-LARGEST_LOG)))
+
+    def mean(self, scores: Floats) -> Floats:
+        return np.exp(np.clip(scores, -LARGEST_LOG, LARGEST_LOG))
+
+    def half_deviance(self, scores: Floats, y: Floats) -> Floats:
+        root = np.sqrt(self.mean(scores)[:, 0])
+        return 2 * (np.sqrt(np.maximum(y, 0)) - root) ** 2 / root
+
+    def curvature(self, mean: Floats, weight: Any) -> Floats:
+        return mean ** (2 - self.power) * weight
+
+    def gradient(self, targets: Floats, mean: Floats, weight: Any) -> Floats:
+        return (targets - mean) / mean ** (self.power - 1) * weight
+
+    def saturated_misfit(self, y: Floats, dispersion: Floats) -> Floats:
+        """By the saddlepoint approximation; exact for a zero."""
+        return np.log(np.where(y > 0, 2 * np.pi * dispersion * np.abs(y) ** self.power, 1))
+
+    def outcome_unit(self, rows: Rows) -> float:
+        return float(np.average(rows.outcome, weights=rows.unit_weights)) or 1.0
+
+    def balancing_shift(self, scores: Floats, rows: Rows) -> float:
+        weight = rows.unit_weights
+        actual, expected = weight @ rows.outcome, weight @ self.mean(scores)[:, 0]
+        return float(np.log(actual / expected)) if actual > 0 else 0.0
+
+    def best_constant(self, rows: Rows) -> Floats:
+        """Total over total exposure. Where all outcomes are zero, as if one more row were 1."""
+        weight = rows.unit_weights
+        exposure = self.mean(rows.plus_offset(np.zeros(1)))[:, 0]
+        return self.link(np.array([(weight @ rows.outcome or 1) / (weight @ exposure)]))
+
+
+class Poisson(Tweedie):
+    """For counts. Their noise may be larger than a true Poisson's."""
+
+    power, known_dispersion = 1, True
+    loss = "root_poisson_deviance"
+    objective: ClassVar = {"objective": "poisson", "poisson_max_delta_step": 0.1}
+
+    def half_deviance(self, scores: Floats, y: Floats) -> Floats:
+        mean, y = self.mean(scores)[:, 0], np.maximum(y, 0)
+        return y * np.log(np.where(y > 0, y / mean, 1)) - y + mean
+
+    def saturated_misfit(self, y: Floats, dispersion: Floats) -> Floats:
+        from scipy.special import gammaln, xlogy
+
+        return 2 * (gammaln(y + 1) - xlogy(y, y) + y) / dispersion
+
+
+class Gamma(Tweedie):
+    """For positive amounts, whose errors are a share of their size."""
+
+    power = 2
+    loss = "root_gamma_deviance"
+    objective: ClassVar = {"objective": "gamma"}
+
+    def half_deviance(self, scores: Floats, y: Floats) -> Floats:
+        """New rows may hold a zero, which counts as a tiny share of its prediction."""
+        share = np.where(y > 0, y / self.mean(scores)[:, 0], 1e-3)
+        return share - 1 - np.log(share)
+
+    def saturated_misfit(self, y: Floats, dispersion: Floats) -> Floats:
+        from scipy.special import gammaln
+
+        shape = 1 / dispersion
+        return 2 * (gammaln(shape) - shape * np.log(shape) + shape + self.link(y))
+
 
 class Categorical(Family):
     """`y` is the index of a class."""
 
+    loss = "log_loss"
     bounds = (0, 1)
 
     def probabilities(self, scores: Floats) -> Floats:
@@ -152,7 +256,7 @@ class Binomial(Categorical):
     def half_deviance(self, scores: Floats, y: Floats) -> Floats:
         return np.logaddexp(0, (1 - 2 * y) * scores[:, 0])
 
-    def losses(self, scores: Floats, y: Floats, absolute: bool = False) -> Floats:
+    def losses(self, scores: Floats, y: Floats, loss: Loss | None = None) -> Floats:
         return self.half_deviance(scores, y)
 
 
@@ -176,7 +280,7 @@ class Multinomial(Categorical):
         logits = scores - scores.max(axis=1, keepdims=True)
         return np.log(np.exp(logits).sum(axis=1)) - logits[np.arange(len(y)), y.astype(int)]
 
-    def losses(self, scores: Floats, y: Floats, absolute: bool = False) -> Floats:
+    def losses(self, scores: Floats, y: Floats, loss: Loss | None = None) -> Floats:
         return log_losses(self.mean(scores), y)
 
     def hessian_times(self, change: Floats, mean: Floats, weight: Floats) -> Floats:
@@ -188,13 +292,28 @@ class Multinomial(Categorical):
 
 # By the name that is stored. The first of a task is its default.
 FAMILIES: dict[str, type[Family]] = {
-    kind.__name__: kind for kind in (Normal, Binomial, Multinomial)
+    kind.__name__: kind for kind in (Normal, Poisson, Gamma, Tweedie, Binomial, Multinomial)
 }
+NUMBER_FAMILIES = {kind.__name__.lower(): kind() for kind in (Normal, Poisson, Gamma, Tweedie)}
+_METRIC_LOSSES: dict[str, Loss] = {
+    "r2": "rmse", "rmse": "rmse", "mse": "rmse", "mae": "mae", "rmsle": "rmsle",
+}  # fmt: skip
 
 
 def default_family(task: Task, n_classes: int = 0) -> Family:
     kind = next(kind for kind in FAMILIES.values() if kind.task == task)
     return kind(n_classes if task == "multiclass" else 1)
+
+
+def number_losses(loss: Loss, y: Floats, predicted: Floats) -> Floats:
+    """Of any model's predictions, so one of zero or less counts as the least positive outcome."""
+    if loss in ("rmse", "mae"):
+        return np.abs(y - predicted) ** (1 if loss == "mae" else 2)
+    if loss == "rmsle":
+        return (np.log1p(y.clip(0)) - np.log1p(predicted.clip(0))) ** 2
+    family = next(family for family in NUMBER_FAMILIES.values() if family.loss == loss)
+    least = y[y > 0].min() if (y > 0).any() else 1.0
+    return family.losses(family.link(np.where(predicted > 0, predicted, least))[:, None], y)
 
 
 def log_losses(chances: Floats, y: Floats) -> Floats:

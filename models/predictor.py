@@ -12,7 +12,7 @@ import numpy as np
 from ..spec.environment import cores
 from .additive import Additive
 from .algorithms import ALGORITHMS
-from .family import FAMILIES, Categorical, Family, default_family
+from .family import FAMILIES, LARGEST_LOG, Categorical, Family, Tweedie, default_family
 from .jobs import ahead
 from .model import Model, Share, batches, table_shares
 from .rows import Floats, Indexes, Rows
@@ -30,7 +30,8 @@ class Predictions:
     probabilities: Floats | None = None  # (rows, classes)
     low: Floats | None = None
     high: Floats | None = None
-    spread: Floats | None = None  # of a forest's trees, on the scale of the scores
+    spread: Floats | None = None  # of a forest's trees: in the outcome's unit, or in log-odds
+    exposure: Floats | None = None  # what the rows' offset multiplies them by
 
     @classmethod
     def of(cls, scores: Floats, family: Family, threshold: float | None = None) -> Self:
@@ -66,24 +67,33 @@ class Predictor:
     trend: Additive | None = None  # over `with_context`
     correction: Additive | None = None  # over `with_context`; zero but for the pooled segments
     own: dict[int, Model] = field(default_factory=dict)
-    # The log of the interval's half-width, over the columns (prediction, segment).
+    # The logs of the interval's reach below and above the score, over (prediction, segment).
     widths: Additive | None = None
     never_negative: bool = False
 
     def predict(self, rows: Rows) -> Predictions:
         plain = self.predictions_from(self.scores(rows), rows)
         if ALGORITHMS[self.algorithm].has_spread:
-            plain = replace(plain, spread=self._spread(rows, self._explained_score(plain)))
+            spread = self._spread(rows, self._explained_score(plain))
+            plain = replace(plain, spread=spread * plain.values if self.multiplies else spread)
         return plain
 
     def predictions_from(self, scores: Floats, rows: Rows) -> Predictions:
         plain = Predictions.of(self.floored(scores), self.family, self.threshold)
+        if self.multiplies and rows.offset is not None:
+            plain = replace(plain, exposure=self.family.mean(rows.offset)[:, 0])
         if self.widths is None:
             return plain
-        half = np.exp(self.widths.scores(width_inputs(plain.values, rows))[:, 0])
-        centre = self.family.to_interval_scale(plain.values)
-        low, high = map(self.family.from_interval_scale, (centre - half, centre + half))
+        reach = np.exp(self.widths.scores(width_inputs(plain.values, rows)))
+        ends = plain.scores + np.column_stack([-reach[:, 0], reach[:, -1]])
+        low, high = self.family.mean(ends).T
+        if self.multiplies:
+            low[ends[:, 0] < -LARGEST_LOG] = 0
         return replace(plain, low=self.floored(low), high=high)
+
+    @property
+    def multiplies(self) -> bool:
+        return isinstance(self.family, Tweedie)
 
     def floored(self, scores: Floats) -> Floats:
         return np.maximum(scores, 0) if self.never_negative else scores
@@ -150,7 +160,7 @@ class Predictor:
         model = Model.load(folder / "global")
         if described := stored.pop("family", None):
             family = FAMILIES[described.pop("name")](**described)
-        else:  # the first release stored the task alone
+        else:  # format 1 stored the task alone
             family = default_family(stored.pop("task"), len(model.additive.intercept))
         return cls(family=family, model=model, own=own, **stored | tables)
 

@@ -90,7 +90,7 @@ class _Derivatives:
 
     def __init__(self, rows: Rows, scores: Floats, problem: Problem, groups: Groups | None):
         self.family, self.groups, self.scores = problem.family, groups, scores.copy()
-        self.targets = self.family.targets(rows.outcome)
+        self.y, self.targets = rows.outcome, self.family.targets(rows.outcome)
         weight = rows.unit_weights
         self.weight = weight / np.mean(weight**2)  # uneven weights carry less evidence
         self.move(0.0)
@@ -100,8 +100,7 @@ class _Derivatives:
         family, weight = self.family, self.weight
         mean = family.mean(self.scores)
         if family.has_dispersion:
-            pearson = family.gradient(self.targets, mean, 1.0) ** 2 / family.curvature(mean, 1.0)
-            weight = weight / self._noise(pearson[:, 0])
+            weight = weight / self._noise(family.dispersion(self.scores, self.y))
         self.gradient = np.ascontiguousarray(family.gradient(self.targets, mean, weight[:, None]).T)
         self.curvature = np.ascontiguousarray(family.curvature(mean, weight[:, None]).T)
 

@@ -8,7 +8,7 @@ from ..models import algorithms
 
 UNDEFINED = "\N{EN DASH}"
 MINUS = "\N{MINUS SIGN}"
-LOWER_IS_BETTER = ("rmse", "mae", "mse", "rmsle", "log_loss")
+LOWER_IS_BETTER = ("rmse", "mae", "mse", "rmsle", "deviance", "log_loss")
 
 
 class Wording(NamedTuple):
@@ -23,6 +23,8 @@ METRICS = {
     "mae": Wording("MAE", "The average miss, in the outcome's units. Lower is better."),
     "mse": Wording("MSE", "The average squared miss. Lower is better."),
     "rmsle": Wording("RMSLE", "The typical miss relative to the outcome's size. Lower is better."),
+    "deviance": Wording("Deviance", "The average misfit, on the family's scale. Lower is better."),
+    "bias": Wording("Bias", "By what share the predictions' total is over the true one.", False),
     "coverage": Wording("Coverage", "The share of outcomes inside the 90% interval.", False),
     "auc": Wording("AUC", "How well rows are ranked. 0.5 is a coin toss, and 1 is perfect."),
     "f1": Wording("F1", "Precision and recall in one figure. 1 is perfect."),

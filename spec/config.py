@@ -17,11 +17,15 @@ Kind = Literal["number", "category", "date", "id", "text"]
 Algorithm = Literal["glassbox", "glm", "forest", "boosting", "blend"]
 ALGORITHMS: tuple[Algorithm, ...] = get_args(Algorithm)
 Metric = Literal[
-    "r2", "rmse", "mse", "mae",
+    "r2", "rmse", "mse", "mae", "rmsle", "deviance",
     "f1", "f1_macro", "f1_weighted", "auc", "log_loss", "accuracy", "mcc",
 ]  # fmt: skip
-Loss = Literal["rmse", "mae", "log_loss"]
-NUMBER_METRICS = ("r2", "rmse", "mse", "mae")
+Loss = Literal[
+    "rmse", "mae", "rmsle", "log_loss",
+    "root_poisson_deviance", "root_gamma_deviance", "root_tweedie_deviance",
+]  # fmt: skip
+NUMBER_METRICS = ("r2", "rmse", "mse", "mae", "rmsle", "deviance")
+FamilyName = Literal["normal", "poisson", "gamma", "tweedie"]
 
 
 def _as_list(value: Any) -> Any:
@@ -158,6 +162,7 @@ class Config(Source):
     time: Text | None = None
     id: Text | None = None
     weight: Text | None = None
+    exposure: Text | None = None  # what the outcome is proportional to
     ignore: Texts = []
     keep: Texts = []
     levers: Texts = []
@@ -173,6 +178,8 @@ class Config(Source):
     filters: Texts = []  # SQL conditions that a training row must meet
 
     algorithm: Annotated[list[Algorithm], BeforeValidator(_as_list)] = list(ALGORITHMS)
+    family: Literal["auto"] | FamilyName = "auto"
+    segment_models: Literal["best", "own"] = "best"
     metric: Metric | None = None
     costs: Costs | None = None
     time_budget: float | None = Field(None, gt=0)  # seconds
@@ -201,6 +208,10 @@ class Config(Source):
             raise ValueError("each of `combinations` names two or three different columns")
         if (self.outcome_time or self.horizon) and not self.time:
             raise ValueError("`outcome_time` and `horizon` need `time`")
+        if self.exposure and self.family == "normal":
+            raise ValueError("`exposure` needs the family poisson, gamma, tweedie or auto")
+        if self.segment_models == "own" and not self.segment_by:
+            raise ValueError('`segment_models = "own"` needs `segment_by`')
         if not self.algorithm:
             raise ValueError("`algorithm` names no algorithm")
         self.algorithm = [name for name in ALGORITHMS if name in self.algorithm]
@@ -214,7 +225,7 @@ class Config(Source):
             return list(dict.fromkeys(find_column(name, known, f"{key} column") for name in names))
 
         found: dict[str, Any] = {}
-        for key in ("target", "time", "id", "weight", "outcome_time"):
+        for key in ("target", "time", "id", "weight", "exposure", "outcome_time"):
             if (name := getattr(self, key)) is not None:
                 found[key] = find([name], key)[0]
         for key in ("segment_by", "ignore", "keep", "levers", "sensitive"):
@@ -233,6 +244,7 @@ class Config(Source):
         inputs: dict[str, Sequence[str | None]] = {
             "segment_by": self.segment_by,
             "time": [self.time],
+            "exposure": [self.exposure],
             "levers": self.levers,
             "combinations": [part for parts in self.combinations for part in parts],
             "history": [name for history in self.history.values() for name in history.by],
@@ -240,7 +252,7 @@ class Config(Source):
         for key, names in {**inputs, "id": [self.id], "weight": [self.weight]}.items():
             if self.target in names:
                 raise InputError(f"{self.target!r} is the target, so it cannot be in `{key}`.")
-        for key in ("segment_by", "levers", "combinations"):
+        for key in ("segment_by", "levers", "combinations", "exposure"):
             for name in set(inputs[key]) & set(self.ignore):
                 raise InputError(f"{name!r} is in both `ignore` and `{key}`. Choose one.")
 

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from .config import Kind, Loss, Task
+from .config import FamilyName, Kind, Loss, Task
 from .table import Alert
 
 
@@ -118,6 +118,8 @@ class CheckResult(BaseModel):
     task: Task
     target: str
     classes: list[str]
+    family: FamilyName | None = None  # of a number
+    family_reason: str = ""
     columns: dict[str, Kind]
     excluded: dict[str, str]
     alerts: list[Alert]

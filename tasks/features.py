@@ -27,6 +27,8 @@ class Features:
             task=dataset.target.task,
             target=dataset.target.column,
             classes=dataset.target.classes,
+            family=None if dataset.target.classes else self.recipe.family,
+            family_reason=self.recipe.family_reason,
             columns={name: column.kind for name, column in dataset.formats.items()},
             excluded=labelled.excluded,
             alerts=validation.alerts,

@@ -16,7 +16,7 @@ from ..features.matrix import problem_of
 from ..features.training_rows import TrainingRows, holdout_sample, load_rows
 from ..gate.quality import against_guessing
 from ..models.metrics.evaluation import evaluate
-from ..models.metrics.paired import Paired, loss_for, record_of
+from ..models.metrics.paired import Paired, record_of
 from ..models.predictor import Predictor
 from ..models.rows import Problem
 from ..models.segments.refit import Selection, refit
@@ -89,7 +89,7 @@ def build_bundle(
     labelled, recipe, rows = features.labelled, features.recipe, matrix.rows
     problem, holdout_model = matrix.problem, selection.holdout_model
     evaluation = evaluate(selection, rows.training, rows.holdout, problem, recipe.segment_labels)
-    loss = loss_for(problem.task, labelled.config)
+    loss = problem.family.loss_for(labelled.config.metric)
     baseline = against_guessing(loss, holdout_model, rows, problem.n_classes)
     manifest = Manifest(
         config=labelled.config.model_dump(mode="json"),

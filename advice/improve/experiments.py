@@ -27,7 +27,7 @@ class Experiment:
     leader: CrossValidation  # the learner with the most say in them
 
     def losses(self, loss: Loss) -> Floats:
-        return self.problem.family.losses(self.scores, self.rows.outcome, loss == "mae")
+        return self.problem.family.losses(self.scores, self.rows.outcome, loss)
 
     def against(self, before: "Experiment", loss: Loss) -> Paired:
         return Paired(loss, before.losses(loss), self.losses(loss), self.rows)
@@ -43,7 +43,7 @@ class Experiments:
         validated = np.cumsum([fold.validation.sum() for fold in folds])
         self.folds = folds[: validated.searchsorted(VALIDATION_ROWS) + 1]
         self.places = np.sort(np.concatenate(_places(self.folds)))
-        self._outcome = rows.outcome
+        self._rows = rows.without_matrix
         self.start = self.in_full(source.config)
 
     def in_full(self, config: Config) -> Experiment:
@@ -59,10 +59,13 @@ class Experiments:
         return self._measure(alone, self.folds[first:] + self.folds[:first])
 
     def against_guessing(self, measured: Experiment, loss: Loss) -> Paired:
-        y, guesses = self._outcome, np.zeros(len(self._outcome))
+        rows, guesses = self._rows, np.zeros(len(self._rows))
         for fold in self.folds:
             guesses[fold.validation] = guess_losses(
-                loss, y[fold.training], y[fold.validation], measured.problem.n_classes
+                loss,
+                rows.take(fold.training),
+                rows.take(fold.validation),
+                measured.problem.n_classes,
             )
         return Paired(loss, guesses[self.places], measured.losses(loss), measured.rows)
 

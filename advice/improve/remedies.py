@@ -10,7 +10,6 @@ from collections.abc import Callable
 import numpy as np
 
 from ...models.folds import fittable
-from ...models.metrics.paired import loss_for
 from ...spec.config import Config, Loss
 from ...spec.config_edit import amended
 from ...spec.errors import StratafitError
@@ -50,7 +49,7 @@ def confirm(experiments: Experiments, tried: list[Remedy]) -> Comparison | None:
     # Wrong outcomes go first: until they are out, they drown every other gain.
     hopeful = [remedy for remedy in tried if remedy.recommended]
     hopeful.sort(key=lambda remedy: remedy.columns != [config.target])
-    loss = loss_for(start.problem.task, config)
+    loss = start.problem.family.loss_for(config.metric)
     for rank, remedy in enumerate(hopeful):
         remedy.recommended = False
         if rank >= MOST_CONFIRMED:
@@ -84,7 +83,7 @@ def _if_allowed(
 def _remedy(
     proposal: Proposal, before: Experiment, after: Experiment, config: Config, risk: float
 ) -> Remedy:
-    loss = "mae" if proposal.kind == "outliers" else loss_for(before.problem.task, config)
+    loss = "mae" if proposal.kind == "outliers" else before.problem.family.loss_for(config.metric)
     found = after.against(before, loss).compare(risk)
     remedy = Remedy(
         **vars(proposal),

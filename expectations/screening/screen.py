@@ -17,6 +17,7 @@ def screen(labelled: Labelled, champion: Manifest | None) -> Screening:
     profiles = {name: ColumnProfile(**one) for name, one in zip(kinds, summaries, strict=True)}
     found = Screening(labelled.dataset.target, rows.count(), profiles)
     protected = {*config.segment_by, *config.levers, *config.keep, config.time or ""}
+    protected.add(config.exposure or "")
     columns.exclude_unusable(found, labelled, protected)
     sample = draw_sample(rows, kinds)
     if sample.rows.count() < 2:

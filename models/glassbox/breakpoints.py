@@ -51,7 +51,7 @@ def cut_strengths(rows: Rows, problem: Problem, axes: Sequence[Axis]) -> list[Fl
         scores = scores + np.reshape(
             booster.predict(places, raw_score=True, num_threads=1), (-1, 1)
         )
-        noise = max(2 * likelihood.losses(scores).mean(), 1e-6)
+        noise = max(likelihood.dispersion(scores) / len(scores), 1e-6)
     for tree in booster.dump_model()["tree_info"]:
         for cut in _cuts(tree["tree_structure"]):
             strength = strengths[cut["split_feature"]]

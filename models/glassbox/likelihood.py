@@ -18,6 +18,8 @@ class Likelihood:
             left = self.y - self._start[..., 0]
             self.unit = float(np.sqrt(np.average(left**2, weights=weight))) or 1.0
             self.y = (left / self.unit).astype(np.float32)
+        elif (level := self.family.outcome_unit(rows)) != 1:
+            self.y, self._start = self.y / level, self._start - np.log(level)
         self._targets = self.family.targets(self.y).astype(np.float32)
         # They add up to the effective number of rows: uneven weights tell less.
         self.weight = (weight / np.mean(weight**2)).astype(np.float32)[:, None]
@@ -29,6 +31,11 @@ class Likelihood:
     def losses(self, scores: Singles) -> Floats:
         losses = self.family.half_deviance(self.predicting_y(scores), self.y)
         return (losses * self.weight.ravel()).astype(np.float64)
+
+    def dispersion(self, scores: Singles) -> float:
+        """The weighted sum of the squared Pearson residuals."""
+        squares = self.family.dispersion(self.predicting_y(scores), self.y)
+        return float(squares.astype(np.float64) @ self.weight.ravel())
 
     def expected(self, scores: Singles) -> Singles:
         return self.family.mean(self.predicting_y(scores)).astype(np.float32, copy=False)

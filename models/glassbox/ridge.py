@@ -106,7 +106,7 @@ class Ridge:
         likelihood = self.likelihood
         if likelihood.family.has_dispersion:
             spare = max(float(likelihood.weight.sum()) - self.degrees_of_freedom, 1)
-            self.noise = max(2 * float(likelihood.losses(self.scores).sum()) / spare, LEAST_NOISE)
+            self.noise = max(likelihood.dispersion(self.scores) / spare, LEAST_NOISE)
         expected = likelihood.expected(self.scores)
         precision = self._design.project_squared(likelihood.curvature(expected)) / self.noise
         gradient = self._design.project(likelihood.gradient(expected)) / self.noise

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ...spec.config import Task
 from ...spec.results import Evaluation, Figures, LeaderboardRow, Segment
 from ..algorithms import BLEND
+from ..family import Family
 from ..folds import sample
 from ..groups import Groups
 from ..jobs import run_jobs
@@ -31,15 +31,15 @@ UNSEEN = SegmentChoice("global", "it has no training rows")
 class _Scored:
     rows: Rows
     predictions: Predictions
-    task: Task
+    family: Family
 
     def overall(self, dof: float | None = None) -> Figures:
-        return measure(self.predictions, self.rows.outcome, self.task, self.rows.weight, dof)
+        return measure(self.predictions, self.rows.outcome, self.family, self.rows.weight, dof)
 
     def by(self, index: np.ndarray, dof: Floats, with_confusion: bool = True) -> list[Figures]:
         """One for each of `dof`, the groups' degrees of freedom."""
         groups, y = Groups.of(index, len(dof), self.rows.weight), self.rows.outcome
-        return measure_groups(self.predictions, y, self.task, groups, dof, with_confusion)
+        return measure_groups(self.predictions, y, self.family, groups, dof, with_confusion)
 
 
 def evaluate(
@@ -55,8 +55,11 @@ def evaluate(
     jobs += [partial(_on_holdout, candidate, holdout_model, sampled) for candidate in losers]
     on_holdout, on_seen, *others = run_jobs(jobs, problem.n_jobs)
     out_of_fold = holdout_model.predictions_from(selection.scores, validation.rows)
-    held, trained = _Scored(holdout, on_holdout, problem.task), _Scored(seen, on_seen, problem.task)
-    validated = _Scored(validation.rows, out_of_fold, problem.task)
+    held, trained = (
+        _Scored(holdout, on_holdout, problem.family),
+        _Scored(seen, on_seen, problem.family),
+    )
+    validated = _Scored(validation.rows, out_of_fold, problem.family)
     dof = selection.dof.shared + selection.dof.by_segment.sum()
     figures = held.overall(dof)
     holdouts = {candidate.algorithm: other for candidate, other in zip(losers, others, strict=True)}
@@ -90,7 +93,7 @@ def _on_holdout(candidate: Candidate, holdout_model: Predictor, holdout: Rows) -
         if fit.correction and candidate.is_pooled:
             scores += weight * fit.correction.scores(holdout)
     predictions = Predictions.of(holdout_model.floored(scores), problem.family, candidate.threshold)
-    return _Scored(holdout, predictions, problem.task).overall()
+    return _Scored(holdout, predictions, problem.family).overall()
 
 
 def _leaderboard_row(candidate: Candidate, holdout: Figures) -> LeaderboardRow:
@@ -121,14 +124,14 @@ def _baseline(training: Rows, holdout: Rows, validation: ValidationRows) -> Lead
     return LeaderboardRow(
         **_cross_validated(guess(validation.rows), validation, dof),
         algorithm="baseline",
-        holdout=_Scored(holdout, guess(holdout), problem.task).overall(dof),
+        holdout=_Scored(holdout, guess(holdout), problem.family).overall(dof),
     )
 
 
 def _cross_validated(
     predictions: Predictions, validation: ValidationRows, dof: float | None
 ) -> dict[str, Any]:
-    scored = _Scored(validation.rows, predictions, validation.problem.task)
+    scored = _Scored(validation.rows, predictions, validation.problem.family)
     each = np.full(validation.fold[-1] + 1, dof, dtype=float)
     return dict(scored.overall(dof)) | {"folds": scored.by(validation.fold, each)}
 

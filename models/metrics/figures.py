@@ -5,10 +5,10 @@ Inside, an undefined figure is NaN. `Figures` gives it as None, with its reason.
 
 import numpy as np
 
-from ...spec.config import NUMBER_METRICS, Metric, Task
+from ...spec.config import NUMBER_METRICS, Loss, Metric, Task
 from ...spec.errors import InputError
 from ...spec.results import Figures
-from ..family import log_losses
+from ..family import Family, Numeric, log_losses, number_losses
 from ..groups import Groups, Measured, ratio
 from ..predictor import Predictions
 from ..rows import Floats
@@ -20,6 +20,7 @@ ONE_CLASS = "the rows hold one class only"
 REASONS = {
     "r2": "the outcome has one value only",
     "rmsle": "an outcome or a prediction is negative",
+    "bias": "the outcomes do not add up to more than zero",
     "aic": f"{NO_COUNT}, or it fits exactly",
     "residual_df": f"{NO_COUNT}, or it has more of them than there are rows",
     "precision": "no row was predicted to be positive",
@@ -31,9 +32,10 @@ REASONS = {
 }
 
 
-def chosen_metric(metric: Metric | None, task: Task) -> Metric:
+def chosen_metric(metric: Metric | None, family: Family) -> Metric:
+    task = family.task
     if metric is None:
-        return DEFAULT_METRICS[task]
+        return "deviance" if task == "regression" and not family.linear else DEFAULT_METRICS[task]
     if (metric in NUMBER_METRICS) != (task == "regression") or (metric, task) == (
         "f1",
         "multiclass",
@@ -45,36 +47,35 @@ def chosen_metric(metric: Metric | None, task: Task) -> Metric:
     return metric
 
 
-def row_losses(loss: str, y: Floats, predictions: Predictions) -> Floats:
-    """Each row's squared error (`rmse`), absolute error (`mae`) or `log_loss`."""
+def row_losses(loss: Loss, y: Floats, predictions: Predictions) -> Floats:
     if loss == "log_loss":
         assert predictions.probabilities is not None
         return log_losses(predictions.probabilities, y)
-    return np.abs(y - predictions.values) ** (1 if loss == "mae" else 2)
+    return number_losses(loss, y, predictions.values)
 
 
 def measure(
     predictions: Predictions,
     y: Floats,
-    task: Task,
+    family: Family,
     weight: Floats | None = None,
     degrees_of_freedom: float | None = None,
 ) -> Figures:
     dof = np.array([np.nan if degrees_of_freedom is None else degrees_of_freedom])
     groups = Groups.of(np.zeros(len(y), dtype=np.intp), 1, weight)
-    return measure_groups(predictions, y, task, groups, dof)[0]
+    return measure_groups(predictions, y, family, groups, dof)[0]
 
 
 def measure_groups(
     predictions: Predictions,
     y: Floats,
-    task: Task,
+    family: Family,
     groups: Groups,
     degrees_of_freedom: Floats,
     with_confusion: bool = True,
 ) -> list[Figures]:
-    measured = figures_by_group(predictions, y, task, groups)
-    measured |= _parameter_figures(measured, task, groups, degrees_of_freedom)
+    measured = figures_by_group(predictions, y, family, groups)
+    measured |= _parameter_figures(measured, y, family, groups, degrees_of_freedom)
     figures = [_figures(metrics) for metrics in defined(measured)]
     if with_confusion and predictions.probabilities is not None:
         n_classes = predictions.probabilities.shape[1]
@@ -85,12 +86,12 @@ def measure_groups(
 
 
 def figures_by_group(
-    predictions: Predictions, y: Floats, task: Task, groups: Groups, with_auc: bool = True
+    predictions: Predictions, y: Floats, family: Family, groups: Groups, with_auc: bool = True
 ) -> Measured:
-    if task == "regression":
-        measured = _number_figures(predictions, y, groups)
+    if isinstance(family, Numeric):
+        measured = _number_figures(predictions, y, family, groups)
     else:
-        measured = class_figures(predictions, y, task, groups, with_auc)
+        measured = class_figures(predictions, y, family.task, groups, with_auc)
     return measured | {
         "mean_residual_deviance": ratio(measured["residual_deviance"], groups.total),
         "observations": groups.rows,
@@ -105,20 +106,32 @@ def defined(measured: Measured) -> list[dict[str, float | None]]:
     return [dict(zip(measured, row, strict=True)) for row in cells.tolist()]
 
 
-def _number_figures(predictions: Predictions, y: Floats, groups: Groups) -> Measured:
+def _number_figures(
+    predictions: Predictions, y: Floats, family: Numeric, groups: Groups
+) -> Measured:
     predicted = predictions.values
-    deviance = groups.sum((y - predicted) ** 2)
-    null = groups.sum((y - np.nan_to_num(groups.mean(y))[groups.index]) ** 2)
-    null[null <= 1e-24 * groups.sum(y**2)] = 0  # a constant's mean is a little off by rounding
-    log_errors = (np.log1p(y.clip(0)) - np.log1p(predicted.clip(0))) ** 2
+    squares = groups.sum((y - predicted) ** 2)
+    spread = groups.sum((y - np.nan_to_num(groups.mean(y))[groups.index]) ** 2)
+    spread[spread <= 1e-24 * groups.sum(y**2)] = 0  # a constant's mean is a little off by rounding
+    deviance, null = squares, spread
+    if not family.linear:
+        exposure = np.ones(len(y)) if predictions.exposure is None else predictions.exposure
+        average = np.nan_to_num(ratio(groups.sum(y), groups.sum(exposure)))[groups.index] * exposure
+        deviance, null = (
+            groups.sum(family.losses(family.link(mean)[:, None], y))
+            for mean in (predicted, average)
+        )
+    log_errors = number_losses("rmsle", y, predicted)
     negative = groups.sum((y < 0) | (predicted < 0)) > 0
-    mse = ratio(deviance, groups.total)
+    mse = ratio(squares, groups.total)
     measured = {
-        "r2": 1 - ratio(deviance, null),
+        "r2": 1 - ratio(squares, spread),
         "rmse": np.sqrt(mse),
         "mse": mse,
         "mae": groups.mean(np.abs(y - predicted)),
         "rmsle": np.where(negative, np.nan, np.sqrt(groups.mean(log_errors))),
+        "deviance": ratio(deviance, groups.total),
+        "bias": ratio(groups.sum(predicted), groups.sum(y)) - 1,
         "residual_deviance": deviance,
         "null_deviance": null,
     }
@@ -127,13 +140,17 @@ def _number_figures(predictions: Predictions, y: Floats, groups: Groups) -> Meas
     return measured
 
 
-def _parameter_figures(measured: Measured, task: Task, groups: Groups, dof: Floats) -> Measured:
+def _parameter_figures(
+    measured: Measured, y: Floats, family: Family, groups: Groups, dof: Floats
+) -> Measured:
     rows, misfit = groups.rows, measured["residual_deviance"]
-    if task == "regression":  # -2 log-likelihood of a normal error whose variance is 1 / weight
-        variance = ratio(misfit, rows)
-        misfit = rows * (np.log(2 * np.pi * np.where(variance > 0, variance, np.nan)) + 1)
-        log_weight = np.log(np.where(groups.weight > 0, groups.weight, 1))
-        misfit -= np.bincount(groups.index, log_weight, groups.size)
+    if isinstance(family, Numeric):  # -2 log-likelihood, with a row's dispersion over its weight
+        estimated = ratio(np.where(misfit > 0, misfit, np.nan), rows)
+        dispersion = np.ones(groups.size) if family.known_dispersion else estimated
+        counted = groups.weight > 0
+        own = dispersion[groups.index] / np.where(counted, groups.weight, 1)
+        saturated = np.where(counted, family.saturated_misfit(y, own), 0)
+        misfit = misfit / dispersion + np.bincount(groups.index, saturated, groups.size)
     return {
         "aic": misfit + 2 * dof,
         "null_df": rows - 1,

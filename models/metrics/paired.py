@@ -6,33 +6,49 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from ...spec.config import Config, Loss, Task
-from ...spec.results import Comparison, Record
+from ...spec.config import Loss
+from ...spec.results import Comparison, Figures, Record
+from ..family import number_losses
 from ..predictor import Predictions
 from ..rows import Floats, Rows
 from .figures import row_losses
 
-LOSS_NAMES = {"rmse": "RMSE", "mae": "MAE", "log_loss": "log loss"}
-
-
-def loss_for(task: Task, config: Config) -> Loss:
-    """F1 and its like are too noisy to decide on."""
-    if task != "regression":
-        return "log_loss"
-    return "mae" if config.metric == "mae" else "rmse"
+LOSS_NAMES = {
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "rmsle": "RMSLE",
+    "log_loss": "log loss",
+    "root_poisson_deviance": "root Poisson deviance",
+    "root_gamma_deviance": "root Gamma deviance",
+    "root_tweedie_deviance": "root Tweedie deviance",
+}
 
 
 def as_figure(loss: str, mean: float) -> float:
     """A mean row loss in the units that people know."""
-    return math.sqrt(max(mean, 0)) if loss == "rmse" else mean
+    return math.sqrt(max(mean, 0)) if is_root(loss) else mean
 
 
-def guess_losses(loss: Loss, learnt_from: Floats, y: Floats, n_classes: int) -> Floats:
-    """The row losses of always guessing the average of `learnt_from`."""
+def is_root(loss: str) -> bool:
+    return loss not in ("mae", "log_loss")
+
+
+def figure_in(figures: Figures, loss: Loss) -> float | None:
+    if not loss.endswith("deviance"):
+        return figures.metrics.get(loss)
+    deviance = figures.metrics.get("deviance")
+    return None if deviance is None else as_figure(loss, deviance)
+
+
+def guess_losses(loss: Loss, learnt_from: Rows, rows: Rows, n_classes: int) -> Floats:
+    """The row losses of always guessing the average of `learnt_from`, for each unit of exposure."""
+    known, y = learnt_from.outcome, rows.outcome
     if loss == "log_loss":
-        counts = np.bincount(learnt_from.astype(int), minlength=n_classes) + 0.5
+        counts = np.bincount(known.astype(int), minlength=n_classes) + 0.5
         return np.asarray(-np.log(counts / counts.sum())[y.astype(int)])
-    return np.abs(y - np.median(learnt_from)) if loss == "mae" else (y - learnt_from.mean()) ** 2
+    before, now = (np.exp(one.plus_offset(np.zeros(1)))[:, 0] for one in (learnt_from, rows))
+    rate = np.median(known / before) if loss == "mae" else known.sum() / before.sum()
+    return number_losses(loss, y, rate * now)
 
 
 def losses_on(loss: Loss, rows: Rows, predictions: Predictions) -> Floats:

@@ -1,12 +1,13 @@
 """Cross-validating a model for one segment alone.
 
-Such models are costly and seldom win, so the largest segments go first, in growing waves that end
-when none of a wave wins; and one that loses on the first fold goes no further.
+Such models are costly and seldom win. So the neediest and the largest segments go first, in
+growing waves that end when none of a wave wins.
 """
 
 import time
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -19,54 +20,80 @@ from ..selection.candidates import Candidate, ValidationRows
 from ..selection.cross_validation import CrossValidation, FoldRows, fit_fold
 from ..trees.boosting import Boosting
 
-MIN_ROWS = 100  # to fit on, in each fold
-MIN_VALIDATION_ROWS = 20
+MIN_ROWS = 30  # to fit on, in each fold
+MIN_VALIDATION_ROWS = 5
+TELLING_ROWS = 20  # a model that loses on so many rows of the first fold goes no further
 SEARCHED_FEATURES = 100  # with more, a search is too slow, and the global params are used
 LEFT_TO_LEARN = 0.03  # of the squared error
-FIRST_WAVE = 5
-EVIDENCE = 2.0  # standard errors by which an own model must win
+FIRST_WAVE = 6
+EVIDENCE = 2.0  # standard errors by which an own model must win, if the others say nothing
+WORTH = 0.005  # of the loss
 
 
 @dataclass(frozen=True)
 class OwnModel:
-    algorithm: str
+    algorithm: str | None  # none: the segment's average
     params: Any
     calibration: Calibration
     places: Indexes  # among the validation rows
     scores: Floats  # out of fold, calibrated
-    loss_ratio: float  # to the global model, on the same rows
-    wins: bool
+    gain: float = 0  # the share of the rival's loss that it saves, against the larger of the two
+    error: float = 0  # the standard error of that
+
+    @property
+    def wins_alone(self) -> bool:
+        return self.gain > max(EVIDENCE * self.error, WORTH)
+
+
+def relative_gain(validation: ValidationRows, scores: Floats, rival: Floats) -> tuple[float, float]:
+    unit = max(validation.loss(scores), validation.loss(rival)) or 1.0
+    gain, error = validation.gain(scores, rival)
+    return gain / unit, error / unit
 
 
 def try_own_models(
-    winner: Candidate, rival: Floats, segments: Indexes, spread: Spread, deadline: float
+    winner: Candidate, rival: Floats, queues: list[Indexes], spread: Spread, deadline: float | None
 ) -> dict[int, OwnModel]:
-    """`rival` are the out-of-fold scores to beat; `segments` run from the largest on."""
+    """`rival` are the out-of-fold scores to beat. The `queues` of segments take turns. Without a
+    `deadline`, every segment is tried, and on every fold."""
+    waiting = list(dict.fromkeys(map(int, chain(*zip(*queues, strict=True)))))
     tried: dict[int, OwnModel] = {}
     size = FIRST_WAVE
-    if winner.loss <= winner.validation.perfect:
-        return tried
-    while len(segments) and time.monotonic() < deadline:
-        wave, segments, size = segments[:size], segments[size:], size * 4
-        jobs = {int(segment): _job(winner, rival, segment) for segment in wave}
-        ready = {segment: job for segment, job in jobs.items() if job}
-        done = run_jobs(list(ready.values()), winner.validation.problem.n_jobs, spread)
-        tried |= zip(ready, done, strict=True)
-        if not any(own.wins for own in done):
+    while waiting and (deadline is None or time.monotonic() < deadline):
+        jobs: dict[int, partial[OwnModel]] = {}
+        while waiting and len(jobs) < size:
+            if job := _job(winner, rival, segment := waiting.pop(0), deadline is None):
+                jobs[segment] = job
+        done = run_jobs(list(jobs.values()), winner.validation.problem.n_jobs, spread)
+        tried, size = tried | dict(zip(jobs, done, strict=True)), size * 3
+        if deadline is not None and not winners(tried) & jobs.keys():
             break
     return tried
 
 
-def _job(winner: Candidate, rival: Floats, segment: int) -> partial[OwnModel] | None:
+def winners(tried: dict[int, OwnModel]) -> set[int]:
+    """A segment's few rows say little. Where own models gain on the whole, less proof will do."""
+    gains, errors = (
+        np.array([(own.gain, own.error + 1e-9) for own in tried.values()]).reshape(-1, 2).T
+    )
+    likely = np.zeros(len(gains))
+    if len(gains) > 2 and gains.mean() > EVIDENCE * gains.std(ddof=1) / np.sqrt(len(gains)):
+        between = max(gains.var(ddof=1) - np.mean(errors**2), gains.var(ddof=1) / 4) + 1e-12
+        likely = gains.mean() + (gains - gains.mean()) * between / (between + errors**2)
+    pairs = zip(tried.items(), likely, strict=True)
+    return {segment for (segment, own), gain in pairs if own.wins_alone or gain > WORTH}
+
+
+def _job(winner: Candidate, rival: Floats, segment: int, in_full: bool) -> partial[OwnModel] | None:
     cv, validation = winner.leader, winner.validation
     parts = [_within(split, segment) for split in cv.splits]
     usable = [i for i, p in enumerate(parts) if len(p.training) >= MIN_ROWS and len(p.validation)]
-    if not usable or len(parts[usable[0]].validation) < MIN_VALIDATION_ROWS:
-        return None
     places = np.flatnonzero((validation.rows.segment == segment) & np.isin(validation.fold, usable))
+    if len(places) < MIN_VALIDATION_ROWS or not validation.weight[places].any():
+        return None
     alone = replace(validation.take(places), problem=replace(validation.problem, n_jobs=1))
     own = CrossValidation(cv.algorithm, [parts[index] for index in usable])
-    return partial(_try, own, cv.params, alone, places, rival[places], winner.plain[places])
+    return partial(_try, own, cv.params, alone, places, rival[places], in_full)
 
 
 def _within(split: FoldRows, segment: int) -> FoldRows:
@@ -82,25 +109,26 @@ def _try(
     validation: ValidationRows,
     places: Indexes,
     rival: Floats,
-    plain: Floats,
+    in_full: bool,
 ) -> OwnModel:
-    """`params` and `plain` are the global model's."""
+    """`params` are the global model's."""
     problem, learner, (first, *others) = validation.problem, cv.traits.learner, cv.splits
     searched = _needs_search(cv, rival, validation)
     fit = fit_fold(learner, first, problem, None if searched else params)
-    scores, params, wins = fit.scores, fit.fitted.params, False
-    calibration, seen = Calibration(1, np.zeros(problem.n_scores)), slice(len(scores))
-    if validation.take(seen).gain(scores, rival[seen])[0] > 0:
+    scores, params, seen = fit.scores, fit.fitted.params, slice(len(fit.scores))
+    calibration = Calibration(1, np.zeros(problem.n_scores))
+    if (
+        in_full
+        or len(scores) < TELLING_ROWS
+        or validation.take(seen).gain(scores, rival[seen])[0] > 0
+    ):
         scores = np.vstack(
             [scores, *(fit_fold(learner, s, problem, params).scores for s in others)]
         )
-        calibration = calibrate(scores, validation.rows, problem, validation.absolute)
+        calibration = calibrate(scores, validation.rows, problem, validation.judged_by)
         scores, seen = calibration.apply(scores, validation.rows.offset), slice(None)
-        gain, error = validation.gain(scores, rival)
-        wins = gain > max(EVIDENCE * error, 0.005 * validation.loss(rival))
-    loss = validation.take(seen).loss
-    ratio = loss(scores) / (loss(plain[seen]) or np.nan)
-    return OwnModel(cv.algorithm, params, calibration, places[seen], scores, ratio, wins)
+    gain = relative_gain(validation.take(seen), scores, rival[seen])
+    return OwnModel(cv.algorithm, params, calibration, places[seen], scores, *gain)
 
 
 def _needs_search(cv: CrossValidation, rival: Floats, validation: ValidationRows) -> bool:
@@ -108,7 +136,7 @@ def _needs_search(cv: CrossValidation, rival: Floats, validation: ValidationRows
     problem, first_fold = validation.problem, cv.splits[0].validation
     if len(problem.features) > SEARCHED_FEATURES:
         return False
-    if not cv.traits.shares_params:
+    if not cv.traits.shares_params or len(first_fold) < 3 * TELLING_ROWS:
         return True
     errors = problem.family.residuals(rival, validation.rows.outcome)
     error = errors[: len(first_fold), errors.var(axis=0).argmax()]

@@ -13,10 +13,10 @@ from ..algorithms import ALGORITHMS
 from ..folds import fittable, sample
 from ..jobs import Spread, run_jobs
 from ..learner import Fit
-from ..model import weighted_sum
+from ..model import Model, weighted_sum
 from ..predictor import Predictor
 from ..rows import Floats, Problem, Rows
-from ..selection.cross_validation import correct, sharing_cores
+from ..selection.cross_validation import finished, sharing_cores
 from ..selection.leaderboard import Leaderboard
 from ..selection.preprocessing import revised
 from .own_models import OwnModel
@@ -121,11 +121,12 @@ def _never_negative(y: Floats, problem: Problem, has_trend: bool) -> bool:
 
 
 def _fit_member(
-    algorithm: str, rows: Rows, problem: Problem, params: Any, n_segments: int
+    algorithm: str | None, rows: Rows, problem: Problem, params: Any, n_segments: int
 ) -> Member:
+    if algorithm is None:
+        return Fit(Model(Additive(problem.family.best_constant(rows), ())), None, {}, 1), None
     fitted = ALGORITHMS[algorithm].learner.fit(rows, problem, params, final=True)
-    correction = correct(fitted, rows, problem, n_segments) if n_segments else None
-    return replace(fitted, training_scores=None), correction
+    return finished(fitted, rows, problem, n_segments)
 
 
 def _assemble(

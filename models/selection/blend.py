@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from ...spec.config import Loss
 from ..folds import sample_places
 from ..rows import Floats, Problem, Rows
 
@@ -12,14 +13,16 @@ MAX_CELLS = 50_000
 WORTH = 0.002  # the share of the loss that a member must save to be worth fitting and scoring
 
 
-def blend_weights(scores: Sequence[Floats], rows: Rows, problem: Problem, absolute: bool) -> Floats:
+def blend_weights(
+    scores: Sequence[Floats], rows: Rows, problem: Problem, judged_by: Loss
+) -> Floats:
     """Not negative, so that monotone members stay monotone, and with a sum of 1."""
     places = sample_places(rows, MAX_CELLS // problem.n_scores)
     stacked = np.stack([member[places] for member in scores], axis=-1)
     y, weight = rows.outcome[places], rows.unit_weights[places]
 
     def loss(weights: Floats) -> float:
-        return (weight * problem.family.losses(stacked @ weights, y, absolute)).sum()
+        return (weight * problem.family.losses(stacked @ weights, y, judged_by)).sum()
 
     weights = _best_mix(loss, np.ones(len(scores), dtype=bool))
     for member in weights.argsort(kind="stable")[:-1]:

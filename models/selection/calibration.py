@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...spec.config import Loss
 from ..family import Family
 from ..folds import sample_places
 from ..rows import Floats, Problem, Rows
@@ -23,18 +24,29 @@ class Calibration:
         return moved if offset is None else moved + (1 - self.scale) * offset
 
 
-def calibrate(scores: Floats, rows: Rows, problem: Problem, absolute: bool) -> Calibration:
-    """From out-of-fold `scores`. A number is only moved to the median, for the `absolute` error."""
+def calibrate(scores: Floats, rows: Rows, problem: Problem, loss: Loss) -> Calibration:
+    """From out-of-fold `scores`. A number is only moved: to its total, or its median for MAE."""
     places = sample_places(rows, MAX_CELLS // problem.n_scores)
     scores, rows = scores[places], rows.take(places)
     weight = rows.unit_weights
     if problem.task != "regression":
         return _calibrate_classes(scores, rows, weight / np.mean(weight**2), problem.family)
-    errors = problem.family.link(rows.outcome) - scores[:, 0]
-    imbalance = abs(weight @ np.sign(errors)) / np.linalg.norm(weight)
-    if absolute and imbalance > 2:
-        return Calibration(1, np.quantile(errors, [0.5], weights=weight, method="inverted_cdf"))
-    return Calibration(1, np.zeros(1))
+    family, shift = problem.family, 0.0
+    mean = family.mean(scores)[:, 0]
+    errors = rows.outcome - mean
+    if loss != "mae":
+        # Windows of time miss together, so their rows would seem surer than they are.
+        if rows.time is None and _is_lopsided(weight * errors):
+            shift = family.balancing_shift(scores, rows)
+    elif _is_lopsided(weight * np.sign(errors)):
+        moves = family.link(np.maximum(rows.outcome, -np.inf if family.linear else mean / 1000))
+        pull = weight if family.linear else weight * mean
+        shift = np.quantile(moves - scores[:, 0], 0.5, weights=pull, method="inverted_cdf")
+    return Calibration(1, np.array([shift]))
+
+
+def _is_lopsided(errors: Floats) -> bool:
+    return bool(abs(errors.sum()) > 2 * np.linalg.norm(errors))
 
 
 def _calibrate_classes(scores: Floats, rows: Rows, weight: Floats, family: Family) -> Calibration:

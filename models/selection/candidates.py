@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from ...spec.config import Costs, Metric
+from ...spec.config import Costs, Loss, Metric
 from ..algorithms import BLEND
 from ..groups import Groups
 from ..metrics.classification import best_threshold
@@ -27,17 +27,15 @@ class ValidationRows:
     problem: Problem
     metric: Metric
     costs: Costs | None
+    weight: Floats  # the rows' own, with each segment put on its own scale
 
     def take(self, places: Indexes | slice) -> Self:
-        return replace(self, rows=self.rows.take(places), fold=self.fold[places])
+        rows, fold, weight = self.rows.take(places), self.fold[places], self.weight[places]
+        return replace(self, rows=rows, fold=fold, weight=weight)
 
     @property
-    def absolute(self) -> bool:
-        return self.metric == "mae"
-
-    @cached_property
-    def weight(self) -> Floats:
-        return self.rows.unit_weights
+    def judged_by(self) -> Loss:
+        return self.problem.family.loss_for(self.metric)
 
     @cached_property
     def perfect(self) -> float:
@@ -47,7 +45,7 @@ class ValidationRows:
         return share * self.loss(self.rows.plus_offset(constant))
 
     def losses(self, scores: Floats) -> Floats:
-        return self.problem.family.losses(scores, self.rows.outcome, self.absolute)
+        return self.problem.family.losses(scores, self.rows.outcome, self.judged_by)
 
     def loss(self, scores: Floats) -> float:
         return float(np.average(self.losses(scores), weights=self.weight))
@@ -103,7 +101,7 @@ class Candidate:
 
     def calibrated(self) -> Self:
         validation = self.validation
-        found = calibrate(self.scores, validation.rows, validation.problem, validation.absolute)
+        found = calibrate(self.scores, validation.rows, validation.problem, validation.judged_by)
         return replace(
             self,
             members=tuple((found.scale * weight, cv) for weight, cv in self.members),
@@ -123,7 +121,8 @@ def single_candidate(cv: CrossValidation, validation: ValidationRows) -> Candida
 def blend_candidate(candidates: Sequence[Candidate]) -> Candidate:
     validation = candidates[0].validation
     scores = [candidate.scores for candidate in candidates]
-    weights = blend_weights(scores, validation.rows, validation.problem, validation.absolute)
+    rows = replace(validation.rows, weight=validation.weight)
+    weights = blend_weights(scores, rows, validation.problem, validation.judged_by)
     parts = [(float(w), candidate) for w, candidate in zip(weights, candidates, strict=True) if w]
     if len(parts) == 1:
         return replace(parts[0][1], algorithm=BLEND)

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...spec.config import NUMBER_METRICS
 from ..groups import Groups
 from ..metrics.figures import figures_by_group
 from .candidates import Candidate
 
-LOSS_METRICS = ("r2", "rmse", "mse", "mae", "log_loss")  # these rank as the rows' losses do
+LOSS_METRICS = (*NUMBER_METRICS, "log_loss")  # these rank as the rows' losses do
 LOSS_NOISE, METRIC_NOISE = 1.0, 1.5  # standard errors
 NEGLIGIBLE = 0.003  # a share of the loss, or points of another metric
 CLEAR = 2.5  # standard errors
@@ -72,7 +73,7 @@ def _merit(candidate: Candidate) -> float:
 def _merits(candidate: Candidate, parts: int) -> np.ndarray:
     validation = candidate.validation
     groups = Groups.of(np.arange(len(validation.fold)) % parts, parts, validation.weight)
-    y, task = validation.rows.outcome, validation.problem.task
-    return figures_by_group(candidate.predictions, y, task, groups, validation.metric == "auc")[
+    y, family = validation.rows.outcome, validation.problem.family
+    return figures_by_group(candidate.predictions, y, family, groups, validation.metric == "auc")[
         validation.metric
     ]

@@ -8,8 +8,10 @@ import numpy as np
 
 from ..additive import Additive
 from ..algorithms import ALGORITHMS, Traits
+from ..family import Tweedie
 from ..folds import row_limit, sample_places
 from ..learner import UNLIMITED, Allowance, Fit, Learner
+from ..model import weighted_sum
 from ..rows import Floats, Indexes, Problem, Rows
 from ..segments.pooling import Correction, fit_correction
 
@@ -68,24 +70,33 @@ def fit_fold(
         fitted = learner.search(training, validation, problem, allowance)
     else:
         fitted = learner.fit(training, problem, params)
+    fitted, correction = finished(fitted, training, problem, split.n_segments)
     scores = fitted.validation_scores
     if scores is None:
         scores = validation.plus_offset(fitted.model.scores(validation.x))
-    correction, corrections = None, np.zeros_like(scores)
-    if split.n_segments:
-        correction = correct(fitted, training, problem, split.n_segments)
-        corrections = correction.scores(validation)
-    fitted = replace(fitted, training_scores=None, validation_scores=None)
+    corrections = correction.scores(validation) if correction else np.zeros_like(scores)
+    fitted = replace(fitted, validation_scores=None)
     return FoldFit(fitted, correction, scores, corrections, time.monotonic() - began)
 
 
-def correct(fitted: Fit, rows: Rows, problem: Problem, n_segments: int) -> Correction:
-    """The pooled correction of a model that was fitted on `rows`."""
+def finished(
+    fitted: Fit, rows: Rows, problem: Problem, n_segments: int
+) -> tuple[Fit, Correction | None]:
+    """A fit on `rows` whose means add up to their outcomes, and its pooled correction."""
+    family, known = problem.family, fitted.training_scores
+    fitted = replace(fitted, training_scores=None)
+    if not (n_segments or isinstance(family, Tweedie)):
+        return fitted, None
     places = sample_places(rows, row_limit(problem))
     chosen = rows if len(places) == len(rows) else rows.take(places)
-    known = fitted.training_scores
     scores = chosen.plus_offset(fitted.model.scores(chosen.x)) if known is None else known[places]
-    return fit_correction(chosen, scores, problem, n_segments)
+    if shift := family.balancing_shift(scores, chosen):
+        held = fitted.validation_scores
+        model, scores = weighted_sum([(1.0, fitted.model)], np.array([shift])), scores + shift
+        fitted = replace(
+            fitted, model=model, validation_scores=None if held is None else held + shift
+        )
+    return fitted, fit_correction(chosen, scores, problem, n_segments) if n_segments else None
 
 
 def sharing_cores(problem: Problem, jobs: int) -> Problem:

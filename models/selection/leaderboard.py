@@ -9,7 +9,7 @@
 
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -22,6 +22,7 @@ from ..jobs import Spread, run_jobs
 from ..learner import Allowance
 from ..metrics.figures import chosen_metric
 from ..rows import Problem, Rows
+from ..segments.averages import on_own_scale
 from ..segments.pooling import count_segments
 from .candidates import Candidate, ValidationRows, blend_candidate, single_candidate
 from .choice import choose_winner, has_higher_loss
@@ -60,6 +61,8 @@ def run_leaderboard(
     winner, choice = choose_winner([e for e in finalists if e.algorithm in config.algorithm])
     candidates = [e for e in finalists + contest.dropped if e.algorithm in config.algorithm]
     candidates.sort(key=_explainability)
+    if problem.task == "regression" and count_segments(training) > 1 and len(finalists) > 1:
+        choice += " Each segment counted on its own scale."
     return Leaderboard(candidates, winner, choice, contest.preprocessing, contest.deadline)
 
 
@@ -70,7 +73,8 @@ def _explainability(of: Candidate | CrossValidation) -> int:
 class _Contest:
     def __init__(self, rows: Rows, problem: Problem, config: Config, spread: Spread):
         self.rows, self.problem, self.config, self.spread = rows, problem, config, spread
-        self.metric = chosen_metric(config.metric, problem.task)
+        self.metric = chosen_metric(config.metric, problem.family)
+        self.weight = on_own_scale(rows, problem.family, problem.family.loss_for(self.metric))
         if config.costs and problem.task != "binary":
             raise InputError(
                 f"`costs` need a binary target, not a {problem.task} one. Remove them."
@@ -101,7 +105,7 @@ class _Contest:
 
     def prepare(self, fold: Fold) -> None:
         training = sample(self.rows, PILOT_ROWS, fold.training)
-        validation = sample(self.rows, PILOT_ROWS, fold.validation)
+        validation = sample(replace(self.rows, weight=self.weight), PILOT_ROWS, fold.validation)
         self.preprocessing = choose_preprocessing(training, validation, self.problem, self.metric)
 
     def search(self, fold: Fold, limit: int) -> None:
@@ -161,9 +165,12 @@ class _Contest:
     def candidates(self) -> list[Candidate]:
         """The running learners from the most explainable on, then their blend."""
         places = [split.places for split in self.running[0].splits]
-        rows = self.rows.without_matrix.take(np.concatenate(places))
+        rows = self.rows.without_matrix.take(validated := np.concatenate(places))
         fold = np.repeat(np.arange(len(places)), [len(part) for part in places])
-        validation = ValidationRows(rows, fold, self.problem, self.metric, self.config.costs)
+        weight = self.weight[validated] / self.weight[validated].mean()
+        validation = ValidationRows(
+            rows, fold, self.problem, self.metric, self.config.costs, weight
+        )
         cvs = sorted(self.running, key=_explainability)
         candidates = [single_candidate(cv, validation) for cv in cvs]
         if BLEND in self.config.algorithm:

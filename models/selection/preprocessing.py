@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ...spec.config import Metric
 from ..additive import Additive
 from ..folds import sample
 from ..model import Model
@@ -28,14 +29,18 @@ class Preprocessor:
     hidden: tuple[int, ...] = ()
     trend: Additive | None = None
     pilot: Model | None = None  # a rough model of the median
-    reach: float = 0  # how far from the pilot an outcome may lie
+    reach: float = 0  # how far from the pilot an outcome's score may lie
+    multiplies: bool = False
 
     def for_validation(self, rows: Rows) -> Rows:
         rows = with_trend(rows, self.trend)
         if self.pilot is None:
             return rows
         usual = rows.plus_offset(self.pilot.scores(rows.x))[:, 0]
-        return replace(rows, y=rows.outcome.clip(usual - self.reach, usual + self.reach))
+        y, low, high = rows.outcome, usual - self.reach, usual + self.reach
+        if self.multiplies:
+            return replace(rows, y=np.where(y > 0, y.clip(np.exp(low), np.exp(high)), y))
+        return replace(rows, y=y.clip(low, high))
 
     def for_training(self, rows: Rows) -> Rows:
         rows = self.for_validation(rows)
@@ -59,18 +64,20 @@ class Preprocessing:
         if not self.robust:
             return preprocessor
         rows = preprocessor.for_training(sample(rows, PILOT_ROWS))
+        if multiplies := not problem.family.linear:
+            rows = rows.take(rows.outcome > 0)
+            rows = replace(rows, y=np.log(rows.outcome))
         # The absolute error takes no constraints, and the pilot is not served.
         free = [feature.model_copy(update={"monotone": 0}) for feature in problem.features]
         params = BoostingParams(PILOT | {"objective": "l1"}, PILOT_ROUNDS, len(rows))
-        pilot = Boosting().fit(rows, replace(problem, features=free), params)
+        pilot = Boosting().fit(rows, replace(problem, features=free, distribution=None), params)
         errors = np.abs(rows.outcome - np.asarray(pilot.training_scores)[:, 0])
-        return replace(
-            preprocessor, pilot=pilot.model, reach=HUBER_REACH * float(np.median(errors))
-        )
+        reach = HUBER_REACH * float(np.median(errors))
+        return replace(preprocessor, pilot=pilot.model, reach=reach, multiplies=multiplies)
 
 
 def choose_preprocessing(
-    rows: Rows, validation: Rows, problem: Problem, metric: str
+    rows: Rows, validation: Rows, problem: Problem, metric: Metric
 ) -> Preprocessing:
     """Each step is kept if a quick model is better with it on `validation`."""
     steps: list[dict[str, Any]] = []
@@ -81,7 +88,7 @@ def choose_preprocessing(
             for by_segment in ([False] if rows.segment is None else [False, True])
             for hidden in (time_features(rows, problem), ())
         ]
-    if metric == "mae" and problem.family.linear:
+    if metric == "mae" and (problem.family.linear or (rows.outcome > 0).sum() > 2):
         steps.append({"robust": True})
 
     loss = cache(partial(_quick_loss, rows=rows, new=validation, problem=problem, metric=metric))
@@ -93,7 +100,7 @@ def choose_preprocessing(
 
 
 def revised(
-    preprocessing: Preprocessing, rows: Rows, problem: Problem, metric: str
+    preprocessing: Preprocessing, rows: Rows, problem: Problem, metric: Metric
 ) -> Preprocessing:
     """For a refit on newer rows: only the time can tell of a level that has shifted since."""
     if not preprocessing.hidden or rows.time is None:
@@ -110,11 +117,11 @@ def revised(
 
 
 def _quick_loss(
-    preprocessing: Preprocessing, rows: Rows, new: Rows, problem: Problem, metric: str
+    preprocessing: Preprocessing, rows: Rows, new: Rows, problem: Problem, metric: Metric
 ) -> float:
     preprocessor = preprocessing.fit(rows, problem)
     params = BoostingParams(PILOT, PILOT_ROUNDS, len(rows))
     model = Boosting().fit(preprocessor.for_training(rows), problem, params).model
     scores = with_trend(new, preprocessor.trend).plus_offset(model.scores(new.x))
-    losses = problem.family.losses(scores, new.outcome, metric == "mae")
+    losses = problem.family.losses(scores, new.outcome, problem.family.loss_for(metric))
     return float(np.average(losses, weights=new.unit_weights))

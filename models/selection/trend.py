@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..additive import Additive, Axis, Slope, Term
+from ..additive import Additive, Axis, Slope, Term, add
+from ..family import Family
 from ..folds import sample
 from ..groups import Groups, ratio
 from ..predictor import SEGMENT, TIME, segment_column
@@ -13,17 +14,26 @@ from ..shrinkage import axis_for, posterior_variance
 
 MAX_CELLS = 3_000_000
 SWEEPS = 4
+NOISE_ROWS = 20
 UNBOUNDED = 1e300
 
 
 def fit_trend(rows: Rows, problem: Problem, by_segment: bool) -> Additive | None:
     """The slope that is left when seasons and the other columns have had their say."""
+    trend = _trend_step(rows, problem, by_segment)
+    if trend is None or problem.family.linear:
+        return trend
+    step = _trend_step(with_trend(rows, trend), problem, by_segment)
+    return add([trend, step]) if step else trend
+
+
+def _trend_step(rows: Rows, problem: Problem, by_segment: bool) -> Additive | None:
+    """One Newton step, which is exact for the normal family."""
     assert rows.time is not None
     rows = sample(rows, MAX_CELLS // len(problem.features), ~np.isnan(rows.time))
     time, weight = rows.time, rows.unit_weights
     if time is None or len(time) < 2 or time.min() == time.max():
         return None
-    centre = float(np.average(time, weights=weight))
     clocks, controls = _clocks(rows, problem), []
     for index, feature in enumerate(problem.features):
         axis = axis_for(index, feature, len(feature.levels))
@@ -31,16 +41,15 @@ def fit_trend(rows: Rows, problem: Problem, by_segment: bool) -> Additive | None
         # A column that mostly tells the time would take the trend for itself.
         if index not in clocks and _within(time, groups).var() > time.var() / 2:
             controls.append(groups)
+    y, weight = _working_response(rows, problem.family, controls)
+    controls = [replace(groups, weight=weight) for groups in controls]
+    centre = float(np.average(time, weights=weight))
     left = _apart_from(time - centre, controls)
     if left.var() < time.var() / 20:
         left = time - centre
-    family = problem.family
-    mean = family.mean(rows.plus_offset(family.best_constant(rows)))
-    # The working response: what the constant leaves, on the scale of the scores.
-    y = (family.gradient(family.targets(rows.outcome), mean, 1.0) / family.curvature(mean, 1.0))[
-        :, 0
-    ]
-    slope = np.sum(weight * left * (y - y.mean())) / np.sum(weight * left * (time - centre))
+    slope = np.sum(weight * left * (y - np.average(y, weights=weight))) / np.sum(
+        weight * left * (time - centre)
+    )
     required = {way * problem.features[index].monotone for index, way in clocks.items()}
     if not np.isfinite(slope) or not slope or -np.sign(slope) in required:
         return None
@@ -54,14 +63,28 @@ def fit_trend(rows: Rows, problem: Problem, by_segment: bool) -> Additive | None
     return Additive(np.zeros(1), tuple(terms))
 
 
+def _working_response(rows: Rows, family: Family, controls: list[Groups]) -> tuple[Floats, Floats]:
+    """What the offset and the controls' levels leave, on the scale of the scores; and weights."""
+    y, mean = rows.outcome, family.mean(rows.plus_offset(family.best_constant(rows)))[:, 0]
+    for groups in [] if family.linear else controls * 2:
+        mean = mean * np.fmax(ratio(groups.sum(y), groups.sum(mean)), 1e-3)[groups.index]
+    curvature = family.curvature(mean, np.ones(len(y)))
+    return family.gradient(y, mean, 1 / curvature), rows.unit_weights * curvature
+
+
 def _own_slopes(errors: Floats, time: Floats, segments: Groups) -> Floats:
     """How much steeper each segment is than the shared trend, shrunk toward zero."""
     errors, time = _within(errors, segments), _within(time, segments)
     gradient, precision = segments.sum(time * errors), segments.sum(time**2)
     unshrunk = np.nan_to_num(ratio(gradient, precision))
-    scatter = segments.sum((errors - unshrunk[segments.index] * time) ** 2).sum()
-    noise = scatter / max(segments.rows.sum() - 2 * np.count_nonzero(segments.rows), 1)
-    variance = posterior_variance(gradient / noise, precision / noise) if noise else None
+    scatter = segments.sum((errors - unshrunk[segments.index] * time) ** 2)
+    spare = segments.rows - 2 * (segments.rows > 0)
+    # Segments differ in their noise, but few rows do not show how.
+    shared = scatter.sum() / max(spare.sum(), 1)
+    if not shared:
+        return np.zeros(segments.size)
+    noise = np.where((spare >= NOISE_ROWS) & (scatter > 0), ratio(scatter, spare), shared)
+    variance = posterior_variance(gradient / noise, precision / noise)
     return np.zeros(segments.size) if variance is None else gradient / noise * variance
 
 

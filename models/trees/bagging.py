@@ -67,7 +67,7 @@ def _residuals(
     rows: Rows, scores: Floats, usual: Floats, family: Family
 ) -> tuple[Floats, Floats | None]:
     """What `scores` leave, as it would be in a row whose mean is the `usual` one; and weights."""
-    if rows.offset is None or family.linear:
+    if family.linear or (rows.offset is None and not family.has_dispersion):
         weight = None if rows.weight is None else rows.unit_weights
         return family.residuals(scores, rows.outcome), weight
     mean = family.mean(scores)

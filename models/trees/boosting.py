@@ -78,6 +78,7 @@ class _Data:
         self.start_scores, self.unit = rows.plus_offset(start.scores(rows.x)), 1.0
         if problem.family.linear:
             self.unit = float(np.std(rows.outcome - self.start_scores[:, 0])) or 1.0
+        self.level = problem.family.outcome_unit(rows)
         self.fixed = _fixed_settings(problem, len(rows))
         self.binned = self._binned(rows, self.start_scores)
         if validation is not None:
@@ -91,10 +92,10 @@ class _Data:
         kinds = [feature.kind for feature in self.problem.features]
         return lightgbm.Dataset(
             rows.x,
-            (y - start[:, 0]) / self.unit if standardised else y,
+            (y - start[:, 0]) / self.unit if standardised else y / self.level,
             reference=reference,
             weight=None if rows.weight is None else rows.unit_weights,
-            init_score=None if standardised else start.ravel(order="F"),
+            init_score=None if standardised else (start - np.log(self.level)).ravel(order="F"),
             categorical_feature=[index for index, kind in enumerate(kinds) if kind == "category"],
             params=self.fixed,
         )
@@ -191,5 +192,7 @@ class _Run:
             return []
 
         evaluate(look)
-        family = self.data.problem.family
-        return start + self.data.unit * shown[0] if family.linear else family.link(shown[0])
+        data, family = self.data, self.data.problem.family
+        if family.linear:
+            return start + data.unit * shown[0]
+        return family.link(shown[0] * data.level)

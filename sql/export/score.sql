@@ -41,6 +41,7 @@ _sf_routed as (
         {%- for feature in recipe.features %}_sf_x{{ loop.index0 }}, {% endfor -%}
         {{ "_sf_time" if recipe.time else "null" }}, {{ "nullif(_sf_segment, -1)" if recipe.segment_by else "null" -}}
         ]::double[] as _sf_values,
+        {{ "_sf_offset" if recipe.exposure else "0" }} as _sf_offset,
     {% if own %}
         coalesce(list_position({{ own | literal }}, _sf_segment), 0) + 1 as _sf_route
     {% else %}
@@ -113,7 +114,11 @@ _sf_totalled as (
 select
     _sf_input.*,
 {% if not target.classes %}
+    {% if multiplies %}
+    exp(least(_sf_scores[1] + _sf_offset, 200)) as prediction
+    {% else %}
     {{ "greatest(_sf_scores[1], 0)" if never_negative else "_sf_scores[1]" }} as prediction
+    {% endif %}
 from _sf_scored
 {% else %}
     {% if threshold is none %}

@@ -3,6 +3,10 @@
 concat_ws(
     '; ',
     nullif(_sf_warning, '')
+{% if recipe.exposure %}
+    , case when ({{ recipe.exposure | ident }} >= 0) is not true
+        then {{ ("no exposure " ~ recipe.exposure ~ ": taken as " ~ "%g" | format(recipe.usual_exposure)) | literal }} end
+{% endif %}
 {% for feature in recipe.features %}
     {% set code = "_sf_x" ~ loop.index0 %}
     {% set value = features.value(feature) if feature.kind != "combination" %}
