@@ -2,6 +2,7 @@
 
 import tomlkit
 
+from ..reports.findings import family_text
 from ..spec.config import Config
 from ..spec.results import CheckResult
 
@@ -14,6 +15,11 @@ _KEYS = {
     "target": ("The outcome to predict.", ""),
     "name": ("The model's name in the registry.", ""),
     "task": ("regression, binary or multiclass.", ""),
+    "family": (
+        "Of a number: auto, normal, poisson, gamma or tweedie. The last three multiply effects.",
+        '"auto"',
+    ),
+    "exposure": ("What a number is proportional to, such as the time at risk.", '"years"'),
     "positive": ("The class of interest.", ""),
     "outcomes": ("The target values that count; other rows are still open.", '["Won", "Lost"]'),
     "segment_by": ("Try a model for each value.", '["region"]'),
@@ -27,7 +33,7 @@ _KEYS = {
     "filters": ("SQL conditions on the rows that are fitted.", '["amount < 1000000"]'),
     "expectations": ("Your own Great Expectations suite.", '"suite.json"'),
     "algorithm": ("The candidates.", '["glassbox", "glm", "forest", "boosting", "blend"]'),
-    "metric": ("Chooses the winner. Default: r2, f1 or f1_macro.", '"log_loss"'),
+    "metric": ("Chooses the winner. Default: r2, deviance, f1 or f1_macro.", '"log_loss"'),
 }
 _SECTIONS = """
 # [expressions]
@@ -63,6 +69,8 @@ def starter_config(config: Config, found: CheckResult) -> str:
     for name, kind in found.columns.items():
         note = f", left out: {found.excluded[name]}" if name in found.excluded else ""
         lines.append(_comment(f"  {name}: {kind}{note}"))
+    if found.family:
+        lines.append(_comment(f"Family: {family_text(found)}"))
     lines += [_comment(f"Alert, {alert.kind}: {alert.message}") for alert in found.alerts]
     return "\n".join(lines) + "\n" + _SECTIONS
 

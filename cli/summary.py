@@ -1,17 +1,23 @@
 """What `check` and `train` tell a person."""
 
+from collections.abc import Mapping
+
 from ..models.algorithms import BLEND
+from ..models.metrics.paired import LOSS_NAMES
+from ..reports.findings import family_text, gains, guess_text, multiplies
 from ..spec.results import CheckResult, LeaderboardRow, Segment, TrainResult
-from .terminal import figure, say, show_alerts, table
+from .terminal import Share, figure, say, show_alerts, table
 
 SHOWN_SEGMENTS = 12
 SHOWN_STRENGTHS = 8
+SHOWN_DRIVERS = 3
 LEAST_OF_CLASS = 5
 _FIGURES = {
     "regression": ("r2", "rmse", "mae"),
     "binary": ("f1", "auc", "log_loss"),
     "multiclass": ("f1_macro", "accuracy", "log_loss"),
 }
+_MULTIPLIED_FIGURES = ("deviance", "bias", "mae", "r2")
 
 
 def show_check(result: CheckResult) -> None:
@@ -29,6 +35,7 @@ def show_training(result: TrainResult) -> None:
         _show_data(result)
         _show_quality(result)
         _show_segments(result)
+        _show_gains(result)
         show_alerts(result.alerts)
         verdict = "promoted" if result.promoted else "not promoted"
         style = "bold green" if result.promoted else "bold yellow"
@@ -40,13 +47,16 @@ def show_training(result: TrainResult) -> None:
 
 
 def _names(result: TrainResult) -> list[str]:
-    return list(dict.fromkeys([result.metric, *_FIGURES[result.task]]))
+    usual = _MULTIPLIED_FIGURES if multiplies(result) else _FIGURES[result.task]
+    return list(dict.fromkeys([result.metric, *usual, *["bias"] * (result.metric == "mae")]))
 
 
 def _show_data(result: CheckResult) -> None:
     positive = f", positive class {result.classes[-1]}" if result.task == "binary" else ""
     say(f"\nPredicting {result.target} ({result.task}{positive})", "bold")
     say(f"{result.rows_used:,} of {result.rows_read:,} rows have an outcome.")
+    if result.family:
+        say(f"Family: {family_text(result)}")
     for name, why in result.excluded.items():
         say(f"Left out: {name} ({why})")
     for parts in result.combinations:
@@ -58,9 +68,9 @@ def _show_quality(result: TrainResult) -> None:
     if skill := result.verdict.against_baseline:
         way = "lower" if skill.change < 0 else "higher"
         say(
-            f"The {result.algorithm} model's {skill.loss} is {figure(skill.challenger)}: "
-            f"{abs(skill.change):.0%} {way} than always guessing the average "
-            f"({figure(skill.champion)})."
+            f"The {result.algorithm} model's {LOSS_NAMES[skill.loss]} is "
+            f"{figure(skill.challenger)}: {abs(skill.change):.1%} {way} than always guessing "
+            f"{guess_text(result)} ({figure(skill.champion)})."
         )
     rows = []
     for line in result.leaderboard:
@@ -69,7 +79,7 @@ def _show_quality(result: TrainResult) -> None:
         label = line.algorithm + " (winner)" * won
         if line.algorithm == BLEND and (same := _same_as(line, result)):
             label += f" (= {same})"
-        rows.append([label, line.metrics.get(result.metric), *map(holdout.get, _names(result))])
+        rows.append([label, line.metrics.get(result.metric), *_cells(holdout, _names(result))])
     table(
         ["algorithm", f"{result.metric} in the folds", *(f"holdout {n}" for n in _names(result))],
         rows,
@@ -87,11 +97,33 @@ def _show_segments(result: TrainResult) -> None:
     say(f"\nSegments by {', '.join(result.segment_by)}", "bold")
     largest = sorted(result.segments, key=lambda segment: -segment.rows)[:SHOWN_SEGMENTS]
     table(
-        ["segment", "rows", "model", "holdout rows", *_names(result)],
-        [[s.value, s.rows, s.model, *_segment_figures(s, _names(result))] for s in largest],
+        ["segment", "rows", "model", "gain", "holdout rows", *_names(result)],
+        [
+            [s.value, s.rows, s.model, _gain(s), *_segment_figures(s, _names(result))]
+            for s in largest
+        ],
     )
     if hidden := len(result.segments) - len(largest):
         say(f"The report has the other {hidden:,}.", "dim")
+    say("\nWhat matters most in each", "bold")
+    table(["segment", "drivers, with their shares"], [[s.value, _drivers(s)] for s in largest])
+
+
+def _gain(segment: Segment) -> Share | None:
+    return None if segment.model == "global" else Share(segment.gain)
+
+
+def _drivers(segment: Segment) -> str:
+    top = segment.clear_drivers[:SHOWN_DRIVERS]
+    shares = ", ".join(f"{column} {segment.drivers[column]:.0%}" for column in top)
+    return shares or f"({segment.drivers_note or 'not measured'})"
+
+
+def _show_gains(result: TrainResult) -> None:
+    if found := gains(result):
+        say("\nWhat each addition gained", "bold")
+    for name, text in found:
+        say(f"- {name}: {text}")
 
 
 def _segment_figures(segment: Segment, names: list[str]) -> list[float | None]:
@@ -99,7 +131,12 @@ def _segment_figures(segment: Segment, names: list[str]) -> list[float | None]:
     is_thin = (
         bool(segment.confusion) and sorted(map(sum, segment.confusion or []))[-2] < LEAST_OF_CLASS
     )
-    figures = [
-        None if is_thin and name != "log_loss" else segment.metrics.get(name) for name in names
+    figures = {k: v for k, v in segment.metrics.items() if k == "log_loss" or not is_thin}
+    return [int(segment.metrics.get("observations") or 0), *_cells(figures, names)]
+
+
+def _cells(figures: Mapping[str, float | None], names: list[str]) -> list[float | None]:
+    cells = [(name, figures.get(name)) for name in names]
+    return [
+        Share(value) if name == "bias" and value is not None else value for name, value in cells
     ]
-    return [int(segment.metrics.get("observations") or 0), *figures]

@@ -22,6 +22,10 @@ _FULL_DISK = ("No space left on device", "database or disk is full", "File too l
 _UNUSABLE_PATH = (errno.EACCES, errno.EROFS, errno.ENOTDIR, errno.EEXIST)
 
 
+class Share(float):
+    """A table shows it as a percentage, with its sign."""
+
+
 def show_progress() -> None:
     started = time.monotonic()
 
@@ -75,6 +79,8 @@ def show_alerts(alerts: Sequence["Alert"]) -> None:
 
 
 def figure(value: Any) -> str:
+    if isinstance(value, Share):
+        return f"{value:+z,.1%}"
     if isinstance(value, float):
         return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
     return "-" if value is None else f"{value:,}" if isinstance(value, int) else str(value)

@@ -106,7 +106,7 @@ def _segments(result: TrainResult) -> dict[str, Any]:
             column("Segment", numeric=False),
             column("Served by", numeric=False),
             column("All rows", "The segment's training and holdout rows together."),
-            column("Gain", "The share of the global model's error that this choice saves."),
+            column("Gain", "The share of the global model's loss that this choice saves."),
             column("Holdout rows", "The rows on which the figures to the right were measured."),
             *metric_columns(metrics),
         ],

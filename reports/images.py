@@ -77,17 +77,45 @@ def _bars(
 
 
 def _fit(axes: "Axes", charts: Charts) -> None:
-    actual, predicted = charts["quality"]["actual"], charts["quality"]["predicted"]
+    quality = charts["quality"]
+    actual, predicted = quality["actual"], quality["predicted"]
     span = [predicted.min(), predicted.max()]
-    axes.plot(predicted, actual, ".", color=MAIN, alpha=0.35, markeredgewidth=0)
+    axes.plot(
+        predicted,
+        actual,
+        ".",
+        color=MAIN,
+        alpha=1 if quality["banded"] else 0.35,
+        markeredgewidth=0,
+    )
     axes.plot(span, span, "--", color=MUTED)
-    axes.set(title="Predicted against actual, on the holdout", xlabel="Predicted", ylabel="Actual")
+    if quality["log"]:
+        _log_scale(axes, "xy")
+    rows = quality["banded"]
+    axes.set_title("Predicted against actual, on the holdout")
+    axes.set(xlabel="Predicted" + f", in bands of {rows:,} rows" * bool(rows), ylabel="Actual")
 
 
 def _residuals(axes: "Axes", charts: Charts) -> None:
     errors = charts["quality"]["errors"]
     axes.stairs(errors["counts"], errors["edges"], fill=True, color=MAIN)
-    axes.set(title="Residuals on the holdout", xlabel="Actual minus predicted", ylabel="Rows")
+    axes.set(
+        title="Residuals on the holdout", xlabel=charts["quality"]["error_name"], ylabel="Rows"
+    )
+    if errors["log"]:
+        _log_scale(axes, "x")
+
+
+def _log_scale(axes: "Axes", sides: str) -> None:
+    """With plain numbers: Matplotlib's own labels are formulas, which `STYLE` turns off."""
+    from matplotlib.ticker import LogLocator
+
+    axes.set(**{f"{side}scale": "log" for side in sides})
+    axes.minorticks_off()
+    for axis in (getattr(axes, f"{side}axis") for side in sides):
+        low, high = axis.get_view_interval()
+        axis.set_major_locator(LogLocator(subs=(1,) if high > 300 * low else (1, 2, 5)))
+        axis.set_major_formatter(lambda value, _: f"{value:,.10g}")
 
 
 def _confusion(axes: "Axes", charts: Charts) -> None:

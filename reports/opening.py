@@ -2,6 +2,7 @@
 
 from ..advice.explain.drivers import Drivers
 from ..spec.results import TrainResult
+from .findings import multiplies
 from .wording import listed, number, percent
 
 MAIN_METRICS = {
@@ -9,11 +10,13 @@ MAIN_METRICS = {
     "binary": ("auc", "f1", "precision", "recall"),
     "multiclass": ("f1_macro", "accuracy", "auc", "log_loss"),
 }
+MULTIPLIED_METRICS = ("deviance", "bias", "mae", "coverage")
 
 
 def main_metrics(result: TrainResult) -> list[str]:
     """Four, of which the first chose the winner."""
-    names = dict.fromkeys([result.metric, *MAIN_METRICS[result.task]])
+    usual = MULTIPLIED_METRICS if multiplies(result) else MAIN_METRICS[result.task]
+    names = dict.fromkeys([result.metric, *["bias"] * (result.metric == "mae"), *usual])
     return [name for name in names if name in result.metrics][:4]
 
 
@@ -37,10 +40,29 @@ def standing(result: TrainResult) -> tuple[str, str, str]:
 
 def _skill(result: TrainResult) -> str:
     own, guess, target = result.metrics, result.baseline.metrics, result.target
+    same = (
+        f"the same rate for each unit of {result.exposure}"
+        if result.exposure
+        else "the same number"
+    )
+    deviance, guessed = own.get("deviance"), guess.get("deviance")
+    # Where most outcomes are zero, even a perfect model's average miss is about that of guessing.
+    if multiplies(result) and result.metric != "mae" and deviance is not None and guessed:
+        change, bias = deviance / guessed - 1, own.get("bias")
+        total = (
+            f" Its predictions add up to {percent(1 + bias)} of the true total."
+            if bias is not None
+            else ""
+        )
+        return (
+            f"On rows it had never seen, its misfit to {target} (the deviance) is "
+            f"{percent(abs(change))} {'lower' if change < 0 else 'higher'} than that of always "
+            f"guessing {same}.{total}"
+        )
     if result.task == "regression":
         return (
             f"On rows it had never seen, it misses {target} by {number(own.get('mae'))} on "
-            f"average. Always guessing the same number misses by {number(guess.get('mae'))}."
+            f"average. Always guessing {same} misses by {number(guess.get('mae'))}."
         )
     if result.task == "binary" and own.get("precision") and own.get("recall"):
         return (

@@ -11,9 +11,10 @@ import jinja2
 from pydantic_core import to_json
 
 from ..models import algorithms
+from ..models.metrics.paired import LOSS_NAMES
 from ..spec.home import replacing
 from ..spec.results import TrainResult
-from . import wording
+from . import findings, wording
 from .opening import standing
 from .tables import metric_cell
 
@@ -34,6 +35,8 @@ templates.globals.update(
     BLEND=algorithms.BLEND,
     metric_cell=metric_cell,
     standing=standing,
+    findings=findings,
+    LOSS_NAMES=LOSS_NAMES,
     static=lambda name: (FOLDER / "static" / name).read_text(encoding="utf-8"),
 )
 

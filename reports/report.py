@@ -13,10 +13,12 @@ from ..spec.results import Remedy, TrainResult
 from ..sql.engine import Connection
 from .compare import comparison_charts
 from .drivers import driver_charts
+from .findings import multiplies
 from .groups import group_charts
 from .opening import main_metrics, story
 from .page import render_page
 from .quality import quality_charts
+from .segment_drivers import segment_driver_charts
 from .terms import term_charts
 from .timeline import timeline_charts
 from .wording import metrics_in
@@ -43,11 +45,13 @@ def write_report(
     charts = {
         "target": target.column,
         "classes": target.classes,
+        "multiplies": multiplies(result),
         "quality": quality_charts(result, rows.outcome, predictions),
         "terms": term_charts(bundle.served.model.additive, bundle.recipe, target, rows.x),
         **timeline_charts(bundle, rows, predictions),
         **comparison_charts(result),
         **driver_charts(drivers, target, config.levers),
+        **segment_driver_charts(result.segments),
         **group_charts(result, drivers.groups, target),
     }
     page = render_page(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NotRequired, TypedDict
 
 from ..spec.results import Figures
-from .wording import METRICS, UNDEFINED, number
+from .wording import METRICS, UNDEFINED, metric_text, number
 
 
 class Column(TypedDict):
@@ -41,6 +41,6 @@ def metric_columns(metrics: Sequence[str]) -> list[Column]:
 def metric_cell(figures: Figures | None, metric: str) -> Cell:
     """An undefined figure says why."""
     if figures and (value := figures.metrics.get(metric)) is not None:
-        return number_cell(value)
+        return {"text": metric_text(metric, value), "value": value}
     reason = figures.undefined.get(metric) if figures else None
     return {"text": UNDEFINED, "value": None, "reason": reason or "not measured"}

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from ..advice.explain.combinations import part_axes
 from ..advice.explain.labels import date_text, is_date, range_labels
 from ..features.recipe import Derived, Recipe
-from ..models.additive import Additive, Axis, Term
+from ..models.additive import Additive, Term
 from ..models.rows import Floats
 from ..spec.features import BLANK
 from ..spec.table import Target
@@ -51,7 +52,13 @@ def term_charts(
         return [_chart(sums[key], key, recipe, target, x) for key in chosen]
 
     unit = "Added to the log-odds" if target.classes else f"Added to {target.column}"
-    return {"unit": unit, "single": charts((1,), MOST_SINGLE), "joint": charts((2, 3), MOST_JOINT)}
+    multiplies = not target.classes and recipe.family != "normal"
+    return {
+        "unit": f"Multiplies {target.column} by" if multiplies else unit,
+        "factors": multiplies,  # the tables then hold their logs
+        "single": charts((1,), MOST_SINGLE),
+        "joint": charts((2, 3), MOST_JOINT),
+    }
 
 
 def _plain_features(recipe: Recipe, term: Term) -> tuple[int, ...]:
@@ -64,7 +71,7 @@ def _chart(
     model: Additive, features: tuple[int, ...], recipe: Recipe, target: Target, x: Floats
 ) -> dict[str, Any]:
     read = {index for term in model.terms for index in term.features}
-    combinations = {i: _part_axes(recipe, i) for i in read if recipe.features[i].parts}
+    combinations = {i: part_axes(recipe, i) for i in read if recipe.features[i].parts}
     axes = [axis for term in model.terms for axis in term.axes]
     axes += [axis for own in combinations.values() for axis in own]
     sloped = {term.slope.feature for term in model.terms if term.slope}
@@ -97,13 +104,6 @@ def _chart(
             for k in np.argsort(-np.ptp(scores, axis=0), kind="stable")[:MOST_CLASSES]
         ],
     }
-
-
-def _part_axes(recipe: Recipe, combination: int) -> list[Axis]:
-    return [
-        Axis(recipe.index(part.feature), None if part.levels else tuple(part.edges), part.levels)
-        for part in recipe.features[combination].axes
-    ]
 
 
 def _levels(feature: Derived, values: Floats, most: int) -> Ticks:

@@ -24,7 +24,7 @@ METRICS = {
     "mse": Wording("MSE", "The average squared miss. Lower is better."),
     "rmsle": Wording("RMSLE", "The typical miss relative to the outcome's size. Lower is better."),
     "deviance": Wording("Deviance", "The average misfit, on the family's scale. Lower is better."),
-    "bias": Wording("Bias", "By what share the predictions' total is over the true one.", False),
+    "bias": Wording("Bias", "How far the predicted total is above the true one. 0 is best.", False),
     "coverage": Wording("Coverage", "The share of outcomes inside the 90% interval.", False),
     "auc": Wording("AUC", "How well rows are ranked. 0.5 is a coin toss, and 1 is perfect."),
     "f1": Wording("F1", "Precision and recall in one figure. 1 is perfect."),
@@ -62,6 +62,10 @@ def number(value: float | None) -> str:
     if 1000 <= size < 1e15 or size == round(size) < 1000:
         return f"{round(value):,}".replace("-", MINUS)
     return f"{value:#.{3 if size < 1 else 4}g}".rstrip(".").replace("-", MINUS)
+
+
+def metric_text(metric: str, value: float | None) -> str:
+    return percent(value, "+") if metric == "bias" else number(value)
 
 
 def cell_value(value: float) -> str:

@@ -36,8 +36,21 @@ class Segment(Figures):
     reason: str = ""
     gain: float = 0  # the share of the global model's validation loss that the choice saves
     losses: dict[str, float] = {}  # the validation loss of each choice that was measured
+    drivers: dict[str, float] = {}  # each column's share of the importance in it, largest first
+    clear_drivers: list[str] = []  # those that are beyond chance, and not tiny
+    drivers_note: str = ""  # why none is
     training: Figures | None = None
     folds: list[Figures] = []
+
+
+class CombinationGain(BaseModel):
+    """The share of the holdout's loss that is saved by what the columns do only all together."""
+
+    columns: list[str]
+    gain: float
+    low: float  # its 95% interval
+    high: float
+    rows: int
 
 
 class Evaluation(Figures):
@@ -53,6 +66,7 @@ class Evaluation(Figures):
     folds: list[Figures]
     leaderboard: list[LeaderboardRow]
     segments: list[Segment] = []
+    combination_gains: list[CombinationGain] = []
 
 
 class Record(BaseModel):
@@ -120,6 +134,7 @@ class CheckResult(BaseModel):
     classes: list[str]
     family: FamilyName | None = None  # of a number
     family_reason: str = ""
+    exposure: str | None = None
     columns: dict[str, Kind]
     excluded: dict[str, str]
     alerts: list[Alert]

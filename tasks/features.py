@@ -29,6 +29,7 @@ class Features:
             classes=dataset.target.classes,
             family=None if dataset.target.classes else self.recipe.family,
             family_reason=self.recipe.family_reason,
+            exposure=self.recipe.exposure,
             columns={name: column.kind for name, column in dataset.formats.items()},
             excluded=labelled.excluded,
             alerts=validation.alerts,

@@ -6,7 +6,10 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from ..advice.explain.combinations import combination_gains
 from ..advice.explain.drivers import Drivers, study_drivers
+from ..advice.explain.probe import Probe
+from ..advice.explain.segments import with_drivers
 from ..advice.levers.support import keep_support_sample
 from ..bundle.bundle import HOLDOUT_MODEL, SERVED, Bundle
 from ..bundle.manifest import Manifest
@@ -106,6 +109,9 @@ def build_bundle(
     holdout = holdout_sample(labelled.rows, recipe)
     drivers = study_drivers(labelled.rows.db, bundle, holdout)
     manifest.importance = drivers.importance
+    probe = Probe(labelled.rows.db, bundle)
+    evaluation.segments = with_drivers(evaluation.segments, probe, labelled.rows, rows)
+    evaluation.combination_gains = combination_gains(probe, rows.holdout)
     manifest.contract = learn_contract(
         labelled, recipe, drivers.importance, features.screening, folder
     )

@@ -74,6 +74,32 @@ def sales(train):
     return _explained(train, sales_table, 2400, levers=levers, **options)
 
 
+def stores_table(rows, seed):
+    """Price rules the large stores, rain the kiosks, whose sales are a thousand times smaller."""
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(random.random((rows, 3)), columns=["price", "rain", "noise"])
+    kind = random.choice(["large", "kiosk"], rows, p=[0.85, 0.15]).astype(object)
+    kind[:25] = "stall"
+    effect = np.where(kind == "kiosk", 3 * frame.rain, 2 * frame.price + frame.rain / 2)
+    sales = (5 - effect + random.normal(size=rows) / 10) * np.where(kind == "large", 1000, 1)
+    return frame.assign(kind=kind, sales=sales)
+
+
+def claims_table(rows, seed):
+    """Claims are in proportion to the years insured, and three times as frequent in town."""
+    random = np.random.default_rng(seed)
+    years, age = random.uniform(0.1, 3, rows), random.uniform(20, 70, rows)
+    area = random.choice(["town", "country"], rows)
+    claims = random.poisson(years * np.where(area == "town", 3, 1) * np.exp((20 - age) / 25))
+    return pd.DataFrame({"years": years, "age": age, "area": area, "claims": claims})
+
+
+@cache
+def claims(train):
+    options = {"target": "claims", "exposure": "years", "algorithm": "glassbox"}
+    return _explained(train, claims_table, 4000, segment_by="area", **options)
+
+
 def markup_table(rows, seed):
     """Every name and value is markup. Three columns act together, and one is often blank."""
     random = np.random.default_rng(seed)

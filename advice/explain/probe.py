@@ -1,7 +1,7 @@
 """Asking the holdout model what it would predict if one column of the rows were different."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
@@ -31,7 +31,8 @@ class Probe:
 
     def predict_coded(self, rows: Rows) -> Predictions:
         """Without the interval and the spread, which would double a forest's work."""
-        return Predictions.of(self.bundle.holdout_model.scores(rows), self.bundle.problem.family)
+        model = replace(self.bundle.holdout_model, widths=None, threshold=None)
+        return model.predictions_from(model.scores(rows), rows)
 
 
 def with_column(table: pa.Table, column: str, values: pa.Array | pa.ChunkedArray) -> pa.Table:

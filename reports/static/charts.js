@@ -14,6 +14,18 @@ const hover = (texts) => ({ hovertext: texts.map(plain), hoverinfo: "text" });
 const places = (items) => items.map((_, index) => index);
 const titled = (text, more = {}) => ({ title: { text: short(text, 50), standoff: 10, font: { size: 12 } }, ...more });
 
+const spread = (values) => Math.max(...values) / Math.min(...values);
+
+// Ticks at 1, 2 and 5, or at powers of ten alone. Within one power of ten, Plotly's own will do.
+function logAxis(values) {
+  const powers = Math.log10(spread(values));
+  const dtick = powers > 2.5 ? Math.ceil(powers / 7) : "D2";
+  return { type: "log", automargin: "left+bottom", ...(powers > 1 && { dtick, tickformat: ",~r" }) };
+}
+
+// Where effects multiply, positive values that span more than a power of ten get a log axis.
+const scaleFor = (values, multiplies) => (multiplies && Math.min(...values) > 0 && spread(values) > 10 ? logAxis(values) : {});
+
 // Labels stand at numbered places, so that two which shorten alike, or look like dates, stay apart.
 const labelled = (labels, length) => ({
   tickvals: places(labels),
@@ -68,7 +80,8 @@ function drawBars(id, labels, values, { colours = colour.main, format = number, 
     ...hover(labels.map((label, index) => `${label}: ${format(values[index])}`)),
   };
   draw(id, [bars], {
-    x: { range: roomFor(values), ...x },
+    // A last tick that may widen the margin can come and go without end.
+    x: { range: roomFor(values), automargin: "bottom", ...x },
     y: { ...labelled(labels), range: [labels.length - 0.5, -0.5] },
     height: 50 + labels.length * (labels.length > 8 ? 26 : 38),
     bargap: 0.35,
@@ -76,7 +89,7 @@ function drawBars(id, labels, values, { colours = colour.main, format = number, 
 }
 
 // `table[row][column]`; `describe(row, column)` gives a cell's tooltip.
-function drawHeat(id, { rows, columns, table, texts, describe, scale, x, y }) {
+function drawHeat(id, { rows, columns, table, texts, describe, scale, x, y, across = {}, labelLength = 20 }) {
   const roomy = columns.length * 46 < byId(id).clientWidth - 120 && rows.length <= 16;
   const cells = {
     type: "heatmap",
@@ -92,8 +105,8 @@ function drawHeat(id, { rows, columns, table, texts, describe, scale, x, y }) {
     ...scale,
   };
   draw(id, [cells], {
-    x: titled(x, labelled(columns, 18)),
-    y: titled(y, { ...labelled(rows, 20), autorange: "reversed" }),
+    x: titled(x, { ...labelled(columns, 18), ...across }),
+    y: titled(y, { ...labelled(rows, labelLength), autorange: "reversed" }),
     height: Math.max(290, 110 + rows.length * (rows.length > 16 ? 15 : 28)),
   });
 }

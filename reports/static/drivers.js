@@ -44,7 +44,8 @@ function drawDependence(data, dependence, view) {
     average: () => [series(average, colour.main)],
     classes: () => classes.map((each, index) => series(each, SERIES[index])),
   }[view]();
-  const y = titled(view === "classes" ? "Chance" : output.title, output.axis);
+  const shown = traces.flatMap((trace) => trace.y).filter((value) => value !== null);
+  const y = titled(view === "classes" ? "Chance" : output.title, { ...output.axis, ...scaleFor(shown, data.multiplies) });
   draw("dependence", traces, { x: axis, y, height: 360, showlegend: true });
   byId("dependence-meaning").textContent = view === "clusters" ? dependence.clustering : dependence.summary;
 }
@@ -58,25 +59,38 @@ function startDependence(data) {
   choose("dependence-view", views, ([, label]) => label, redraw);
 }
 
-const effectText = (value) => signed(value, (size) => number(Number(size.toPrecision(3))));
+const rounded = (value) => number(Number(value.toPrecision(3)));
+const effectText = (value, factors) => (factors ? `× ${rounded(Math.exp(value))}` : signed(value, rounded));
 
-function drawMainTerm({ axes: [axis] }, { table }, unit) {
+// Factors are drawn by their logs, so that halving and doubling look equally large.
+function factorTicks(logs) {
+  const [low, high] = roomFor(logs);
+  const step = [1.001, 1.01, 1.02, 1.05, 1.1, 1.2, 1.5, 2, 4, 10].find((ratio) => Math.log(ratio) > (high - low) / 8) ?? 100;
+  const digits = step < 1.01 ? 4 : step < 1.1 ? 3 : 2;
+  const factors = Array.from({ length: 17 }, (_, index) => Number((step ** (index - 8)).toPrecision(digits)));
+  return { tickvals: factors.map(Math.log), ticktext: factors.map((factor) => `× ${number(factor)}`) };
+}
+
+function drawMainTerm({ axes: [axis] }, { table }, { unit, factors }) {
+  const format = (value) => effectText(value, factors);
+  const scale = titled(unit, factors ? factorTicks(table) : {});
   if (!axis.ordered) {
     const colours = table.map((value) => (value < 0 ? colour.main : colour.warm));
-    return drawBars("term", axis.values, table, { colours, format: effectText, x: titled(unit) });
+    return drawBars("term", axis.values, table, { colours, format, x: scale });
   }
   // The blank has no place on the scale, so it is a level line.
   const hasBlank = axis.values.at(-1) === "(blank)";
   const x = hasBlank ? axis.values.slice(0, -1) : axis.values;
-  const texts = x.map((value, index) => `${axis.column} ${value}: ${effectText(table[index])}`);
+  const texts = x.map((value, index) => `${axis.column} ${value}: ${format(table[index])}`);
   const traces = [line(x, table, colour.main, { ...hover(texts), showlegend: false })];
   if (hasBlank) traces.push({ ...guide([x[0], x.at(-1)], [table.at(-1), table.at(-1)]), name: "When blank" });
-  const y = titled(unit, { zeroline: true, zerolinecolor: colour.line });
+  const y = { ...scale, zeroline: true, zerolinecolor: colour.line };
   draw("term", traces, { x: titled(axis.column), y, showlegend: true });
 }
 
 // A triple is one heat map for each value of its third column, all on one colour scale.
-function drawInteraction({ axes: [down, across, third] }, { table }) {
+function drawInteraction({ axes: [down, across, third] }, { table }, { factors }) {
+  const format = (value) => effectText(value, factors);
   const reach = Math.max(...table.flat(2).map(Math.abs)) || 1;
   const colorscale = [[0, colour.main], [0.5, "#f6f7f9"], [1, colour.warm]];
   const show = (place) => {
@@ -85,9 +99,9 @@ function drawInteraction({ axes: [down, across, third] }, { table }) {
       rows: down.values,
       columns: across.values,
       table: slice,
-      texts: slice.map((row) => row.map((value) => (Math.abs(value) < reach / 200 ? "0" : effectText(value)))),
+      texts: slice.map((row) => row.map((value) => (Math.abs(value) < reach / 200 ? (factors ? "× 1" : "0") : format(value)))),
       describe: (row, column) =>
-        `${down.column} ${down.values[row]}, ${across.column} ${across.values[column]}: ${effectText(slice[row][column])}`,
+        `${down.column} ${down.values[row]}, ${across.column} ${across.values[column]}: ${format(slice[row][column])}`,
       scale: { colorscale, zmin: -reach, zmax: reach },
       x: across.column,
       y: down.column,
@@ -109,8 +123,8 @@ function drawDrivers(data) {
   }
   if (data.dependences.length) startDependence(data);
   if (!data.terms) return;
-  startTerms("term", data.terms.single, (term, output) => drawMainTerm(term, output, data.terms.unit));
-  startTerms("interaction", data.terms.joint, drawInteraction);
+  startTerms("term", data.terms.single, (term, output) => drawMainTerm(term, output, data.terms));
+  startTerms("interaction", data.terms.joint, (term, output) => drawInteraction(term, output, data.terms));
 }
 
 function drawWaterfall(data, group) {

@@ -1,17 +1,19 @@
 // The section "Quality".
 
-function drawHistogram(id, { edges, counts }, title) {
+function drawHistogram(id, { edges, counts, log }, title) {
   const bars = {
     type: "bar",
     x: counts.map((_, index) => (edges[index] + edges[index + 1]) / 2),
+    width: counts.map((_, index) => 0.92 * (edges[index + 1] - edges[index])),
     y: counts,
     marker: { color: colour.main },
     ...hover(counts.map((count, i) => `${number(edges[i])} to ${number(edges[i + 1])}: ${number(count)} rows`)),
   };
-  draw(id, [bars], { x: titled(title, { showgrid: false }), y: titled("Rows"), bargap: 0.08, barcornerradius: 1 });
+  const x = titled(title, { showgrid: false, ...(log && logAxis(edges)) });
+  draw(id, [bars], { x, y: titled("Rows"), barcornerradius: 1 });
 }
 
-function drawTimeline({ timeline, target, classes }) {
+function drawTimeline({ timeline, target, classes, multiplies }) {
   const { column, dated, middles, labels, rows, actual, predicted } = timeline;
   const format = classes.length ? percent : number;
   const x = dated ? middles.map((days) => new Date(days * 86_400_000).toISOString()) : middles;
@@ -21,24 +23,25 @@ function drawTimeline({ timeline, target, classes }) {
   const series = (name, y, color) => line(x, y, color, { name, mode: "lines+markers", ...hover(texts) });
   draw("timeline", [series("Actual", actual, colour.muted), series("Predicted", predicted, colour.main)], {
     x: titled(column, { showgrid: false }),
-    y: classes.length ? titled(`Share of “${classes[1]}”`, { rangemode: "tozero", ...PERCENT }) : titled(`Average ${target}`),
+    y: classes.length ? titled(`Share of “${classes[1]}”`, { rangemode: "tozero", ...PERCENT }) : titled(`Average ${target}`, scaleFor([...actual, ...predicted], multiplies)),
     showlegend: true,
   });
 }
 
 function drawNumberQuality({ quality, target }) {
-  const { actual, predicted } = quality;
-  const errors = actual.map((value, index) => value - predicted[index]);
-  const marker = { color: colour.main, size: 5, opacity: 0.4 };
+  const { actual, predicted, ratios, banded, log } = quality;
+  const errors = actual.map((value, index) => (ratios ? value / predicted[index] : value - predicted[index]));
+  const marker = { color: colour.main, ...(banded ? { size: 8 } : { size: 5, opacity: 0.4 }) };
   const texts = actual.map((value, index) => `actual ${number(value)}, predicted ${number(predicted[index])}`);
   const dots = (y) => ({ x: predicted, y, mode: "markers", marker, ...hover(texts) });
   const span = [Math.min(...predicted), Math.max(...predicted)];
-  const zoomable = (title) => titled(title, { fixedrange: false });
-  const x = zoomable(`Predicted ${target}`);
+  const zoomable = (title, values, isLog) => titled(title, { fixedrange: false, ...(isLog && logAxis(values)) });
+  const x = zoomable(`Predicted ${target}`, predicted, log);
+  const right = ratios ? [1, 1] : [0, 0];
   drawHistogram("distribution", quality.distribution, target);
-  draw("fit", [dots(actual), guide(span, span)], { x, y: zoomable(`Actual ${target}`) });
-  draw("residuals", [dots(errors), guide(span, [0, 0])], { x, y: zoomable("Actual minus predicted") });
-  drawHistogram("errors", quality.errors, "Actual minus predicted");
+  draw("fit", [dots(actual), guide(span, span)], { x, y: zoomable(`Actual ${target}`, actual, log) });
+  draw("residuals", [dots(errors), guide(span, right)], { x, y: zoomable(quality.error_name, errors, ratios && quality.errors.log) });
+  drawHistogram("errors", quality.errors, quality.error_name);
 }
 
 function drawConfusion(id, classes, counts) {

@@ -1,6 +1,7 @@
 import numpy as np
+import pandas as pd
 import pytest
-from explained_models import SCRIPT, grades, markup, sales
+from explained_models import SCRIPT, claims, grades, markup, sales, stores_table
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -103,6 +104,50 @@ def test_the_shares_add_up_to_the_prediction(train, trained):
     predicted, columns = expected(model.predict(few)), model.drivers.groups.drivers[:2]
     shares = column_shares(Probe(model.db, model.bundle), model.typed(few), columns, predicted)
     np.testing.assert_allclose(shares.sum(axis=1), predicted - predicted.mean(axis=0), atol=1e-9)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [0, 1, 2])
+def test_each_segment_has_its_own_drivers_however_small_its_numbers(train, seed):
+    options = {"target": "sales", "segment_by": "kind", "algorithm": "glassbox"}
+    segments = {s["value"]: s for s in train(stores_table(3000, seed), **options)["segments"]}
+    large, kiosk, stall = (segments[kind] for kind in ("large", "kiosk", "stall"))
+    assert list(large["drivers"]) == ["price", "rain", "noise"]
+    assert large["drivers"]["price"] == pytest.approx(4 / 4.25, abs=0.04)
+    assert kiosk["drivers"]["rain"] > 0.95
+    assert kiosk["clear_drivers"][0] == "rain"
+    assert (stall["drivers"], stall["drivers_note"]) == ({}, "too few holdout rows to tell")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("algorithm", ["glassbox", "boosting"])
+def test_a_combination_gains_only_what_its_columns_do_all_together(train, algorithm):
+    random, rows = np.random.default_rng(0), 6000
+    signs = pd.DataFrame(random.choice([-1, 1], (rows, 5)), columns=[*"abcde"])
+    slope = random.normal(size=rows)
+    # The first triple explains as much as the noise does. The second has only a slope and a pair.
+    y = signs.a * signs.b * signs.c + 5 * slope + 2 * signs.d * signs.e + random.normal(size=rows)
+    frame = signs.map({-1: "low", 1: "high"}.get).assign(slope=slope, y=y)
+    wanted = [["a", "b", "c"], ["d", "e", "slope"]]
+    result = train(frame, target="y", algorithm=algorithm, combinations=wanted)
+    assert [one["columns"] for one in result["combination_gains"]] == result["combinations"]
+    real, idle = result["combination_gains"][:2]
+    assert real["low"] < real["gain"] < real["high"]
+    assert real["gain"] == pytest.approx(0.5, abs=0.08)
+    assert idle["gain"] == pytest.approx(0, abs=0.02)
+
+
+@pytest.mark.slow
+def test_the_probe_honours_the_exposure(train):
+    model = claims(train)
+    years = dependence_of(model, "years")
+    rates = years.means[:, 0] / years.values
+    np.testing.assert_allclose(rates, rates[0])
+    assert rates[0] == pytest.approx(model.frame.claims.sum() / model.frame.years.sum(), rel=0.15)
+    areas, drivers = grouping_of(model, "area"), model.drivers.groups.drivers
+    assert np.abs(areas.shares[:, drivers.index("years")]).max() < 0.1
+    np.testing.assert_allclose(areas.shares.sum(1), areas.actual - areas.overall, atol=0.1)
+    assert [list(segment.drivers) for segment in model.result.segments] == [["age"], ["age"]]
 
 
 def test_the_study_is_repeatable(train):

@@ -7,15 +7,27 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from explained_models import END, IMAGE, SCRIPT, grades, markup, returns, returns_table, sales
+from explained_models import (
+    END,
+    IMAGE,
+    SCRIPT,
+    claims,
+    grades,
+    markup,
+    returns,
+    returns_table,
+    sales,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 from mlflow import MlflowClient
 from PIL import Image
 from sklearn.metrics import roc_auc_score
 
+from stratafit.cli.summary import show_training
 from stratafit.models.additive import Additive, Axis, Term
 from stratafit.reports.quality import class_curves
+from stratafit.reports.segment_drivers import segment_driver_charts
 from stratafit.reports.terms import term_charts
 from stratafit.reports.timeline import periods_of
 from stratafit.reports.wording import METRICS, number
@@ -27,7 +39,7 @@ def packed_data(path):
     return json.loads(gzip.decompress(base64.b64decode(packed)), parse_constant=pytest.fail)
 
 
-@pytest.mark.parametrize("trained", [sales, markup, grades])
+@pytest.mark.parametrize("trained", [sales, markup, grades, claims])
 def test_every_metric_has_a_meaning(train, trained):
     assert trained(train).result.metrics.keys() <= METRICS.keys()
 
@@ -134,6 +146,36 @@ def test_the_terms_are_the_true_ones(train):
     assert gap[-1] - gap[0] == pytest.approx(12, abs=2)
 
 
+@pytest.mark.slow
+def test_a_model_with_an_exposure_is_told_in_factors_and_rates(train, capsys):
+    result = claims(train).result
+    page, data = Path(result.report).read_text("utf-8"), packed_data(result.report)
+    assert re.findall("<dt>(.*)</dt>", page)[:2] == ["Deviance", "Bias"]
+    assert "always guessing the same rate for each unit of years" in page
+    assert data["terms"]["unit"] == "Multiplies claims by"
+    assert data["quality"]["banded"] and min(data["quality"]["actual"]) >= 0
+    show_training(result)
+    summary = capsys.readouterr().out
+    for text in (page, summary):
+        assert f"Poisson, so effects multiply. {result.family_reason}" in text
+        assert "root Poisson deviance" in text
+        assert "the average rate for each unit of years" in text
+    assert "age 100%" in summary
+
+
+def test_a_driver_of_one_small_segment_gets_a_column():
+    def segment(name, rows, drivers, note=""):
+        found = {"drivers": drivers, "clear_drivers": [*drivers], "drivers_note": note}
+        return Segment(value=name, rows=rows, model="global", **found)
+
+    common = {f"x{index}": 0.05 for index in range(20)}
+    segments = [segment(f"large {index}", 900, common) for index in range(30)]
+    segments += [segment("small", 200, {"rain": 1}), segment("tiny", 9, {}, "too few")]
+    view = segment_driver_charts(segments)["segment_drivers"]
+    assert view["rows"][-1]["shares"][view["columns"].index("rain")] == 1
+    assert view["left_out"] == {"too few": ["tiny"]}
+
+
 def test_a_combination_is_drawn_over_its_three_parts(train):
     model = markup(train)
     recipe, rows = model.bundle.recipe, model.bundle.encode(model.db, model.typed(model.frame))
@@ -190,6 +232,7 @@ def test_the_run_holds_the_images(train, home, tmp_path, trained, own):
         assert (pixels[..., 2] > pixels[..., 0] + 50).sum() > 200, "nothing blue was drawn"
 
 
+@pytest.mark.slow
 def test_a_thousand_segments_stay_under_five_megabytes(train):
     random, rows = np.random.default_rng(0), 40_000
     store, price = np.arange(rows) % 1000, random.random(rows)

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from explained_models import END, IMAGE, LINK, SCRIPT, grades, markup, returns, sales
+from explained_models import END, IMAGE, LINK, SCRIPT, claims, grades, markup, returns, sales
 from mlflow import MlflowClient
 from playwright.sync_api import expect, sync_playwright
 
@@ -33,7 +33,9 @@ WORK_THE_LISTS = """() => [...document.querySelectorAll("select")].filter((selec
 @pytest.fixture(scope="module")
 def models(train):
     """Trained first: a flow cannot start inside Playwright's event loop."""
-    return {trained.__name__: trained(train) for trained in (sales, markup, grades, returns)}
+    return {
+        trained.__name__: trained(train) for trained in (sales, markup, grades, returns, claims)
+    }
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +81,8 @@ def work_the_navigation(frame):
 @pytest.mark.parametrize(
     ("name", "charts"),
     [
-        ("sales", "fit residuals errors term interaction segment-sizes"),
+        ("sales", "fit residuals errors term interaction segment-sizes segment-drivers"),
+        ("claims", "fit residuals errors term segment-drivers"),
         (
             "markup",
             "confusion roc precision calibration gains term interaction segment-sizes trade-off",
@@ -94,6 +97,15 @@ def test_every_chart_is_drawn_and_every_list_works(models, opened, name, charts)
         assert page.locator(f"#{chart} :is(.trace, .hm)").count(), chart
     assert page.locator("#doubts tbody tr").count()
     assert page.evaluate(WORK_THE_LISTS) == []
+
+
+def test_terms_that_multiply_read_as_factors(models, opened):
+    page = opened(models["claims"].result.report)
+    page.locator("#term-name").select_option(label="area")
+    texts = page.locator("#term .bartext").all_text_contents()
+    low, high = sorted(float(text.removeprefix("\N{MULTIPLICATION SIGN} ")) for text in texts)
+    assert low < 1 < high
+    assert high / low == pytest.approx(3, rel=0.15)
 
 
 def test_the_slider_and_the_tables_work_on_a_narrow_page(models, page, opened):
@@ -154,6 +166,7 @@ def test_markup_in_names_and_values_stays_text(models, opened, tmp_path):
     expect(page.locator("#alerts")).to_contain_text(END + IMAGE)
     assert {SCRIPT, END} <= set(page.locator("#importance .ytick").all_text_contents())
     assert LINK in page.locator("#segment-sizes .ytick").all_text_contents()
+    assert SCRIPT in page.locator("#segment-drivers .xtick").all_text_contents()
     page.evaluate("Plotly.Fx.hover('confusion', {xval: 1, yval: 0})")
     expect(page.locator("#confusion .hovertext")).to_contain_text(
         f"actually {END}, predicted {IMAGE}"

@@ -1,0 +1,60 @@
+"""Sentences that the terminal's summary and the report share."""
+
+from ..spec.results import CheckResult, CombinationGain, Segment, TrainResult
+from .wording import listed, percent
+
+ROUNDING = 1e-9
+
+
+def multiplies(result: CheckResult) -> bool:
+    return result.family not in (None, "normal")
+
+
+def family_text(result: CheckResult) -> str:
+    effects = "multiply" if multiplies(result) else "add"
+    return f"{str(result.family).capitalize()}, so effects {effects}. {result.family_reason}"
+
+
+def guess_text(result: TrainResult) -> str:
+    """What the gate's baseline always guesses."""
+    kind = "median" if result.metric == "mae" else "average"
+    return (
+        f"the {kind} rate for each unit of {result.exposure}" if result.exposure else f"the {kind}"
+    )
+
+
+def gains(result: TrainResult) -> list[tuple[str, str]]:
+    """What went beyond one plain model, and what it gained."""
+    found = [
+        (f"Combination of {listed(one.columns)}", _combination_text(one))
+        for one in result.combination_gains
+    ]
+    for model in ("own", "pooled"):
+        if served := [segment for segment in result.segments if segment.model == model]:
+            count = f"{len(served):,} segment{'s' * (len(served) > 1)}"
+            name = served[0].value if len(served) == 1 else count
+            found.append((f"{model.capitalize()} model for {name}", _segments_text(served)))
+    return found
+
+
+def _combination_text(one: CombinationGain) -> str:
+    rival = "their pairs" if len(one.columns) > 2 else "each alone"
+    interval = f"95% interval {percent(one.low)} to {percent(one.high)}"
+    text = f"{_change(one.gain)} on the holdout than with {rival} ({interval})."
+    return text if one.low > ROUNDING else f"No clear gain: {text}"
+
+
+def _segments_text(served: list[Segment]) -> str:
+    measured = [segment for segment in served if segment.model in segment.losses]
+    if not measured:
+        return "Too few rows to measure a gain."
+    average = sum(s.gain * s.rows for s in measured) / sum(s.rows for s in measured)
+    text = f"{_change(average)} in validation than the global model"
+    if len(served) == 1:
+        return f"{text}."
+    best = max(measured, key=lambda segment: segment.gain)
+    return f"{text}, on average. The best gain is {percent(best.gain)}, in {best.value}."
+
+
+def _change(gain: float) -> str:
+    return f"{percent(abs(gain))} {'less' if gain >= 0 else 'more'} loss"
