@@ -11,6 +11,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -61,25 +62,29 @@ def autogluon(table: Table) -> Fit:
     return fit
 
 
-def leaderboard(table: Table) -> Fit:
+def served_model(rows: pd.DataFrame, **settings: Any) -> Any:
     """All of `train` that makes the model, from reading the file on; no registry and no report."""
-    from stratafit.cli.flow_runs import load_libraries
     from stratafit.registry.pyfunc import ServedModel
     from stratafit.spec.config_file import load_config
     from stratafit.sql.engine import connect
     from stratafit.tasks import features, ingest, validate
     from stratafit.tasks import train as training
 
+    with tempfile.TemporaryDirectory() as name, connect(folder := Path(name)) as db:
+        rows.to_parquet(folder / "table.parquet", index=False)
+        config = load_config(data=folder / "table.parquet", **settings)
+        labelled = ingest.split(ingest.ingest(db, config, None), None)
+        checked = validate.validate(labelled, None, False)
+        return ServedModel(training.train(features.derive_features(checked), folder).bundle)
+
+
+def leaderboard(table: Table) -> Fit:
+    from stratafit.cli.flow_runs import load_libraries
+
     load_libraries()
 
     def fit(train: pd.DataFrame) -> Predict:
-        with tempfile.TemporaryDirectory() as name, connect(folder := Path(name)) as db:
-            train.to_parquet(folder / "table.parquet")
-            config = load_config(data=folder / "table.parquet", target=table.target)
-            checked = validate.validate(
-                ingest.split(ingest.ingest(db, config, None), None), None, False
-            )
-            model = ServedModel(training.train(features.derive_features(checked), folder).bundle)
+        model = served_model(train, target=table.target)
         return lambda rows: table.predicted(model.predict(rows))
 
     return fit

@@ -10,6 +10,7 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import pandas as pd
+from amounts import amounts
 from interfaces import commands, reading, shapes
 from processes import HERE, STRATAFIT, Timed, median_of, peer_python, row, servers_up, timed
 from stores import store_sales
@@ -135,10 +136,8 @@ def gate(_: Path) -> None:
     gate_trials.main(10, ["glassbox"])
 
 
-PARTS = {
-    part.__name__: part
-    for part in (glassbox, leaderboard, pipeline, automl, scoring, reading, commands, shapes, gate)
-}
+_FITS = (glassbox, leaderboard, amounts, pipeline, automl)
+PARTS = {part.__name__: part for part in (*_FITS, scoring, reading, commands, shapes, gate)}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - PARTS.keys():

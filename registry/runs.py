@@ -12,6 +12,7 @@ from typing import Any
 from mlflow import MlflowClient, entities
 
 from ..spec.config import Config
+from ..spec.errors import InputError
 from ..spec.home import Home
 from ..spec.results import Evaluation, Figures, TrainResult
 from ..spec.table import Dataset
@@ -164,6 +165,14 @@ def _search(client: MlflowClient, name: str, condition: str) -> list[entities.Ru
 def _experiment(client: MlflowClient, home: Home, name: str) -> str:
     if found := client.get_experiment_by_name(name):
         if found.lifecycle_stage != "active":
+            runs = client.search_runs(
+                [found.experiment_id], "tags.kind = 'retrain'", entities.ViewType.ALL, 1
+            )
+            if not runs:
+                raise InputError(
+                    f"MLflow holds a deleted experiment named {name!r} that Stratafit did not "
+                    "make. Choose another `name`, or restore the experiment."
+                )
             client.restore_experiment(found.experiment_id)
         return str(found.experiment_id)
     # Without a server to keep them, MLflow would put artifacts under the working directory.

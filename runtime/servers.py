@@ -32,6 +32,7 @@ def keep_prefect_in_home() -> None:
         {
             "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",  # the run's page has the log
             "PREFECT_LOGGING_EXTRA_LOGGERS": "stratafit",
+            "PREFECT_LOGGING_TO_API_WHEN_MISSING_FLOW": "ignore",  # `check` runs steps alone
             "PREFECT_RESULTS_LOCAL_STORAGE_PATH": str(Home().root / "prefect" / "storage"),
         }
     )

@@ -7,7 +7,6 @@ growing waves that end when none of a wave wins.
 import time
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -20,13 +19,16 @@ from ..selection.candidates import Candidate, ValidationRows
 from ..selection.cross_validation import CrossValidation, FoldRows, fit_fold
 from ..trees.boosting import Boosting
 
-MIN_ROWS = 30  # to fit on, in each fold
+MIN_ROWS = 15  # to fit on, in each fold
 MIN_VALIDATION_ROWS = 5
-TELLING_ROWS = 20  # a model that loses on so many rows of the first fold goes no further
+TELLING_ROWS = 20  # enough validation rows to judge a model by
 SEARCHED_FEATURES = 100  # with more, a search is too slow, and the global params are used
 LEFT_TO_LEARN = 0.03  # of the squared error
 FIRST_WAVE = 6
 EVIDENCE = 2.0  # standard errors by which an own model must win, if the others say nothing
+LARGE_GAIN = (
+    0.15  # of the loss: to miss so much costs more than a mistake, so half the proof will do
+)
 WORTH = 0.005  # of the loss
 
 
@@ -42,7 +44,8 @@ class OwnModel:
 
     @property
     def wins_alone(self) -> bool:
-        return self.gain > max(EVIDENCE * self.error, WORTH)
+        is_large = self.gain > LARGE_GAIN and len(self.places) >= TELLING_ROWS
+        return self.gain > max(EVIDENCE * self.error / (1 + is_large), WORTH)
 
 
 def relative_gain(validation: ValidationRows, scores: Floats, rival: Floats) -> tuple[float, float]:
@@ -52,11 +55,11 @@ def relative_gain(validation: ValidationRows, scores: Floats, rival: Floats) -> 
 
 
 def try_own_models(
-    winner: Candidate, rival: Floats, queues: list[Indexes], spread: Spread, deadline: float | None
+    winner: Candidate, rival: Floats, waiting: list[int], spread: Spread, deadline: float | None
 ) -> dict[int, OwnModel]:
-    """`rival` are the out-of-fold scores to beat. The `queues` of segments take turns. Without a
-    `deadline`, every segment is tried, and on every fold."""
-    waiting = list(dict.fromkeys(map(int, chain(*zip(*queues, strict=True)))))
+    """`rival` are the out-of-fold scores to beat. Without a `deadline`, every segment is tried,
+    and on every fold."""
+    waiting = list(waiting)
     tried: dict[int, OwnModel] = {}
     size = FIRST_WAVE
     while waiting and (deadline is None or time.monotonic() < deadline):

@@ -22,6 +22,7 @@ from ..selection.preprocessing import revised
 from .own_models import OwnModel
 from .pooling import Correction, count_segments
 
+Route = Literal["own", "pooled", "global"]
 Member = tuple[Fit, Correction | None]
 REUSE_ROWS = 10_000  # from here, the holdout model takes the first fold's trees
 
@@ -39,7 +40,7 @@ class Choices:
 
 @dataclass
 class SegmentChoice:
-    model: Literal["own", "pooled", "global"]
+    model: Route
     reason: str
     losses: dict[str, float] = field(default_factory=dict)
 

@@ -1,5 +1,7 @@
 """Which model serves each segment: the global one, the global one corrected, or its own."""
 
+from itertools import chain
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,137 +12,152 @@ from ..groups import Groups, ratio
 from ..jobs import Spread
 from ..rows import Floats, Problem, Rows
 from ..selection.calibration import Calibration
-from ..selection.candidates import Candidate
 from ..selection.leaderboard import Leaderboard
+from . import own_models
 from .averages import own_averages
 from .intervals import fit_widths
-from .own_models import MIN_ROWS, OwnModel, try_own_models, winners
+from .own_models import OwnModel, relative_gain, try_own_models, winners
 from .pooling import count_segments
-from .refit import Choices, SegmentChoice, Selection, fit_holdout_model
+from .refit import Choices, Route, SegmentChoice, Selection, fit_holdout_model
 
+ENOUGH_ROWS = 30  # for a class's model, which learns less from a row, or for one that is asked for
 EVIDENCE = 2.5  # standard errors by which a segment must differ to go against the others
 
 
 def choose_segments(
     leaderboard: Leaderboard, training: Rows, problem: Problem, config: Config, spread: Spread = map
 ) -> Selection:
-    winner, validation = leaderboard.winner, leaderboard.winner.validation
-    n_segments, must_own = count_segments(training), config.segment_models == "own"
-    scores, pooled, choices = winner.plain, np.zeros(0, dtype=bool), []
-    own: dict[int, OwnModel] = {}
-    if training.segment is not None and validation.rows.segment is not None and n_segments:
-        sizes = Groups.of(training.segment, n_segments, fittable(training).astype(float))
-        barred = _reasons_for_global(sizes, training.outcome, problem)
-        groups = Groups.of(validation.rows.segment, n_segments, validation.weight)
-        pooled = _pooling_pays(winner, groups) & (barred == "")
-        corrected = pooled[groups.index] & (validation.rows.segment >= 0)
-        scores = np.where(corrected[:, None], winner.pooled, winner.plain)
-        averages = _out_of_fold_averages(winner, scores, n_segments)
-        # The less the shared model gains over a segment's average, the more it needs its own.
-        need = ratio(*(groups.mean(validation.losses(one)) for one in (scores, averages)))
-        orders = (np.argsort(-key, kind="stable") for key in (np.nan_to_num(need), sizes.rows))
-        queues, tried = [order[barred[order] == ""] for order in orders], {}
-        if must_own or winner.loss > validation.perfect:
-            deadline = None if must_own else leaderboard.deadline
-            tried = try_own_models(winner, scores, queues, spread, deadline)
-        own = {segment: tried[segment] for segment in sorted(tried if must_own else winners(tried))}
-        for model in own.values():
-            scores[model.places] = model.scores
-        if must_own:  # also where no rows were there to validate it on
-            unvalidated = _unvalidated(winner)
-            own = dict.fromkeys(map(int, queues[0]), unvalidated) | own
-        kept = own.keys() if must_own else ()
-        own |= {
-            s: m
-            for s, m in _better_averages(winner, averages, scores, groups).items()
-            if s not in kept
-        }
-        for segment, model in own.items():
-            scores[model.places], pooled[segment] = model.scores, False
-        choices = _describe(winner, groups, barred, pooled, tried | own, own, must_own)
+    validation, size = leaderboard.winner.validation, count_segments(training)
+    scores, pooled, own, routes = leaderboard.winner.plain, np.zeros(0, dtype=bool), {}, []
+    if size:
+        router = _Router(leaderboard, training)
+        router.pool()
+        router.try_own_models(config.segment_models == "own", spread)
+        router.fall_back_on_averages()
+        scores, pooled, own, routes = router.scores, router.pooled, router.own, router.describe()
     widths = None
     if problem.task == "regression":
-        widths = fit_widths(scores, validation.rows, problem.family, n_segments, validation.fold)
+        widths = fit_widths(scores, validation.rows, problem.family, size, validation.fold)
     chosen = Choices(leaderboard, pooled, own, validation.threshold(scores), widths)
     holdout_model, dof = fit_holdout_model(chosen, training, problem, spread)
-    return Selection(chosen, holdout_model, dof, choices, scores)
+    return Selection(chosen, holdout_model, dof, routes, scores)
+
+
+class _Router:
+    """All segments start with the global model. `scores` follow their routes, out of fold."""
+
+    def __init__(self, leaderboard: Leaderboard, training: Rows) -> None:
+        self.winner, self.deadline = leaderboard.winner, leaderboard.deadline
+        self.validation, self.size = self.winner.validation, count_segments(training)
+        self.segment = np.asarray(self.validation.rows.segment)
+        self.groups = Groups.of(self.segment, self.size, self.validation.weight)
+        self.sizes = Groups.of(
+            np.asarray(training.segment), self.size, fittable(training).astype(float)
+        )
+        self.barred = _reasons_for_global(self.sizes, training.outcome, self.validation.problem)
+        self.scores, self.pooled = self.winner.plain.copy(), np.zeros(self.size, dtype=bool)
+        self.tried: dict[int, OwnModel] = {}
+        self.own: dict[int, OwnModel] = {}
+        self.asked_for: list[int] = []
+
+    def pool(self) -> None:
+        """One segment's few rows say little, so it follows the others unless it clearly differs."""
+        groups, losses = self.groups, self.validation.losses
+        gain, error = groups.mean_and_error(losses(self.winner.plain) - losses(self.winner.pooled))
+        clear = (np.abs(gain) > EVIDENCE * error) & (groups.rows >= ENOUGH_ROWS)
+        overall = (gain * groups.total).sum() > np.linalg.norm(error * groups.total)
+        self.pooled = np.where(clear, gain > 0, overall) & (self.barred == "")
+        corrected = np.append(self.pooled, False)[self.segment]
+        self.scores[corrected] = self.winner.pooled[corrected]
+
+    def try_own_models(self, is_asked_for: bool, spread: Spread) -> None:
+        if self.winner.loss <= self.validation.perfect and not is_asked_for:
+            return
+        # The less the shared model gains over a segment's average, the more it needs its own.
+        need = np.nan_to_num(ratio(self._losses(self.scores), self._losses(self._averages())))
+        in_turn = zip(
+            *(np.argsort(-key, kind="stable") for key in (need, self.sizes.rows)), strict=True
+        )
+        waiting = [int(one) for one in dict.fromkeys(chain(*in_turn)) if not self.barred[one]]
+        deadline = None if is_asked_for else self.deadline
+        self.tried = try_own_models(self.winner, self.scores, waiting, spread, deadline)
+        if is_asked_for:
+            self.asked_for = [one for one in waiting if self.sizes.rows[one] >= ENOUGH_ROWS]
+        leader, nowhere = self.winner.leader, np.zeros(0, np.intp)
+        unvalidated = OwnModel(
+            leader.algorithm, leader.params, self._unmoved, nowhere, self.scores[:0]
+        )
+        for segment in sorted({*winners(self.tried), *self.asked_for}):
+            self._route(segment, self.tried.get(segment, unvalidated))
+
+    def fall_back_on_averages(self) -> None:
+        """Where a segment's average is clearly better than whatever serves it now."""
+        averages = self._averages()
+        hopeful = self._losses(averages) < self._losses(self.scores)
+        for segment in set(np.flatnonzero(hopeful).tolist()) - set(self.asked_for):
+            places = np.flatnonzero(self.segment == segment)
+            own = self.validation.take(places)
+            gain = relative_gain(own, averages[places], self.scores[places])
+            average = OwnModel(None, None, self._unmoved, places, averages[places], *gain)
+            # The error of a handful of rows is itself unsure.
+            if average.wins_alone and average.gain > 1 / len(places) ** 0.5 and len(places) > 1:
+                self.tried[segment] = average
+                self._route(segment, average)
+
+    def describe(self) -> list[SegmentChoice]:
+        plain, corrected = self._losses(self.winner.plain), self._losses(self.winner.pooled)
+        choices = []
+        for segment in range(self.size):
+            measured = {"global": plain[segment], "pooled": corrected[segment]}
+            if model := self.tried.get(segment):
+                loss = self.validation.take(model.places).loss  # it may have ended after one fold
+                against = loss(self.winner.plain[model.places]) or np.nan
+                measured["own"] = plain[segment] * loss(model.scores) / against
+            losses = {name: float(loss) for name, loss in measured.items() if np.isfinite(loss)}
+            choices.append(SegmentChoice(*self._route_of(segment), losses))
+        return choices
+
+    def _route_of(self, segment: int) -> tuple[Route, str]:
+        if segment in self.own and not self.own[segment].algorithm:
+            return "own", "no model did as well as its own average"
+        if segment in self.own:
+            is_asked_for = segment in self.asked_for
+            return (
+                "own",
+                "it was asked for" if is_asked_for else "its own model had the lowest loss",
+            )
+        if self.pooled[segment]:
+            return "pooled", "the shrunk corrections lower the validation loss"
+        return "global", self.barred[segment] or "no other model was clearly better"
+
+    def _route(self, segment: int, model: OwnModel) -> None:
+        self.own[segment], self.pooled[segment] = model, False
+        self.scores[model.places] = model.scores
+
+    def _losses(self, scores: Floats) -> Floats:
+        return self.groups.mean(self.validation.losses(scores))
+
+    def _averages(self) -> Floats:
+        """Each row's score by its segment's average, or as it is where there is none."""
+        family, parts = self.validation.problem.family, []
+        if not isinstance(family, Numeric):
+            return self.scores
+        for split in self.winner.leader.splits:
+            averages = np.append(own_averages(split.training, family, self.size), np.nan)
+            parts.append(split.validation.plus_offset(averages[split.validation.segment, None]))
+        return np.where(np.isnan(found := np.vstack(parts)), self.scores, found)
+
+    @property
+    def _unmoved(self) -> Calibration:
+        return Calibration(1, np.zeros(len(self.winner.shift)))
 
 
 def _reasons_for_global(segments: Groups, y: Floats, problem: Problem) -> NDArray[np.object_]:
-    reasons = np.full(segments.size, "", dtype=object)
+    reasons, fewest = np.full(segments.size, "", dtype=object), own_models.MIN_ROWS
     if problem.task != "regression":
-        classes = (segments.tally(y, problem.n_classes) > 0).sum(axis=1)
+        classes, fewest = (segments.tally(y, problem.n_classes) > 0).sum(axis=1), ENOUGH_ROWS
         reasons[classes < 2] = "its training rows hold one class only"
     elif not problem.family.linear:
         reasons[segments.sum(y) <= 0] = "its training rows are all zero"
-    reasons[segments.rows < MIN_ROWS] = f"it has fewer than {MIN_ROWS} training rows"
+    reasons[segments.rows < fewest] = f"it has fewer than {fewest} training rows"
     return reasons
-
-
-def _pooling_pays(winner: Candidate, groups: Groups) -> NDArray[np.bool_]:
-    """One segment's few rows say little, so it follows the others unless it clearly differs."""
-    losses = winner.validation.losses
-    gain, error = groups.mean_and_error(losses(winner.plain) - losses(winner.pooled))
-    clear = (np.abs(gain) > EVIDENCE * error) & (groups.rows >= MIN_ROWS)
-    overall = (gain * groups.total).sum() > np.linalg.norm(error * groups.total)
-    return np.where(clear, gain > 0, overall)
-
-
-def _out_of_fold_averages(winner: Candidate, scores: Floats, n_segments: int) -> Floats:
-    """Each row's score by its segment's average. `scores` stand in where there is none."""
-    family, parts = winner.validation.problem.family, []
-    if not isinstance(family, Numeric):
-        return scores
-    for split in winner.leader.splits:
-        averages = np.append(own_averages(split.training, family, n_segments), np.nan)
-        parts.append(split.validation.plus_offset(averages[split.validation.segment, None]))
-    return np.where(np.isnan(found := np.vstack(parts)), scores, found)
-
-
-def _better_averages(
-    winner: Candidate, averages: Floats, scores: Floats, groups: Groups
-) -> dict[int, OwnModel]:
-    """For the segments that their average serves clearly better than any model does."""
-    validation, found = winner.validation, {}
-    gain, error = groups.mean_and_error(validation.losses(scores) - validation.losses(averages))
-    for segment in np.flatnonzero((gain > EVIDENCE * error) & (groups.rows > 2)):
-        places = np.flatnonzero(validation.rows.segment == segment)
-        unmoved = Calibration(1, np.zeros(1))
-        found[int(segment)] = OwnModel(None, None, unmoved, places, averages[places])
-    return found
-
-
-def _unvalidated(winner: Candidate) -> OwnModel:
-    calibration, nowhere = Calibration(1, np.zeros(len(winner.shift))), np.zeros(0, np.intp)
-    return OwnModel(
-        winner.leader.algorithm, winner.leader.params, calibration, nowhere, winner.plain[:0]
-    )
-
-
-def _describe(
-    winner: Candidate,
-    groups: Groups,
-    barred: NDArray[np.object_],
-    pooled: NDArray[np.bool_],
-    tried: dict[int, OwnModel],
-    own: dict[int, OwnModel],
-    must_own: bool,
-) -> list[SegmentChoice]:
-    validation = winner.validation
-    plain, corrected = (groups.mean(validation.losses(s)) for s in (winner.plain, winner.pooled))
-    choices = []
-    for segment in range(groups.size):
-        measured = {"global": plain[segment], "pooled": corrected[segment]}
-        choice = SegmentChoice("global", barred[segment] or "no other model was clearly better")
-        if pooled[segment]:
-            choice = SegmentChoice("pooled", "the shrunk corrections lower the validation loss")
-        if (model := tried.get(segment)) and len(model.places):
-            loss = validation.take(model.places).loss  # it may have ended after one fold
-            against = loss(winner.plain[model.places]) or np.nan
-            measured["own"] = plain[segment] * loss(model.scores) / against
-        if model and segment in own:
-            why = "it was asked for" if must_own else "its own model had the lowest loss"
-            choice = SegmentChoice("own", why if model.algorithm else "no model beat its average")
-        choice.losses = {name: float(loss) for name, loss in measured.items() if np.isfinite(loss)}
-        choices.append(choice)
-    return choices

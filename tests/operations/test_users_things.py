@@ -140,6 +140,15 @@ def test_pruning_spares_what_the_user_keeps_in_mlflow(project):
 
 
 @pytest.mark.slow
+def test_an_experiment_that_the_user_deleted_stays_deleted(train, home):
+    client = tracking_client(home)
+    client.delete_experiment(binned := client.create_experiment("binned"))
+    with pytest.raises(InputError, match="deleted experiment"):
+        train(orders(200), name="binned", target="sales", algorithm="glm")
+    assert client.get_experiment(binned).lifecycle_stage == "deleted"
+
+
+@pytest.mark.slow
 def test_a_store_that_the_user_names_is_used_also_where_ours_would_be(train, tmp_path, monkeypatch):
     from mlflow import MlflowClient
 
