@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from model_rows import SEED
 from sklearn import metrics as reference
 
-from stratafit.models.family import default_family
+from stratafit.models.family import NUMBER_FAMILIES, Normal, default_family
 from stratafit.models.groups import Groups
 from stratafit.models.metrics.classification import at_thresholds, best_threshold
 from stratafit.models.metrics.figures import chosen_metric, measure, measure_groups, row_losses
@@ -39,7 +39,7 @@ def test_regression_figures_agree_with_statsmodels_and_scikit_learn(weighted):
     glm = sm.GLM(y, x, var_weights=weight).fit()
     given_to = {"y_true": y, "y_pred": fit.fittedvalues, "sample_weight": weight}
 
-    figures = measure(numbers(fit.fittedvalues), y, "regression", weight, degrees_of_freedom=4)
+    figures = measure(numbers(fit.fittedvalues), y, Normal(), weight, degrees_of_freedom=4)
 
     assert figures.metrics == pytest.approx(
         {
@@ -48,6 +48,8 @@ def test_regression_figures_agree_with_statsmodels_and_scikit_learn(weighted):
             "mse": reference.mean_squared_error(**given_to),
             "mae": reference.mean_absolute_error(**given_to),
             "rmsle": reference.root_mean_squared_log_error(**given_to),
+            "deviance": glm.deviance / weight.sum(),
+            "bias": 0,
             "residual_deviance": glm.deviance,
             "null_deviance": glm.null_deviance,
             "mean_residual_deviance": glm.deviance / weight.sum(),
@@ -59,6 +61,30 @@ def test_regression_figures_agree_with_statsmodels_and_scikit_learn(weighted):
     )
 
 
+@pytest.mark.parametrize(
+    ("name", "theirs"),
+    [
+        ("poisson", sm.families.Poisson()),
+        ("gamma", sm.families.Gamma(sm.families.links.Log())),
+        ("tweedie", sm.families.Tweedie(var_power=1.5)),
+    ],
+)
+def test_deviances_and_aic_follow_the_family_as_in_statsmodels(name, theirs):
+    rng, family = np.random.default_rng(SEED), NUMBER_FAMILIES[name]
+    x = sm.add_constant(rng.normal(size=(500, 2)))
+    mean = np.exp(x @ [3, 0.5, 0])
+    y = rng.poisson(mean).astype(float) if name == "poisson" else rng.gamma(20, mean / 20)
+    fit = sm.GLM(y, x, theirs).fit()
+
+    predictions = Predictions.of((x @ fit.params)[:, None], family)
+    found = measure(predictions, y, family, degrees_of_freedom=3).metrics
+
+    deviances = [found["residual_deviance"], found["null_deviance"]]
+    assert deviances == pytest.approx([fit.deviance, fit.null_deviance])
+    likelihood = theirs.loglike(y, fit.mu, scale=1 if name == "poisson" else fit.deviance / 500)
+    assert found["aic"] == pytest.approx(6 - 2 * likelihood, rel=2e-3 * (name == "tweedie") + 1e-9)
+
+
 def test_binary_deviances_agree_with_statsmodels():
     rng = np.random.default_rng(SEED)
     x = sm.add_constant(rng.normal(size=(300, 2)))
@@ -66,7 +92,7 @@ def test_binary_deviances_agree_with_statsmodels():
     fit = sm.GLM(y, x, sm.families.Binomial()).fit()
 
     predictions = Predictions.of((x @ fit.params)[:, None], default_family("binary"), 0.5)
-    found = measure(predictions, y, "binary", degrees_of_freedom=3).metrics
+    found = measure(predictions, y, default_family("binary"), degrees_of_freedom=3).metrics
 
     names = ("residual_deviance", "null_deviance", "aic", "residual_df")
     expected = [fit.deviance, fit.null_deviance, fit.aic, fit.df_resid]
@@ -94,7 +120,7 @@ def test_class_figures_agree_with_scikit_learn(seed, n_classes):
         for kind in ("macro", "micro", "weighted")
     }
 
-    figures = measure(predictions, y, task, weight)
+    figures = measure(predictions, y, default_family(task, n_classes), weight)
 
     assert {name: figures.metrics[name] for name in expected} == pytest.approx(expected)
     assert figures.confusion == reference.confusion_matrix(y, predictions.values).tolist()
@@ -107,15 +133,16 @@ def test_class_figures_agree_with_scikit_learn(seed, n_classes):
 def test_groups_measured_together_equal_groups_measured_apart(seed, n_classes, size):
     predictions, y, task, weight = classes(seed, n_classes, rows=100)
     index = np.random.default_rng(10 * SEED + seed).integers(-1, size, len(y))
+    family, groups = default_family(task, n_classes), Groups.of(index, size, weight)
 
-    together = measure_groups(predictions, y, task, Groups.of(index, size, weight), np.ones(size))
+    together = measure_groups(predictions, y, family, groups, np.ones(size))
 
     for group, figures in enumerate(together):
         own = index == group
         alone = Predictions.of(
             predictions.scores[own], default_family(task, 3), 0.4 if task == "binary" else None
         )
-        apart = measure(alone, y[own], task, weight[own], 1)
+        apart = measure(alone, y[own], family, weight[own], 1)
         assert figures.metrics == pytest.approx(apart.metrics, abs=1e-9)
         assert (figures.confusion, figures.undefined) == (apart.confusion, apart.undefined)
 
@@ -134,13 +161,15 @@ def test_groups_measured_together_equal_groups_measured_apart(seed, n_classes, s
     ],
 )
 def test_an_undefined_figure_is_none_with_a_reason(predictions, y, task, absent):
-    figures = measure(predictions, np.array(y, dtype=float), task, degrees_of_freedom=1)
+    figures = measure(
+        predictions, np.array(y, dtype=float), default_family(task), degrees_of_freedom=1
+    )
     assert {name for name, value in figures.metrics.items() if value is None} == absent
     assert figures.undefined.keys() == absent
 
 
 def test_no_rows_give_no_figures():
-    figures = measure(numbers([]), np.zeros(0), "regression")
+    figures = measure(numbers([]), np.zeros(0), Normal())
     assert {name for name, value in figures.metrics.items() if value is not None} == {
         "observations"
     }
@@ -170,4 +199,4 @@ def test_the_threshold_follows_the_metric_or_the_costs():
 )
 def test_a_metric_of_another_task_is_refused(metric, task):
     with pytest.raises(InputError, match=metric):
-        chosen_metric(metric, task)
+        chosen_metric(metric, default_family(task, 3))
