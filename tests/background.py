@@ -98,5 +98,6 @@ class PrefectApi:
         return self.get(f"flow_runs/{run_id}")
 
     def events(self, model):
-        ours = {"resource": {"id": [f"stratafit.model.{model}"]}, "order": "ASC"}
-        return self.post("events/filter", filter=ours)["events"]
+        """The newest 50, the oldest of them first."""
+        ours = {"resource": {"id": [f"stratafit.model.{model}"]}, "order": "DESC"}
+        return self.post("events/filter", filter=ours)["events"][::-1]

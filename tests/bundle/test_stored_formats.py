@@ -17,12 +17,19 @@ RECIPES = {
     "glassbox": {
         "segment_by": "region",
         "time": "date",
+        "family": "normal",
         "history": {"recent": {"by": "region", "last": 20}},
         "expressions": {"spend": "price * visits"},
         "combinations": [["region", "product", "visits"]],
     },
     "boosting": {},
-    "forest": {},
+    "forest": {"family": "normal"},
+    "glm": {
+        "family": "gamma",
+        "exposure": "price",
+        "segment_by": "region",
+        "segment_models": "own",
+    },
 }
 
 

@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from amount_tables import amounts
 from glassbox_tables import pure_triple, rmse
 from model_rows import SEED
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -115,6 +116,33 @@ def test_rows_that_recur_by_chance_all_count():
     y = rng.random(20_000) < 0.4 + 0.2 * x[:, 0]
     chances = GlassboxClassifier().fit(x, y).predict_proba([[0], [1]])[:, 1]
     assert np.allclose(chances, [0.4, 0.6], atol=0.03)
+
+
+@pytest.mark.parametrize(("kind", "exposure"), [("poisson", "years"), ("gamma", None)])
+def test_effects_multiply_where_the_family_says_so(kind, exposure):
+    frame, truth = amounts(kind, 3000, SEED)
+    y = frame.pop("y")
+    model = GlassboxRegressor(family="auto", exposure=exposure).fit(frame, y)
+    predicted = model.predict(frame)
+    assert model.family_ == kind and np.abs(np.log(predicted / truth)).mean() < 0.08
+    assert predicted.sum() == pytest.approx(y.sum())
+    assert np.allclose(model.intercept_ + model.contributions(frame).sum(axis=1), np.log(predicted))
+    if exposure:
+        assert np.allclose(model.predict(frame.assign(years=2 * frame.years)), 2 * predicted)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"family": "gamma"}, "has zeros"),
+        ({"family": "normal", "exposure": "years"}, "needs the family"),
+        ({"family": "poisson", "exposure": "days"}, "not a column"),
+    ],
+)
+def test_a_family_that_cannot_work_is_refused(options, message):
+    frame = amounts("poisson", 100, 0)[0]
+    with pytest.raises(ValueError, match=message):
+        GlassboxRegressor(**options).fit(frame.drop(columns="y"), frame.y)
 
 
 def test_imports_stay_light():
