@@ -59,19 +59,20 @@ def choose_family(pilot: Pilot, has_zeros: bool, is_whole: bool) -> tuple[Family
     y, multiplied = pilot.rows.outcome, pilot.means(NUMBER_FAMILIES["tweedie"])
     must_multiply = pilot.rows.offset is not None
     added = multiplied if must_multiply else pilot.means(NUMBER_FAMILIES["normal"])
-    closer = min(added, multiplied, key=lambda means: np.sum((y - means) ** 2))
-    power = _variance_power(multiplied, y - closer)
+    power = _variance_power(multiplied, y - multiplied)
     name: FamilyName = "gamma" if power > TWEEDIE_POWER and not has_zeros else "tweedie"
     if is_whole and (power < POISSON_POWER or y.sum() < SMALL_COUNT * np.count_nonzero(y)):
         name = "poisson"
     shape = {
-        "poisson": "it is a count",
+        "poisson": "its errors grow as those of a count do",
         "gamma": "its errors are a share of its size",
         "tweedie": "it is an amount with zeros" if has_zeros else "its errors grow with its size",
     }[name]
     if must_multiply:
         return name, f"The outcome has an exposure, and {shape}."
-    loss: Loss = "rmse" if power < NORMAL_POWER else NUMBER_FAMILIES["tweedie"].loss
+    closer = min(added, multiplied, key=lambda means: np.sum((y - means) ** 2))
+    is_even = _variance_power(multiplied, y - closer) < NORMAL_POWER
+    loss: Loss = "rmse" if is_even else NUMBER_FAMILIES["tweedie"].loss
     gain, evidence = pilot.gain(loss, multiplied, added)
     if evidence > EVIDENCE:
         return name, f"On validation rows, effects that multiply lose {gain:.0%} less, and {shape}."
