@@ -74,7 +74,7 @@ def _skill_alerts(
     skill = baseline.compare()
     if not has_skill(skill, evaluation):
         message = (
-            f"The model is no better than the baseline, always guessing the average "
+            "The model is no better than the baseline, a guess that uses no feature "
             f"({describe(skill)}). Add rows, or columns that bear on the target."
         )
         return [Alert(kind="quality", columns=[], message=message)]

@@ -99,7 +99,7 @@ def has_skill(skill: Comparison, evaluation: Evaluation) -> bool:
 def _no_skill(skill: Comparison, evaluation: Evaluation) -> str | None:
     if has_skill(skill, evaluation):
         return None
-    return f"It is no better than the baseline, always guessing the average ({describe(skill)})."
+    return f"It is no better than the baseline, a guess that uses no feature ({describe(skill)})."
 
 
 def _bad_refit(evidence: Evidence, skill: Comparison) -> str | None:

@@ -20,6 +20,7 @@ from ..selection.candidates import Candidate, ValidationRows
 from ..selection.trend import with_trend
 from .classification import at_thresholds
 from .figures import defined, measure, measure_groups
+from .paired import usual_outcome
 
 TRAINING_ROWS = 10_000  # the training figures are taken on a sample this large,
 ROWS_PER_SEGMENT = 100  # or larger with many segments
@@ -112,9 +113,11 @@ def _leaderboard_row(candidate: Candidate, holdout: Figures) -> LeaderboardRow:
 
 
 def _baseline(training: Rows, holdout: Rows, validation: ValidationRows) -> LeaderboardRow:
-    """Always the training rows' average, or their classes' shares."""
+    """Always the training rows' average (their median, under MAE), or their classes' shares."""
     problem = validation.problem
     constant = problem.family.best_constant(training)
+    if validation.judged_by == "mae":
+        constant = problem.family.link(np.array([usual_outcome("mae", training)]))
     threshold = validation.threshold(validation.rows.plus_offset(constant))
 
     def guess(rows: Rows) -> Predictions:

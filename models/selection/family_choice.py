@@ -28,7 +28,8 @@ class Pilot:
         rows = sample(rows, max(FEWEST_ROWS, MAX_CELLS // len(problem.features)))
         folds = make_folds(rows, problem.task)
         counts = np.cumsum([fold.validation.sum() for fold in folds])
-        folds = folds[: counts.searchsorted(FEWEST_ROWS) + 1]
+        if rows.offset is None:  # what has an exposure is often rare, and a row tells little
+            folds = folds[: counts.searchsorted(FEWEST_ROWS) + 1]
         self._sides = [(rows.take(fold.training), rows.take(fold.validation)) for fold in folds]
         self.rows = rows.take(np.concatenate([np.flatnonzero(f.validation) for f in folds]))
         self._problem = problem
