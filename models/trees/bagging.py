@@ -17,6 +17,8 @@ from .nodes import Trees
 
 MAX_LEAVES = 4096
 MAX_LEAF_VALUES = 20_000  # leaves x scores in one tree
+FEWEST_LEAF_ROWS = 3
+LEAF_ERROR = 0.25  # where effects multiply: a leaf's standard error, as a share of its mean
 LEAF_TRUST = 0.95  # a pure leaf is not certain
 
 
@@ -44,7 +46,7 @@ class RandomForest(Learner):
             "n_estimators": params.trees * (2 if final else 1),
             "max_features": min(-(-2 * len(used) // 5), int(2 * np.sqrt(len(used)))),
             "max_samples": min(len(rows), params.rows),
-            "min_samples_leaf": 3,
+            "min_samples_leaf": _leaf_rows(residuals, weight, usual, family),
             "max_leaf_nodes": max(8, min(MAX_LEAVES, MAX_LEAF_VALUES // problem.n_scores)),
         }
         grown = RandomForestRegressor(
@@ -74,6 +76,14 @@ def _residuals(
     information = (family.curvature(mean, 1.0) / family.curvature(usual, 1.0)).mean(axis=1) + 1e-9
     gradient = family.gradient(family.targets(rows.outcome), mean, 1 / information[:, None])
     return gradient / family.gradient(usual + 1, usual, 1.0), rows.unit_weights * information
+
+
+def _leaf_rows(residuals: Floats, weight: Floats | None, usual: Floats, family: Family) -> int:
+    """The trees' logs are averaged, and the log of a noisy mean is far too low."""
+    if family.linear or family.task != "regression":
+        return FEWEST_LEAF_ROWS
+    noise = np.average((residuals / usual)[:, 0] ** 2, weights=weight)
+    return int(max(FEWEST_LEAF_ROWS, noise / LEAF_ERROR**2))
 
 
 def _ranks(rows: Rows, problem: Problem, residuals: Floats) -> Additive:
