@@ -63,6 +63,11 @@ def tables() -> dict[str, Amounts]:
 
 def amounts(_: Path) -> None:
     """Needs the extra `peers`."""
+    from stratafit.cli.flow_runs import load_libraries
+    from stratafit.runtime.servers import keep_prefect_in_home
+
+    keep_prefect_in_home()
+    load_libraries()
     row("table", "family", "deviance", "LightGBM", "glum", "ratio", "total", "time over normal")
     ratios = []
     for name, table in tables().items():

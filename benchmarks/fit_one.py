@@ -80,7 +80,9 @@ def served_model(rows: pd.DataFrame, **settings: Any) -> Any:
 
 def leaderboard(table: Table) -> Fit:
     from stratafit.cli.flow_runs import load_libraries
+    from stratafit.runtime.servers import keep_prefect_in_home
 
+    keep_prefect_in_home()
     load_libraries()
 
     def fit(train: pd.DataFrame) -> Predict:

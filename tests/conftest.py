@@ -39,8 +39,9 @@ def pytest_configure(config):
 
 
 def pytest_collection_modifyitems(items):
+    """Whatever needs a server, a process or the registry is slow."""
     for item in items:
-        if {"prefect_api", "cli"} & set(item.fixturenames):
+        if {"prefect_api", "cli", "train"} & set(item.fixturenames):
             item.add_marker("slow")
 
 

@@ -15,6 +15,7 @@ from ..shrinkage import EffectSpec, axis_for, fit_effects, slope_for
 MAX_CELLS = 400_000  # rows x features
 FEWEST_ROWS = 2_000
 EVIDENCE = 2.0  # standard errors
+WORTH = 0.05  # of the loss: the interactions of a full model make up for less
 BANDS = 10
 # Where the variance grows as a lower power of the mean than this, that family's noise is nearest.
 NORMAL_POWER, POISSON_POWER, TWEEDIE_POWER = 0.5, 1.25, 1.6
@@ -75,13 +76,13 @@ def choose_family(pilot: Pilot, has_zeros: bool, is_whole: bool) -> tuple[Family
     is_even = _variance_power(multiplied, y - closer) < NORMAL_POWER
     loss: Loss = "rmse" if is_even else NUMBER_FAMILIES["tweedie"].loss
     gain, evidence = pilot.gain(loss, multiplied, added)
-    if evidence > EVIDENCE:
+    if evidence > EVIDENCE and gain > WORTH:
         return name, f"On validation rows, effects that multiply lose {gain:.0%} less, and {shape}."
     if evidence < -EVIDENCE:
         saved = -gain / (1 - gain)
         return "normal", f"On validation rows, effects that add lose {saved:.0%} less."
     low, middle, high = np.quantile(y, [0.05, 0.5, 0.95])
-    tie = "On validation rows, effects that add or multiply do as well"
+    tie = "On validation rows, effects that add or multiply do about as well"
     if high - middle >= 2 * (middle - low):
         return name, f"{tie}. The outcome is skewed, and {shape}."
     return "normal", f"{tie}, and the outcome is not skewed."

@@ -5,6 +5,8 @@ from feature_tables import featured
 from stratafit.flows.improving import improve
 from stratafit.spec.config_file import load_config
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def improved(tmp_path):

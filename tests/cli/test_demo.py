@@ -6,6 +6,8 @@ from stratafit.cli.demo_table import SETTINGS, write_opportunities
 from stratafit.cli.summary import show_training
 from stratafit.spec.results import TrainResult
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", [7, 1, 2])

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from gate_trials import attempt, chain, orders
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"algorithm": "glm"}
 
 

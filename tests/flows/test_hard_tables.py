@@ -21,6 +21,8 @@ from stratafit.spec.errors import InputError
 from stratafit.spec.features import TIMES
 from stratafit.spec.results import TrainResult
 
+pytestmark = pytest.mark.slow
+
 _numbers = itertools.count()
 
 

@@ -9,6 +9,8 @@ from shop_orders import orders
 from stratafit.runtime import cluster
 from stratafit.spec.errors import InputError, UnavailableError
 
+pytestmark = pytest.mark.slow
+
 OPTIONS = {"target": "sales", "segment_by": "region", "algorithm": ["glm", "boosting"]}
 
 

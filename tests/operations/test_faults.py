@@ -19,6 +19,8 @@ from stratafit.spec.home import Home
 
 SCRIPT = """
 from stratafit.flows import retrain
+
+pytestmark = pytest.mark.slow
 print("version", retrain(data="600.csv", target="sales", name="shop", algorithm="glm")["version"])
 """
 

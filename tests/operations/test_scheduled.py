@@ -9,6 +9,8 @@ from shop_orders import orders
 from stratafit.spec.errors import InputError, UnavailableError, ValidationError
 from stratafit.tasks import jobs
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def scheduled(prefect_api):
