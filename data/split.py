@@ -144,12 +144,17 @@ def _time_cut(derived: Table, time: str, ordinary: str | None) -> float | None:
     return found[0][0] if found else None
 
 
+def is_exposed(column: str) -> str:
+    """The rows that a model with this exposure is trained and judged on."""
+    return f"({ident(column)} > 0 and {ident(column)} < 1e30) is true"
+
+
 def _exposure_condition(
     derived: Table, column: str, kinds: dict[str, Kind]
 ) -> tuple[str, list[Alert]]:
     if kinds.get(column) != "number":
         raise InputError(f"The exposure {column!r} must be a number.")
-    condition = f"({ident(column)} > 0 and {ident(column)} < 1e30) is true"
+    condition = is_exposed(column)
     lacking = derived.count(f"_sf_outcome is not null and not ({condition})")
     message = (
         f"The exposure {column!r} is blank, zero or negative in {counted(lacking, 'row')}, neither "

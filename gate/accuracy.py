@@ -5,6 +5,7 @@ from pydantic import BaseModel
 
 from ..bundle.bundle import Bundle
 from ..data.batch import Batch, retype
+from ..data.split import is_exposed
 from ..models.metrics.figures import measure
 from ..models.metrics.paired import as_figure, figure_in, is_root, losses_on
 from ..models.rows import Indexes, Rows
@@ -49,10 +50,12 @@ class Accuracy(BaseModel):
 def measure_accuracy(batch: Batch, bundle: Bundle, tested: list[Segment]) -> Accuracy | None:
     """Unless none of the rows has an outcome yet."""
     has_target = OUTCOME in batch.typed.types
-    if not (labelled := has_target and batch.typed.count(f"{OUTCOME} is not null")):
+    exposure = bundle.recipe.exposure
+    usable = f"{OUTCOME} is not null and {is_exposed(exposure) if exposure else 'true'}"
+    if not (labelled := has_target and batch.typed.count(usable)):
         return None
     typed = batch.typed.db.sql(
-        f"from {batch.typed} where _sf_outcome is not null "
+        f"from {batch.typed} where {usable} "
         f"and md5_number_lower(_sf_row::varchar) % {labelled} < {MOST_ROWS} order by _sf_row"
     ).to_arrow_table()
     rows = judged = bundle.encode(batch.typed.db, typed)

@@ -167,8 +167,12 @@ class Tweedie(Numeric):
         """By the saddlepoint approximation; exact for a zero."""
         return np.log(np.where(y > 0, 2 * np.pi * dispersion * np.abs(y) ** self.power, 1))
 
+    def targets(self, y: Floats) -> Floats:
+        """A stray negative outcome is fitted as zero. It still counts in the total."""
+        return np.maximum(y, 0)[:, None]
+
     def outcome_unit(self, rows: Rows) -> float:
-        return float(np.average(rows.outcome, weights=rows.unit_weights)) or 1.0
+        return float(np.average(rows.outcome.clip(0), weights=rows.unit_weights)) or 1.0
 
     def balancing_shift(self, scores: Floats, rows: Rows) -> float:
         weight = rows.unit_weights
@@ -179,7 +183,7 @@ class Tweedie(Numeric):
         """Total over total exposure. Where all outcomes are zero, as if one more row were 1."""
         weight = rows.unit_weights
         exposure = self.mean(rows.plus_offset(np.zeros(1)))[:, 0]
-        return self.link(np.array([(weight @ rows.outcome or 1) / (weight @ exposure)]))
+        return self.link(np.array([(weight @ rows.outcome.clip(0) or 1) / (weight @ exposure)]))
 
 
 class Poisson(Tweedie):

@@ -92,7 +92,7 @@ class _Data:
         kinds = [feature.kind for feature in self.problem.features]
         return lightgbm.Dataset(
             rows.x,
-            (y - start[:, 0]) / self.unit if standardised else y / self.level,
+            (y - start[:, 0]) / self.unit if standardised else y.clip(0) / self.level,
             reference=reference,
             weight=None if rows.weight is None else rows.unit_weights,
             init_score=None if standardised else (start - np.log(self.level)).ravel(order="F"),

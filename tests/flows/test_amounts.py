@@ -12,6 +12,7 @@ from model_rows import SEED
 from sklearn.metrics import mean_tweedie_deviance
 
 from stratafit.bundle.export import export_sql
+from stratafit.flows.monitoring import monitor
 from stratafit.flows.simulating import simulate
 from stratafit.registry.pyfunc import ServedModel
 from stratafit.registry.stored import load_bundle
@@ -161,6 +162,27 @@ def test_a_champion_whose_effects_add_is_met_on_the_new_family_s_loss(train):
     name = train(frame[:2500], family="normal", **options)["name"]
     verdict = train(frame, name=name, **options)["verdict"]
     assert verdict["promote"] and verdict["against_champion"]["loss"] == "root_gamma_deviance"
+
+
+def test_a_few_refunds_do_not_make_effects_add(train):
+    frame, truth = amounts("gamma", 3000, SEED)
+    name = train(frame[:2500], target="y", algorithm="glm", segment_by="region")["name"]
+    frame.loc[2500::100, "y"] = -25
+    result = train(frame, target="y", name=name, segment_by="region")
+    assert result["family"] == "tweedie" and "negative in 5 rows" in result["family_reason"]
+    assert all(line["metrics"]["deviance"] > 0 for line in result["leaderboard"])
+    assert np.abs(np.log(scored(result, frame).prediction / truth)).mean() < 0.12
+
+
+def test_rows_without_exposure_are_not_judged(train, tmp_path):
+    known, new = (amounts("poisson", rows, SEED + rows)[0] for rows in (2000, 500))
+    new.loc[:40, "years"] = 0
+    options = {"target": "y", "exposure": "years", "algorithm": "glm", "segment_by": "region"}
+    name = train(known, **options)["name"]
+    new.to_csv(tmp_path / "new.csv", index=False)
+    alerts = monitor(name, Source(data=tmp_path / "new.csv")).alerts
+    assert "quality" not in {alert.kind for alert in alerts}
+    assert train(pd.concat([known, new]), name=name, **options)["promoted"]
 
 
 def test_small_segments_are_served_as_well_as_large_ones(train):
