@@ -19,7 +19,7 @@ demo: install
 	$(BIN)/stratafit demo
 
 test: install
-	$(BIN)/pytest -n 2 --dist loadfile -q
+	$(BIN)/pytest -n 3 --dist loadfile -q
 
 test-quick: install
 	$(BIN)/pytest -n 2 --dist loadfile -q -m 'not slow'

@@ -162,7 +162,7 @@ def test_a_count_is_never_predicted_below_zero(saved, home):
     frame = table(1500)
     frame["y"] = np.random.default_rng(1).poisson(np.maximum(3 * frame.y, 0))
     path = saved(frame)
-    result = trained(path)
+    result = trained(path, family="normal")
     rows = scored(result, path)
     assert rows.prediction.min() == rows.prediction_low.min() == 0
     assert 0.87 < frame.y.between(rows.prediction_low, rows.prediction_high).mean() < 0.95

@@ -17,10 +17,10 @@ from stratafit.registry.stored import read_result
 from stratafit.spec.config import Job
 from stratafit.spec.home import Home
 
+pytestmark = pytest.mark.slow
+
 SCRIPT = """
 from stratafit.flows import retrain
-
-pytestmark = pytest.mark.slow
 print("version", retrain(data="600.csv", target="sales", name="shop", algorithm="glm")["version"])
 """
 
