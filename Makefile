@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test test-quick lint benchmark pin
+.PHONY: install demo test test-all test-quick lint benchmark pin
 
 install: $(INSTALLED)
 
@@ -19,10 +19,13 @@ demo: install
 	$(BIN)/stratafit demo
 
 test: install
+	$(BIN)/pytest -n 3 --dist loadfile -q -m 'not exhaustive'
+
+test-all: install
 	$(BIN)/pytest -n 3 --dist loadfile -q
 
 test-quick: install
-	$(BIN)/pytest -n 2 --dist loadfile -q -m 'not slow'
+	$(BIN)/pytest -n 2 --dist loadfile -q -m 'not slow and not exhaustive'
 
 lint: install
 	$(BIN)/ruff check .

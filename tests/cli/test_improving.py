@@ -2,6 +2,7 @@ import tomllib
 
 import mlflow
 import numpy as np
+import pytest
 import remedy_tables as tables
 from doc_commands import run_block, shell_blocks
 
@@ -33,6 +34,7 @@ def test_without_apply_the_file_stays_as_it_is(cli, home, tmp_path):
     assert best["description"] in home.remedies("coded").read_text()
 
 
+@pytest.mark.exhaustive
 def test_the_walk_in_the_docs_ends_with_a_better_champion(prefect_api, tmp_path):
     printed = "".join(run_block(block, tmp_path) for block in shell_blocks("docs/improve.md"))
     (history,) = tomllib.loads((tmp_path / "cigarettes.toml").read_text())["history"].values()

@@ -16,6 +16,7 @@ from stratafit.models import GlassboxClassifier, GlassboxRegressor
 @pytest.mark.slow
 @pytest.mark.slow
 @parametrize_with_checks([GlassboxRegressor(), GlassboxClassifier()])
+@pytest.mark.exhaustive
 def test_scikit_learns_checks(estimator, check, monkeypatch):
     monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # without it, one check skips itself
     check(estimator)

@@ -83,6 +83,7 @@ class Stack:
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_the_services_retrain_score_into_a_table_and_outlast_mlflow(postgres, tmp_path, cli):  # noqa: F811
     stack, project = Stack(tmp_path, postgres), tmp_path / "project"
     project.mkdir()

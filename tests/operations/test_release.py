@@ -116,8 +116,15 @@ def test_every_step_can_be_repeated_and_shows_where_its_inputs_came_from(retrain
     assert [name for name in STEPS if not any(inputs[name].values())] == ["find_champion"]
 
 
-@pytest.mark.parametrize("mishap", ["fault", "cancel", "kill"])
-@pytest.mark.parametrize("point", [*STEPS[:-1], *BEFORE_THE_MOVE])
+@pytest.mark.parametrize(
+    ("point", "mishap"),
+    [
+        # `make test` meets each point with one mishap, in turn.
+        pytest.param(point, mishap, marks=[pytest.mark.exhaustive] * (place % 3 != turn))
+        for place, point in enumerate([*STEPS[:-1], *BEFORE_THE_MOVE])
+        for turn, mishap in enumerate(["fault", "cancel", "kill"])
+    ],
+)
 def test_a_stop_before_the_move_leaves_the_champion(retrain, mishap, point):
     assert retrain(mishap, point) == ("cancelled" if mishap == "cancel" else "failed")
 

@@ -35,6 +35,7 @@ def serving(folder):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_runs_are_triggered_take_turns_and_survive_a_kill(tmp_path):
     home = Home(tmp_path / "home")
     orders().to_csv(tmp_path / "shop.csv", index=False)

@@ -234,6 +234,7 @@ SCRIPT = "from stratafit.flows import retrain; retrain('shop.toml')"
         ("pyproject.toml", ["stratafit", "train", "--config", "shop.toml"]),
     ],
 )
+@pytest.mark.exhaustive
 def test_the_server_that_prefect_would_use_is_used(file, command, guarded_api, tmp_path):
     (tmp_path / file).parent.mkdir(exist_ok=True)
     (tmp_path / file).write_text(SETTINGS[file].format(guarded_api, "me:secret"))
