@@ -84,9 +84,13 @@ class Family(ABC):
         """What makes the means add up to the outcomes, where a fit does not by itself."""
         return 0.0
 
+    def labels(self, y: Floats) -> Floats:
+        """The outcome as a learner fits it."""
+        return y
+
     def targets(self, y: Floats) -> Floats:
-        """The outcome in the shape of the mean."""
-        return y[:, None]
+        """The labels in the shape of the mean."""
+        return self.labels(y)[:, None]
 
     def residuals(self, scores: Floats, y: Floats) -> Floats:
         return self.targets(y) - self.mean(scores)
@@ -167,12 +171,12 @@ class Tweedie(Numeric):
         """By the saddlepoint approximation; exact for a zero."""
         return np.log(np.where(y > 0, 2 * np.pi * dispersion * np.abs(y) ** self.power, 1))
 
-    def targets(self, y: Floats) -> Floats:
+    def labels(self, y: Floats) -> Floats:
         """A stray negative outcome is fitted as zero. It still counts in the total."""
-        return np.maximum(y, 0)[:, None]
+        return np.maximum(y, 0)
 
     def outcome_unit(self, rows: Rows) -> float:
-        return float(np.average(rows.outcome.clip(0), weights=rows.unit_weights)) or 1.0
+        return float(np.average(self.labels(rows.outcome), weights=rows.unit_weights)) or 1.0
 
     def balancing_shift(self, scores: Floats, rows: Rows) -> float:
         weight = rows.unit_weights
@@ -183,7 +187,8 @@ class Tweedie(Numeric):
         """Total over total exposure. Where all outcomes are zero, as if one more row were 1."""
         weight = rows.unit_weights
         exposure = self.mean(rows.plus_offset(np.zeros(1)))[:, 0]
-        return self.link(np.array([(weight @ rows.outcome.clip(0) or 1) / (weight @ exposure)]))
+        total = weight @ self.labels(rows.outcome) or 1
+        return self.link(np.array([total / (weight @ exposure)]))
 
 
 class Poisson(Tweedie):

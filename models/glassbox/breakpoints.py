@@ -28,7 +28,7 @@ def cut_strengths(rows: Rows, problem: Problem, axes: Sequence[Axis]) -> list[Fl
     places[np.isnan(rows.x[:, [axis.feature for axis in axes]])] = np.nan
     data = lightgbm.Dataset(
         places,
-        likelihood.y if problem.family.linear else likelihood.y.clip(0),
+        problem.family.labels(likelihood.y),
         weight=likelihood.weight.ravel(),
         init_score=likelihood.predicting_y(scores).ravel(order="F"),
         categorical_feature=[i for i, axis in enumerate(axes) if axis.edges is None],

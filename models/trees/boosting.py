@@ -88,11 +88,11 @@ class _Data:
     def _binned(self, rows: Rows, start: Floats, reference: Any = None) -> Any:
         import lightgbm
 
-        y, standardised = rows.outcome, self.problem.family.linear
+        y, standardised = self.problem.family.labels(rows.outcome), self.problem.family.linear
         kinds = [feature.kind for feature in self.problem.features]
         return lightgbm.Dataset(
             rows.x,
-            (y - start[:, 0]) / self.unit if standardised else y.clip(0) / self.level,
+            (y - start[:, 0]) / self.unit if standardised else y / self.level,
             reference=reference,
             weight=None if rows.weight is None else rows.unit_weights,
             init_score=None if standardised else (start - np.log(self.level)).ravel(order="F"),
