@@ -12,6 +12,7 @@ from ..spec.errors import InputError
 from ..spec.table import Alert, Dataset
 from ..sql.engine import ident, macro, render
 from ..sql.table import Table
+from .arrival import arrival_column
 from .expressions import Expression, columns_read, read_expressions, type_of, with_expressions
 from .ingest import Ingested
 from .sources.cells import counted
@@ -26,6 +27,7 @@ class Split(BaseModel):
     numbered: bool
     id: str | None
     time: str | None
+    arrival: str | None = None  # the column along which new rows arrive: `time`, or a date
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,8 @@ def split_rows(
     split = _choose_split(derived, config, dataset, stored)
     rows, alerts = _label_rows(derived, config, kinds, split, seen)
     dataset = dataset.model_copy(update={"rows_used": rows.count()})  # without far-off times
+    arrival = arrival_column(rows, config, dataset, stored.arrival if stored else None)
+    split = split.model_copy(update={"arrival": arrival})
     return Labelled(
         config, dataset, ingested.raw, typed, derived, rows, expressions, kinds, split, alerts
     )

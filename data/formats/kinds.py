@@ -47,7 +47,7 @@ def period_pattern(
     cells: Survey, name: str, stored: ColumnFormat | None, is_time: bool
 ) -> str | None:
     """The pattern to try on numbers such as 202403, where the column's name or role suggests it."""
-    found, words = cells.columns[name], set(_words(name))
+    found, words = cells.columns[name], set(name_words(name))
     if not (found.whole and found.low >= 1900_01 and found.high <= 2100_53):
         return None
     if stored and stored.date_patterns in ([_MONTH], [_WEEK]):
@@ -95,8 +95,8 @@ def label_kind(found: CellCounts, stored: ColumnFormat | None) -> Kind:
 
 def last_word(name: str) -> str:
     """The id of customer_id, Customer ID and customerID, but not of paid."""
-    return "".join(_words(name)[-1:])
+    return "".join(name_words(name)[-1:])
 
 
-def _words(name: str) -> list[str]:
+def name_words(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", name)]
