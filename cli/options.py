@@ -46,6 +46,9 @@ def _settings(
     exposure: Annotated[str | None, _column("What the outcome is proportional to.")] = None,
     outcome_time: Annotated[str | None, _column("When each outcome became known.")] = None,
     horizon: Annotated[float | None, Option(help="Or: how long after --time, in days.")] = None,
+    maturity: Annotated[
+        float | None, Option(help="Days until an outcome counts. Default: measured.")
+    ] = None,
     sensitive: Annotated[list[str] | None, _column("Check it for fairness. Repeatable.")] = None,
     ignore: Annotated[list[str] | None, _column("Leave it out. Repeatable.")] = None,
     keep: Annotated[list[str] | None, _column("Use it although it is suspect. Repeatable.")] = None,

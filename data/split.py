@@ -1,7 +1,7 @@
 """Which rows are held out. A row keeps its side from one retrain to the next."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import duckdb
 import pyarrow as pa
@@ -60,6 +60,14 @@ def split_rows(
     )
 
 
+def narrowed(labelled: Labelled, condition: str, seen: pa.Table | None) -> Labelled:
+    """Split again, with only the rows that meet the condition."""
+    config, split = labelled.config, labelled.split
+    rows, alerts = _label_rows(labelled.derived, config, labelled.kinds, split, seen, condition)
+    dataset = labelled.dataset.model_copy(update={"rows_used": rows.count()})
+    return replace(labelled, dataset=dataset, rows=rows, alerts=alerts)
+
+
 def sampled(table: Table, limit: int, condition: str = "true") -> Table:
     """About `limit` labelled rows at most, the same ones in whatever order they come."""
     rows = table.count(condition)
@@ -96,7 +104,12 @@ def _repeats_are_natural(derived: Table, columns: list[str], rows: int) -> bool:
 
 
 def _label_rows(
-    derived: Table, config: Config, kinds: dict[str, Kind], split: Split, seen: pa.Table | None
+    derived: Table,
+    config: Config,
+    kinds: dict[str, Kind],
+    split: Split,
+    seen: pa.Table | None,
+    only: str | None = None,
 ) -> tuple[Table, list[Alert]]:
     time, outcome_time = (_days(kinds, name) for name in (config.time, config.outcome_time))
     for condition in config.filters:
@@ -111,6 +124,8 @@ def _label_rows(
     if config.exposure:
         has_exposure, found = _exposure_condition(derived, config.exposure, kinds)
         ordinary, alerts = f"{ordinary or 'true'} and {has_exposure}", alerts + found
+    if only:
+        ordinary = f"{ordinary or 'true'} and {only}"
     query = render(
         "split/labelled",
         source=derived,

@@ -4,6 +4,7 @@ from pydantic import BaseModel
 
 from ..bundle.bundle import Bundle
 from ..data.ingest import ingest
+from ..data.maturity.young_rows import without_young_rows
 from ..data.split import split_rows
 from ..features.encoder import training_matrix
 from ..features.training_rows import load_rows
@@ -52,6 +53,8 @@ def compare(name: str, first: str, second: str) -> Duel:
     with Home().workspace() as folder, connect(folder) as db:
         ingested = ingest(db, repeating(newer), newer.manifest.dataset)
         labelled = split_rows(ingested, newer.manifest.split, older.seen)
+        if newer.manifest.dataset.rows_young:
+            labelled = without_young_rows(labelled, older.seen)
         matrix = training_matrix(newer.recipe, labelled.rows)
         rows = load_rows(matrix, newer.recipe, labelled.config)
         loss = newer.manifest.record.loss

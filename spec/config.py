@@ -175,6 +175,8 @@ class Config(Source):
     history: dict[str, History] = {}
     outcome_time: Text | None = None  # the column that says when each outcome became known
     horizon: float = Field(0, ge=0)  # or: how long after `time` (days, for dates)
+    # How old a row must be for its outcome to count (days, for dates). Measured, unless given.
+    maturity: float | None = Field(None, ge=0, allow_inf_nan=False)
     filters: Texts = []  # SQL conditions that a training row must meet
 
     algorithm: Annotated[list[Algorithm], BeforeValidator(_as_list)] = list(ALGORITHMS)

@@ -15,7 +15,7 @@ WARNING = "_sf_warning"  # what could not be read in a row to score
 AlertKind = Literal[
     "cardinality", "outliers", "duplicate_columns", "duplicate_rows", "leakage", "missing",
     "constant", "imbalance", "drift", "reading", "letter_case", "fairness", "filter", "quality",
-    "expectation",
+    "expectation", "maturity",
 ]  # fmt: skip
 
 
@@ -51,6 +51,7 @@ class Dataset(BaseModel):
 
     rows_read: int
     rows_used: int
+    rows_young: int = 0  # more have an outcome, but are too young for it to count
     fingerprint: str
     formats: dict[str, ColumnFormat]  # every column, the target too, in source order
     target: Target

@@ -3,6 +3,7 @@
 from ..bundle.bundle import Bundle
 from ..data import ingest as reading
 from ..data.ingest import Ingested
+from ..data.maturity.young_rows import without_young_rows
 from ..data.split import Labelled, split_rows
 from ..registry.catalog import read_catalog
 from ..registry.stored import open_version
@@ -25,6 +26,5 @@ def ingest(db: Connection, config: Config, champion: Bundle | None) -> Ingested:
 
 @step("Setting the holdout aside")
 def split(ingested: Ingested, champion: Bundle | None) -> Labelled:
-    if champion:
-        return split_rows(ingested, champion.manifest.split, champion.seen)
-    return split_rows(ingested)
+    stored, seen = (champion.manifest.split, champion.seen) if champion else (None, None)
+    return without_young_rows(split_rows(ingested, stored, seen), seen)

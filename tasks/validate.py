@@ -7,6 +7,7 @@ from ..bundle.bundle import Bundle
 from ..data.ingest import Ingested
 from ..data.split import Labelled
 from ..expectations.checks import NO_CHECKS, Validation
+from ..expectations.contract.copies import copied_rows
 from ..expectations.contract.retrain import REMEDY, check_contract, error_check
 from ..expectations.screening.features import check_features
 from ..expectations.screening.findings import Screening
@@ -73,6 +74,7 @@ def log_checks(run: runs.Run, validation: Validation) -> None:
 
 def _contract(labelled: Labelled, champion: Bundle, accept_data: bool) -> Validation:
     checks = check_contract(labelled, champion.manifest, champion.folder)
+    checks.append(copied_rows(labelled, champion.manifest, champion.seen))
     if not any(check.fails for check in checks):
         checks.append(error_check(ChampionOnNewData(champion, labelled).objection_to_data()))
     found = Validation.of(checks)

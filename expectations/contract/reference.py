@@ -22,6 +22,7 @@ class Contract(BaseModel):
     """The content of `Manifest.contract`."""
 
     strengths: dict[str, float] = {}
+    leaking_pairs: list[list[str]] = []
     drivers: dict[str, Driver] = {}
     edges: dict[str, list[float]] = {}  # of the bins in which a number's drift is measured
     moving: list[str] = []  # numbers that move on with time, as counters do

@@ -41,7 +41,7 @@ def learn_contract(
     """The references by segment are written into `folder`."""
     rows, config, dataset = labelled.rows, labelled.config, labelled.dataset
     kinds = {name: dataset.formats[name].kind for name in (*recipe.inputs, config.target)}
-    contract = Contract(strengths=screening.strengths)
+    contract = Contract(strengths=screening.strengths, leaking_pairs=screening.leaking_pairs)
     _learn_numbers(rows, contract, recipe, kinds)
     inputs = {name: share for name, share in importance.items() if name in recipe.inputs}
     contract.drivers = _main_drivers(inputs, screening, contract)
@@ -174,7 +174,8 @@ def _types(champion: Manifest, dataset: Dataset, used: list[str]) -> Checks:
 def _size(champion: Manifest, config: Config, dataset: Dataset) -> Checks:
     if config.gate.rolling_window:
         return
-    rows, old, new = "labelled rows", champion.dataset.rows_used, dataset.rows_used
+    rows = "labelled rows"
+    old, new = (one.rows_used + one.rows_young for one in (champion.dataset, dataset))
     if config.outcomes != champion.config.for_training().outcomes:
         rows, old, new = "rows", champion.dataset.rows_read, dataset.rows_read
     evidence = (

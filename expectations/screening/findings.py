@@ -35,6 +35,7 @@ class Screening:
     duplicates: dict[str, str] = field(default_factory=dict)  # from a copy to its original
     collinear: list[Pair] = field(default_factory=list)
     determines: list[Pair] = field(default_factory=list)  # [child, parent]
+    leaking_pairs: list[list[str]] = field(default_factory=list)
     checks: list[Check] = field(default_factory=list)
 
     @property

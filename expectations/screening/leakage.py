@@ -1,31 +1,32 @@
 """Columns that give the target away: alone, by their blanks, for one class, or in pairs."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ...bundle.manifest import Manifest
-from ...data.split import Labelled
+from ...data.split import Labelled, sampled
 from ...spec.config import Config
 from ...spec.table import OUTCOME
 from ...sql.table import Table
 from ..checks import Check, Checks, Rule, or_none_found, quoted
 from ..profile import pairs
 from ..profile.sample import Sample
-from ..profile.strength import LEAK, MIN_CLASS_ROWS, SUSPECT, measure, target_strengths
+from ..profile.strength import LEAK, MIN_CLASS_ROWS, SUSPECT, measure, strengths, target_strengths
 from .findings import Screening
 
 Blanks = dict[str, list[str]]  # for a column, the only classes in which it is filled
 
 HARMLESS = 0.75  # a column that the champion found weaker than this did not wobble up to SUSPECT
-MIN_OPEN_ROWS = 30
+NEAR_EXACT = 0.1  # of the baseline's loss
+MIN_NEW_ROWS, NEW_ROWS = 100, 2_000  # the fewest that are judged, and the most
 ONE_CLASS_IN_TEN = 0.54  # a column that tells a class cannot have a lower mean AUC
-FILLED_LATE = "leakage: blank until the outcome is known"
 
 # fmt: off
 NEW_SUSPECT = Rule("New leakage suspect", "leakage", stops=True,
     remedy="If it is known before the outcome, pass --keep; if not, --ignore. "
     "--accept-data goes on as a first run would.")
 LEAKED = Rule("Leakage", "leakage", "Such a column is left out as leakage; --keep restores it.")
-LATE = Rule("Filled only with the outcome", "leakage", LEAKED.remedy)
 STRONG = Rule("Leakage", "leakage",
     remedy="Such a column is kept; pass --ignore if it is not known before the outcome.")
 JOINT = Rule("Leakage by a pair", "leakage",
@@ -43,8 +44,6 @@ def exclude_leaks(
         if strength >= LEAK and name not in protected:
             how = "its blanks give a class away" if name in blanks else "alone it gives the target"
             found.excluded[name] = f"leakage: {how} ({_measure(found)} {strength:.3f})"
-    if labelled.config.outcomes:
-        _exclude_late(labelled.derived, found, [n for n in found.features if n not in protected])
     return blanks
 
 
@@ -83,16 +82,42 @@ def single_classes(found: Screening, sample: Sample) -> Checks:
             yield Check(STRONG, [name], measured, f"under {LEAK}", True, evidence)
 
 
-def late_columns(found: Screening) -> Checks:
-    for name, why in found.excluded.items():
-        if why == FILLED_LATE:
-            where = "blank in the rows with no outcome yet"
-            yield LATE.found([name], where, f"{name!r} is {where}")
-
-
-def column_pairs(found: Screening, matrix: pairs.NumericSample | None) -> list[Check]:
+def column_pairs(
+    found: Screening, matrix: pairs.NumericSample | None, config: Config, champion: Manifest | None
+) -> list[Check]:
     if not matrix or found.target.task == "multiclass":
         return []
+    checks = []
+    for check in _leaking_pairs(found, matrix):
+        found.leaking_pairs.append(check.columns)
+        is_new = champion and _is_new_pair(check.columns, config, champion)
+        checks.append(_as_new(check) if is_new else check)
+    return or_none_found(checks, JOINT)
+
+
+def in_new_rows(found: Screening, labelled: Labelled, champion: Manifest | None) -> Checks:
+    """A leak that starts with the newest batch is lost among the older rows."""
+    new = labelled.rows.count("_sf_new") if champion else 0
+    if not champion or not MIN_NEW_ROWS <= new < found.rows:
+        return
+    config, before = labelled.config, champion.contract.get("strengths", {})
+    known = {*config.keep, *config.expressions, *(n for pair in found.leaking_pairs for n in pair)}
+    names = [n for n in found.features if n not in known and found.strengths[n] < SUSPECT]
+    sample = Sample(labelled.rows, sampled(labelled.rows, NEW_ROWS, "_sf_new"), labelled.kinds)
+    alone = strengths(sample, names, OUTCOME, bool(found.target.classes))
+    for name, strength in alone.items():
+        if strength >= LEAK and before.get(name, 0) < HARMLESS:
+            evidence = f"in the new rows, {name!r} alone gives {_target(found, strength)}"
+            measured = f"{_measure(found)} {strength:.3f} in the new rows"
+            yield _as_new(Check(STRONG, [name], measured, f"under {LEAK}", True, evidence))
+    matrix = pairs.NumericSample.read(sample, [name for name in names if alone[name] < LEAK])
+    if matrix and found.target.task != "multiclass":
+        for check in _leaking_pairs(found, matrix):
+            if _is_new_pair(check.columns, config, champion):
+                yield _as_new(replace(check, evidence=f"in the new rows, {check.evidence}"))
+
+
+def _leaking_pairs(found: Screening, matrix: pairs.NumericSample) -> list[Check]:
     honest, checks = [name for name in matrix.numbers if found.strengths[name] < LEAK], []
     for names, strength in pairs.leaking_pairs(matrix, honest, found.target.task == "binary"):
         evidence = f"{quoted(names)} together give {_target(found, strength)}"
@@ -102,7 +127,22 @@ def column_pairs(found: Screening, matrix: pairs.NumericSample | None) -> list[C
         for names, share in pairs.exact_pairs(matrix, honest):
             gives = f"give {found.target.column!r} exactly in {share:.0%} of the rows"
             checks.append(Check(JOINT, names, gives, "under 50%", True, f"{quoted(names)} {gives}"))
-    return or_none_found(checks, JOINT)
+    return checks
+
+
+def _is_new_pair(names: list[str], config: Config, champion: Manifest) -> bool:
+    """One of its columns is new, or the champion had both and was far from exact."""
+    contract, record = champion.contract, champion.record
+    if set(names) & set(config.keep) or set(names) in map(set, contract.get("leaking_pairs") or []):
+        return False
+    if not set(names) <= contract.get("strengths", {}).keys():
+        return True
+    # A version of format 1 did not note its pairs.
+    return "leaking_pairs" in contract and record.mean > NEAR_EXACT * record.baseline
+
+
+def _as_new(check: Check) -> Check:
+    return replace(check, rule=NEW_SUSPECT, evidence=f"New leakage suspect: {check.evidence}")
 
 
 def _telling_blanks(found: Screening, rows: Table) -> Blanks:
@@ -119,15 +159,6 @@ def _telling_blanks(found: Screening, rows: Table) -> Blanks:
                 found.strengths[name] = area
     found.strengths = dict(sorted(found.strengths.items(), key=lambda item: -item[1]))
     return blanks
-
-
-def _exclude_late(derived: Table, found: Screening, names: list[str]) -> None:
-    """Such as a deal's closing date: the open deals, which are the rows to score, have none."""
-    filled = derived.run("profile/open_rows", columns=names, target=found.target.column)
-    rows, *shares = filled.fetchall()[0]
-    for name, share in zip(names, shares, strict=True):
-        if rows >= MIN_OPEN_ROWS and share <= 0.01 and found.columns[name].filled >= found.rows / 2:
-            found.excluded[name] = FILLED_LATE
 
 
 def _measure(found: Screening) -> str:

@@ -6,7 +6,7 @@ from ..checks import or_none_found
 from ..profile.pairs import NumericSample
 from ..profile.sample import draw_sample
 from ..profile.shapes import measure_shapes
-from . import columns, duplicates, fairness, leakage, size
+from . import columns, duplicates, fairness, leakage, size, unfinished
 from .findings import ColumnProfile, Screening
 
 
@@ -24,6 +24,7 @@ def screen(labelled: Labelled, champion: Manifest | None) -> Screening:
         checks = [*columns.blanks_and_levels(found, labelled)]
     else:
         blanks = leakage.exclude_leaks(found, labelled, sample, protected)
+        unfinished.exclude_late(found, labelled, protected)
         duplicates.exclude_duplicates(found, labelled, protected)
         shapes = measure_shapes(sample, list(kinds))
         matrix = NumericSample.read(
@@ -32,8 +33,10 @@ def screen(labelled: Labelled, champion: Manifest | None) -> Screening:
         checks = [
             *leakage.single_columns(found, config, blanks, champion),
             *leakage.single_classes(found, sample),
-            *or_none_found(leakage.late_columns(found), *[leakage.LATE] * bool(config.outcomes)),
-            *leakage.column_pairs(found, matrix),
+            *or_none_found(unfinished.late_columns(found), unfinished.LATE),
+            *unfinished.open_classes(found, labelled),
+            *leakage.column_pairs(found, matrix, config, champion),
+            *leakage.in_new_rows(found, labelled, champion),
             *or_none_found(columns.blanks_and_levels(found, labelled), columns.CONSTANT),
             *or_none_found(columns.odd_values(found, labelled, shapes), columns.DISGUISED),
             duplicates.repeated_rows(found, labelled, shapes),

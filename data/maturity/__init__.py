@@ -1,0 +1,1 @@
+"""Rows that are too young for their outcomes to be in."""
