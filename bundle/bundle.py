@@ -21,6 +21,7 @@ from ..sql.table import Table
 from .manifest import FORMAT, Manifest
 
 SERVED, HOLDOUT_MODEL = "served", "twin"  # the models' folders
+PAST = "evidence.parquet"
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,11 @@ class Bundle:
     @cached_property
     def seen(self) -> pa.Table:
         return _read(self.folder / "seen.parquet")
+
+    @cached_property
+    def past(self) -> pa.Table:
+        """The typed inputs of a sample of the rows that the served model was fitted on."""
+        return _read(self.folder / PAST)
 
     def encode(self, db: Connection, typed: pa.Table, holdout: bool = False) -> Rows:
         return encode(db, self.recipe, typed, holdout)

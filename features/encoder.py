@@ -12,6 +12,7 @@ from ..models.rows import Rows
 from ..spec.table import OUTCOME
 from ..sql.engine import Connection
 from ..sql.table import Table
+from .inputs import input_format
 from .matrix import matrix_columns, to_rows
 from .recipe import Recipe
 from .sources import columns, combinations, history, outcome
@@ -48,7 +49,11 @@ def learn_recipe(labelled: Labelled, sources: Sequence[FeatureSource] = SOURCES)
     read = {c for name, e in labelled.expressions.items() if name in needed for c in e.columns}
     # An expression may build on another, which then reads only some of the same columns.
     recipe.expressions = {k: e for k, e in labelled.expressions.items() if set(e.columns) <= read}
-    recipe.inputs = {k: v for k, v in labelled.dataset.formats.items() if k in needed | read}
+    recipe.inputs = {
+        name: input_format(name, recipe, labelled)
+        for name in labelled.dataset.formats
+        if name in needed | read
+    }
     return recipe
 
 

@@ -12,6 +12,7 @@ from ..spec.features import Feature, Part
 from ..spec.table import ColumnFormat
 
 SEGMENT_SEPARATOR = "\x1f"
+FAR_SPANS, FAR_DAYS = 10, 3650
 
 
 class Derived(Feature):
@@ -45,6 +46,8 @@ class Recipe(BaseModel):
     family_reason: str = ""
     exposure: str | None = None
     usual_exposure: float = 1  # it gives no offset, and stands in for a blank
+    # Of the numbers with a few outliers, whose range therefore says too little.
+    fences: dict[str, tuple[float, float]] = {}
     # The Arrow tables that the SQL joins as `_sf_<name>`. Each is stored as a file of its own.
     lookups: dict[str, Any] = Field(default_factory=dict, exclude=True)
 
@@ -68,6 +71,21 @@ class Recipe(BaseModel):
     def name_beside(self, feature: Feature, view: str, target: str) -> str:
         """For a coarser view of a feature, in a table of the features and the target."""
         return free_name(f"{feature.name} ({view})", [target, *(f.name for f in self.features)])
+
+    def usual_range(self, feature: Derived) -> tuple[float, float] | None:
+        """Beyond it, a row gets a warning. Time moves on, but not by ages."""
+        if feature.range:
+            low, high = self.fences.get(feature.column, feature.range)
+            return max(low, feature.range[0]), min(high, feature.range[1])
+        is_date = feature.source_kind == "date"
+        if feature.date_part or not feature.edges or not (is_date or feature.column == self.time):
+            return None
+        if feature.kind != "number":
+            return None
+        reach = max(
+            FAR_SPANS * (feature.edges[-1] - feature.edges[0]), FAR_DAYS if is_date else FAR_SPANS
+        )
+        return feature.edges[0] - reach, feature.edges[-1] + reach
 
     def part_size(self, part: Part) -> int:
         return (part.levels or len(part.edges)) + 2

@@ -33,6 +33,9 @@ class ColumnFormat(BaseModel):
     kind: Kind
     missing: list[str] = []  # the configured values that stand for a blank
     decimal: Literal[".", ","] | None = None  # None: no cell showed it, and a point is assumed
+    # The cells had no percent sign. `counts_percent`: by their size, 10% would have been 10.
+    is_bare: bool = False
+    counts_percent: bool = False
     date_patterns: list[str] = []  # strptime patterns; ISO 8601 is always read
     has_codes: bool = False  # some labels are numbers, so 7.0 is the label 7
     code_width: int = 0  # the digits of zero-padded codes, so 7 is the label 007

@@ -12,6 +12,8 @@ from ..spec.results import CheckResult
 from .step import step
 from .validate import Checked
 
+FEW_OUTLIERS = 0.01  # of the rows; more are a group that the model knows
+
 
 @dataclass(frozen=True)
 class Features:
@@ -42,4 +44,7 @@ class Features:
 def derive_features(checked: Checked) -> Features:
     excluded = replaced_columns(checked.labelled) | checked.labelled.excluded
     labelled = replace(checked.labelled, excluded=excluded)
-    return Features(labelled, checked.screening, learn_recipe(labelled))
+    recipe, outliers = learn_recipe(labelled), checked.screening.outliers
+    few = FEW_OUTLIERS * checked.screening.rows
+    recipe.fences = {n: (one.low, one.high) for n, one in outliers.items() if 0 < one.count <= few}
+    return Features(labelled, checked.screening, recipe)

@@ -29,7 +29,9 @@ def opened(
         batch = open_batch(db, with_totals(source, bundle, totals), bundle.recipe.inputs)
         for alert in batch.alerts:
             logging.getLogger("stratafit").warning(alert.message)
-        if not accept_data and (reason := guard_batch(batch.typed, bundle.manifest, batch.rows)):
+        if not accept_data and (
+            reason := guard_batch(batch.typed, batch.rows, bundle.manifest, bundle.past)
+        ):
             raise ValidationError(reason)
         yield bundle, batch
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from labelled_tables import labelled
 
 from stratafit.bundle.manifest import Manifest
@@ -23,6 +24,7 @@ class Champion:
     manifest: Manifest
     folder: Path
     prints: pd.DataFrame
+    past: pa.Table
 
 
 class Table:
@@ -61,9 +63,9 @@ class Table:
             contract=learn_contract(self.labelled, recipe, importance, screening, self.folder),
         )
         prints = self.db.execute("select _sf_print from labelled").df()
-        return Champion(
-            Manifest.model_validate_json(manifest.model_dump_json()), self.folder, prints
-        )
+        past = self.labelled.rows.select().to_arrow_table().select(list(recipe.inputs))
+        stored = Manifest.model_validate_json(manifest.model_dump_json())
+        return Champion(stored, self.folder, prints, past)
 
     def breach(self):
         manifest, folder = self.champion.manifest, self.champion.folder

@@ -8,16 +8,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from ...bundle.bundle import Bundle
+from ...bundle.bundle import PAST, Bundle
 from ...models.rows import Floats, Indexes, Rows
 from ...sql.engine import Connection, render
 from ...sql.table import Table
 from .actions import Action
 
-FILE = "evidence.parquet"
 CELLS, FEWEST_ROWS, MOST_ROWS = 2_000_000, 5000, 50_000
 ENOUGH = 5  # rows that were given the setting
 SURPRISE = 10  # the log-likelihood that tells a gap from chance
@@ -36,12 +34,12 @@ def keep_support_sample(labelled: Table, bundle: Bundle) -> None:
     inputs = bundle.recipe.inputs
     limit = min(max(CELLS // max(len(inputs), 1), FEWEST_ROWS), MOST_ROWS)
     query = render("levers/support", source=labelled, columns=inputs, limit=limit)
-    Table(labelled.db, f"({query})").write_parquet(bundle.folder / FILE)
+    Table(labelled.db, f"({query})").write_parquet(bundle.folder / PAST)
 
 
 class Support:
     def __init__(self, db: Connection, bundle: Bundle) -> None:
-        self.past = pq.ParquetFile(bundle.folder / FILE).read()
+        self.past = bundle.past
         self._segments = _segment_places(bundle.encode(db, self.past))
         self._segment_count = len(bundle.recipe.segments) + 1
         self._labels = {f.column for f in bundle.recipe.features if f.kind == "category"}

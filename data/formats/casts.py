@@ -128,9 +128,8 @@ def _number(column: str, sql_type: str, format: ColumnFormat) -> str:
     if is_number_type(sql_type):
         # By way of its text, a 32-bit 0.1 is the 0.1 of a CSV file and not 0.10000000149.
         return _cells("finite", f"try_cast({column}::varchar as double)")
-    return _cells(
-        "number", column if sql_type == "VARCHAR" else f"{column}::varchar", format.decimal
-    )
+    text = column if sql_type == "VARCHAR" else f"{column}::varchar"
+    return _cells("number", text, format.decimal, format.counts_percent)
 
 
 def _date(column: str, sql_type: str, format: ColumnFormat) -> str:

@@ -45,7 +45,9 @@ def learn_formats(
     for name, kind in found.items():
         settings = cells.settings_of(name)
         if kind == "number":
-            formats[name] = ColumnFormat(kind=kind, decimal=decimals[name])
+            formats[name] = ColumnFormat(
+                kind=kind, decimal=decimals[name], is_bare=not cells.columns[name].percent_example
+            )
         elif kind == "date":
             patterns = dates[name].patterns if name in dates else []
             formats[name] = ColumnFormat(kind=kind, date_patterns=patterns)

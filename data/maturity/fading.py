@@ -76,8 +76,9 @@ def find_fade(age: Floats, events: Floats, size: Floats | None = None) -> Fade |
         rate = events.sum() / size.sum()
         if not rate or not (dispersion := np.sum((events - rate * size) ** 2) / events.sum()):
             return None
-    ages, place, rows = np.unique(age, return_inverse=True, return_counts=True)
-    counts = _Counts(ages, rows, np.bincount(place, size), np.bincount(place, events), dispersion)
+    ages, place = np.unique(age, return_inverse=True)
+    rows, sizes, sums = (np.bincount(place, part).astype(float) for part in (None, size, events))
+    counts = _Counts(ages, rows, sizes, sums, dispersion)
     for rows_back in (len(age) / part for part in LOOKBACKS):
         if rows_back >= LEAST_HISTORY and (fade := _fade(counts.newest(rows_back), counts)):
             return fade
@@ -120,7 +121,7 @@ def _usual_swing(history: _Counts, width: float, young_events: float) -> float:
     """What a fall must exceed, going by older stretches against the rows before each of them."""
     size, events = (np.append(0, part.cumsum()) for part in (history.size, history.events))
     rate, first, width = young_events / width, width, min(width, (size[-1] - width) / 6)
-    starts = np.linspace(first, size[-1] - 2 * width, min(int(4 * size[-1] / width), 20_000))
+    starts = np.linspace(first, size[-1] - 2 * width, min(int(8 * size[-1] / width), 20_000))
     edges = np.array([starts, starts + width, np.minimum(starts + 9 * width, size[-1])])
     sizes, counts = np.diff(edges, axis=0), np.diff(np.interp(edges, size, events), axis=0)
     falls = history.fall((sizes[0], counts[0]), (sizes[1], counts[1]))

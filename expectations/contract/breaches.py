@@ -64,14 +64,14 @@ def _blank_jump(scope: Scope) -> Rated | None:
     # The emptier a column was, the more of what is left must go.
     allowed = (1 - old) * (0.2 + 0.7 * old)
     joint = (old * old_rows + new * rows) / (old_rows + rows)
-    surprise = rows * _divergence(new, joint) + old_rows * _divergence(old, joint)
+    surprise = rows * divergence(new, joint) + old_rows * divergence(old, joint)
     nearness = min((new - old) / allowed, surprise / math.log(scope["scopes"] / FALSE_STOPS))
     measured = f"blank in {new:.0%} of {_rows(scope)}, against {old:.0%} before"
     limit = f"at most {old + allowed:.0%}, or within chance"
     return nearness, Check(BLANKS, [name], measured, limit, nearness > 1, f"{name!r} is {measured}")
 
 
-def _divergence(share: float, expected: float) -> float:
+def divergence(share: float, expected: float) -> float:
     """Kullback-Leibler. Times the rows, it bounds the log of the chance of such a share."""
     sides = ((share, expected), (1 - share, 1 - expected))
     return sum(p * math.log(p / q) for p, q in sides if p > 0 and q > 0)

@@ -16,6 +16,7 @@ class Driver(BaseModel):
 
     blank_share: float
     range: tuple[float, float] | None  # beyond it a number is far out; None where it may grow
+    is_shared: bool = False  # by the rows of a day or an id that is no input
 
 
 class Contract(BaseModel):

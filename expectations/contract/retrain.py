@@ -19,6 +19,7 @@ from . import breaches
 from .breaches import REMEDY
 from .drift import histograms_sql
 from .reference import HISTOGRAMS, SEGMENT_COLUMNS, Contract, Driver, stored_table
+from .slices import shared_inputs
 
 HISTOGRAM_ROWS = 200_000
 MAIN_SHARE = 0.1  # of the importance
@@ -42,9 +43,11 @@ def learn_contract(
     rows, config, dataset = labelled.rows, labelled.config, labelled.dataset
     kinds = {name: dataset.formats[name].kind for name in (*recipe.inputs, config.target)}
     contract = Contract(strengths=screening.strengths, leaking_pairs=screening.leaking_pairs)
-    _learn_numbers(rows, contract, recipe, kinds)
+    _learn_numbers(labelled, contract, recipe, kinds)
     inputs = {name: share for name, share in importance.items() if name in recipe.inputs}
     contract.drivers = _main_drivers(inputs, screening, contract)
+    for name in shared_inputs(labelled, recipe, contract.drivers):
+        contract.drivers[name].is_shared = True
     for file, query in (
         (
             SEGMENT_COLUMNS,
@@ -90,12 +93,18 @@ def error_check(jump: str | None) -> Check:
     return Check(ERROR, [], measured, "in line with its record", bool(jump), evidence)
 
 
-def _learn_numbers(rows: Table, contract: Contract, recipe: Recipe, kinds: dict[str, Kind]) -> None:
+def _learn_numbers(
+    labelled: Labelled, contract: Contract, recipe: Recipe, kinds: dict[str, Kind]
+) -> None:
     categories = {feature.column for feature in recipe.features if feature.kind == "category"}
     numbers = [n for n in recipe.inputs if kinds[n] == "number" and n not in categories]
     if not numbers:
         return
-    summaries = draw_sample(rows, kinds).rows.run("profile/numbers", columns=numbers, recipe=recipe)
+    arrival, sample = labelled.split.arrival, draw_sample(labelled.rows, kinds).rows
+    kind = labelled.kinds.get(arrival or "")
+    summaries = sample.run(
+        "profile/numbers", columns=numbers, arrival=arrival, kind=kind, time=recipe.time
+    )
     for name, found in zip(numbers, summaries.fetchall()[0], strict=True):
         if name == recipe.time or (found["trend"] or 0) >= MOVES_WITH_TIME:
             contract.moving.append(name)

@@ -29,13 +29,13 @@ def learn(recipe: Recipe, labelled: Labelled) -> Recipe:
     numbers = _learn_numbers(labelled, recipe, [d for d in drafts if d.ordered])
     for draft in drafts:
         if draft.kind == "category":
-            draft.levels = _levels(labelled.rows, {draft.column: draft.source_kind}, MAX_LEVELS)
+            draft.levels = levels_of(labelled.rows, {draft.column: draft.source_kind}, MAX_LEVELS)
         if draft.levels or draft.name in numbers:
             recipe.features.append(draft)
     if not recipe.features:
         raise ValidationError("No usable feature: no column varies among the training rows.")
     if recipe.segment_by:
-        recipe.segments = _levels(labelled.rows, recipe.segment_by, MAX_SEGMENTS + 1)
+        recipe.segments = levels_of(labelled.rows, recipe.segment_by, MAX_SEGMENTS + 1)
     if len(recipe.segments) > MAX_SEGMENTS:
         raise InputError(
             f"{' and '.join(map(repr, config.segment_by))} would make over {MAX_SEGMENTS:,} "
@@ -112,6 +112,6 @@ def _learn_ranges(rows: Table, drafts: list[Derived], recipe: Recipe) -> None:
             draft.range = (low, high)
 
 
-def _levels(rows: Table, columns: dict[str, Kind], limit: int) -> list[str]:
+def levels_of(rows: Table, columns: dict[str, Kind], limit: int) -> list[str]:
     found = rows.run("features/levels", columns=columns, limit=limit)
     return [level for (level,) in found.fetchall()]

@@ -1,4 +1,4 @@
-{# An expression over the matrix query: what is unreadable, unseen or out of range in the row. #}
+{# An expression over the matrix query: what is unreadable, blank, unseen or far off in the row. #}
 {% import "features/macros.sql" as features %}
 concat_ws(
     '; ',
@@ -7,15 +7,20 @@ concat_ws(
     , case when ({{ recipe.exposure | ident }} >= 0) is not true
         then {{ ("no exposure " ~ recipe.exposure ~ ": taken as " ~ "%g" | format(recipe.usual_exposure)) | literal }} end
 {% endif %}
+{% for name in recipe.inputs if name != recipe.exposure %}
+    , case when {{ name | ident }} is null then
+        case when not contains(_sf_warning, {{ ("unreadable " ~ name ~ ": ") | literal }}) then {{ ("blank " ~ name) | literal }} end end
+{% endfor %}
 {% for feature in recipe.features %}
     {% set code = "_sf_x" ~ loop.index0 %}
     {% set value = features.value(feature) if feature.kind != "combination" %}
+    {% set ends = recipe.usual_range(feature) %}
     {% if feature.kind == "category" %}
     , case when {{ code }} = {{ feature.levels | length }}
         then {{ ("unseen " ~ feature.name ~ ": ") | literal }} || {{ value }} end
-    {% elif feature.range %}
-    , case when {{ value }} not between {{ feature.range[0] | literal }} and {{ feature.range[1] | literal }}
-        then {{ ("out of range " ~ feature.name ~ ": ") | literal }} || {{ features.text(feature.column, "number") }} end
+    {% elif ends %}
+    , case when {{ value }} not between {{ ends[0] | literal }} and {{ ends[1] | literal }}
+        then {{ ("out of range " ~ feature.name ~ ": ") | literal }} || {{ features.text(feature.column, feature.source_kind) }} end
     {% endif %}
 {% endfor %}
 )

@@ -32,23 +32,25 @@
     case when isfinite({{ value }}) then {{ value }} end
 {%- endmacro %}
 
-{% macro dressed_number(text, decimal) -%}
+{% macro dressed_number(text, decimal, counts_percent) -%}
     {%- set digits = "regexp_replace(" ~ text ~ ", '([eE][-+]?\\d+)|[^\\d" ~ decimal ~ "]', '\\1', 'g')" -%}
     try_cast(
         case when regexp_matches({{ text }}, '^\D*[-−(]|-\D*$') then '-' else '' end
         || replace({{ digits }}, ',', '.')
+    {% if not counts_percent %}
         || case when contains({{ text }}, '%') then 'e-2' else '' end
+    {% endif %}
     as double)
 {%- endmacro %}
 
 {# `decimal` settles only such cells as 1.234: any other can be read in one way alone. #}
-{% macro number(text, decimal) -%}
+{% macro number(text, decimal, counts_percent=false) -%}
     {%- set first, second = (",", ".") if decimal == "," else (".", ",") -%}
     case
         when isfinite({{ bare_number(text) }}){% if decimal == "," %} and not contains({{ text }}, '.'){% endif %} then try_cast({{ text }} as double)
         when regexp_matches({{ text }}, '[eE]\+?\d{3}') then {{ finite("try_cast(replace(" ~ text ~ ", ',', '.') as double)") }}
-        when {{ fits(text, first) }} then {{ dressed_number(text, first) }}
-        when {{ fits(text, second) }} then {{ dressed_number(text, second) }}
+        when {{ fits(text, first) }} then {{ dressed_number(text, first, counts_percent) }}
+        when {{ fits(text, second) }} then {{ dressed_number(text, second, counts_percent) }}
         when regexp_full_match({{ text }}, '{{ gap }}(?:{{ currency }}{{ gap }}[-–]\?*|[-–]{{ gap }}{{ currency }}){{ gap }}') then 0
     end
 {%- endmacro %}

@@ -89,7 +89,8 @@ def test_reasons_name_the_largest_contributions_and_the_rows_own_values(train, t
 
 
 def test_terms_have_the_users_names_and_odd_cells_have_words(train, tmp_path):
-    frame = sales(50, seed=2).assign(shop="elsewhere", size=None)
+    frame = sales(50, seed=2)
+    frame.loc[:39, ["shop", "size"]] = "elsewhere", None
     written = explained(train, tmp_path, "sales", frame)
     terms = written.filter(like="contribution_").columns.str.removeprefix("contribution_")
     named = {name for term in terms for name in term.split(" \N{MULTIPLICATION SIGN} ")}
@@ -97,6 +98,7 @@ def test_terms_have_the_users_names_and_odd_cells_have_words(train, tmp_path):
     words = " ".join(written.filter(like="reason_").fillna("").to_numpy().ravel())
     assert re.search(r"(Raises|Lowers) units by [\d.]+: day is 202\d-\d\d-\d\d", words)
     assert "is blank" in words
+    assert written["warning"][:40].str.contains("blank size").all()
     total = written.baseline + written.filter(like="contribution_").sum(axis=1)
     np.testing.assert_allclose(total, written.prediction)
 

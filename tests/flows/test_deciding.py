@@ -44,7 +44,7 @@ def acted(written):
 def scored(train, tmp_path):
     def run(table, frame):
         job = Job(data=saved(frame, tmp_path / "plain.parquet"), output=tmp_path / "scored.parquet")
-        score(trained(train, table), job)
+        score(trained(train, table), job, accept_data=True)
         return pd.read_parquet(job.output)
 
     return run
