@@ -90,7 +90,7 @@
     {%- if format.code_width -%}
         case when regexp_full_match({{ code }}, '\d{1,{{ format.code_width }}}') then lpad({{ code }}, {{ format.code_width }}, '0') else {{ code }} end
     {%- elif format.spellings -%}
-        coalesce({{ format.spellings.values() | list | literal }}[1 + {{ position("lower(" ~ code ~ ")", format.spellings) }}], {{ code }})
+        coalesce({{ format.spellings.values() | list | literal }}[1 + {{ position("lower(" ~ code ~ ")", format.spellings | list) }}], {{ code }})
     {%- else -%}
         {{ code }}
     {%- endif -%}

@@ -14,6 +14,7 @@ RNG = np.random.default_rng(0)
 ROWS = pd.DataFrame(
     {
         "plan": RNG.choice(["Pro", "basic", "ab", "AB"], 300),
+        "shop": [f"Shop {number % 280}" for number in range(300)],
         "points": RNG.choice([0, 5, 10, 20], 300),
         "share": RNG.random(300).round(2),
         "written": [f"{number}%" for number in RNG.integers(100, 900, 300)],
@@ -48,6 +49,7 @@ def read(tmp_path_factory):
     ("column", "cell", "value", "warning"),
     [
         ("plan", "PRO", "Pro", ""),
+        ("shop", "SHOP 270", "Shop 270", ""),
         ("plan", "ab", "ab", ""),
         ("plan", "Ab", "Ab", "unseen plan: Ab"),
         ("plan", "", None, "blank plan"),
