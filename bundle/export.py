@@ -35,7 +35,7 @@ def export_sql(bundle: Bundle) -> str:
             "or `stratafit train --algorithm glassbox`."
         )
     width = len(recipe.features) + 2  # as in `with_context`
-    routed = [model.additive for model in (predictor.model, *predictor.own.values())]
+    routed = [model.additive for model in predictor.routed]
     stages = {"routed": _Lists(routed, width)}
     if shared := [t for t in (predictor.trend, predictor.correction) if t is not None]:
         stages["shared"] = _Lists([add(shared)], width)
@@ -57,6 +57,7 @@ def export_sql(bundle: Bundle) -> str:
         histories={f"_sf_{key}": _inlined(table) for key, table in recipe.lookups.items()},
         matrix=matrix_sql(recipe, "_sf_typed"),
         own=[int(segment) for segment in predictor.own],
+        has_newcomer=predictor.newcomer is not None,
         stages=stages,
         scores=len(predictor.model.additive.intercept),
     )

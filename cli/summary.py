@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from ..models.algorithms import BLEND
 from ..models.metrics.paired import LOSS_NAMES
-from ..reports.findings import family_text, gains, guess_text, multiplies
+from ..reports.findings import family_text, gains, guess_text, multiplies, newcomers_text
 from ..spec.results import CheckResult, LeaderboardRow, Segment, TrainResult
 from .terminal import Share, figure, say, show_alerts, table
 
@@ -72,6 +72,8 @@ def _show_quality(result: TrainResult) -> None:
             f"{figure(skill.challenger)}: {abs(skill.change):.1%} {way} than always guessing "
             f"{guess_text(result)} ({figure(skill.champion)})."
         )
+    if text := newcomers_text(result):
+        say(text, "yellow")
     rows = []
     for line in result.leaderboard:
         won = line.algorithm == result.algorithm

@@ -13,6 +13,7 @@ from ..spec.table import Alert, Dataset
 from ..sql.engine import ident, macro, render
 from ..sql.table import Table
 from .arrival import arrival_column
+from .entity import find_entity
 from .expressions import Expression, columns_read, read_expressions, type_of, with_expressions
 from .ingest import Ingested
 from .sources.cells import counted
@@ -28,6 +29,8 @@ class Split(BaseModel):
     id: str | None
     time: str | None
     arrival: str | None = None  # the column along which new rows arrive: `time`, or a date
+    entity: str | None = None  # names the customer, or the like, that several rows share
+    is_blind: bool = False  # rows to score do not name it, so every fold tests on new ones
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,11 @@ def split_rows(
     rows, alerts = _label_rows(derived, config, kinds, split, seen)
     dataset = dataset.model_copy(update={"rows_used": rows.count()})  # without far-off times
     arrival = arrival_column(rows, config, dataset, stored.arrival if stored else None)
-    split = split.model_copy(update={"arrival": arrival})
+    entity = find_entity(rows, config, dataset, arrival, stored.entity if stored else None)
+    split = split.model_copy(update={"arrival": arrival, "entity": entity and entity.column})
+    if entity and not entity.is_named:
+        split = split.model_copy(update={"is_blind": True})
+        rows, alerts = _label_rows(derived, config, kinds, split, seen)
     return Labelled(
         config, dataset, ingested.raw, typed, derived, rows, expressions, kinds, split, alerts
     )
@@ -80,7 +87,7 @@ def training_sample(table: Table, limit: int) -> Table:
 
 def _choose_split(derived: Table, config: Config, dataset: Dataset, stored: Split | None) -> Split:
     if stored and set(stored.columns) <= dataset.formats.keys() - {config.target}:
-        return stored.model_copy(update={"id": config.id, "time": config.time})
+        return stored.model_copy(update={"id": config.id, "time": config.time, "is_blind": False})
     left_out = {config.target, config.id, config.weight, config.outcome_time, *config.ignore}
     named = {*config.segment_by, *config.keep}
     columns = sorted(
@@ -144,6 +151,7 @@ def _label_rows(
     except (duckdb.ConversionException, duckdb.InvalidInputException) as error:
         raise InputError(f"A filter fails on some row: {str(error).splitlines()[0]}") from None
     _check_weights(rows, config, kinds)
+    alerts += _entity_alerts(config, split)
     return rows, alerts + [_filter_alert(rows, condition, kinds) for condition in config.filters]
 
 
@@ -190,6 +198,16 @@ def _check_weights(rows: Table, config: Config, kinds: dict[str, Kind]) -> None:
         raise InputError(
             f"The weight {config.weight!r} must be a number over 0 in every row, and under 1e30."
         )
+
+
+def _entity_alerts(config: Config, split: Split) -> list[Alert]:
+    if not split.is_blind or config.time:
+        return []
+    message = (
+        f"Rows that share {split.entity!r} seem to be of one customer, or the like: their "
+        "outcomes are alike. They stay on one side of the split, so the figures are for new ones."
+    )
+    return [Alert(kind="duplicate_rows", columns=[str(split.entity)], message=message)]
 
 
 def _filter_alert(rows: Table, condition: str, kinds: dict[str, Kind]) -> Alert:

@@ -15,7 +15,7 @@ from ..sql.table import Table
 from .inputs import input_format
 from .matrix import matrix_columns, to_rows
 from .recipe import Recipe
-from .sources import columns, combinations, history, outcome
+from .sources import columns, combinations, entities, history, outcome
 
 
 class FeatureSource(NamedTuple):
@@ -29,7 +29,8 @@ HISTORY = FeatureSource(history.learn, history.sql)
 COLUMNS = FeatureSource(columns.learn, columns.sql)
 OUTCOME_SCALE = FeatureSource(outcome.learn, outcome.sql)
 COMBINATIONS = FeatureSource(combinations.learn, combinations.sql)
-SOURCES = (HISTORY, COLUMNS, OUTCOME_SCALE, COMBINATIONS)
+ENTITIES = FeatureSource(entities.learn, entities.sql)
+SOURCES = (HISTORY, COLUMNS, OUTCOME_SCALE, COMBINATIONS, ENTITIES)
 
 
 def learn_recipe(labelled: Labelled, sources: Sequence[FeatureSource] = SOURCES) -> Recipe:
@@ -43,9 +44,7 @@ def learn_recipe(labelled: Labelled, sources: Sequence[FeatureSource] = SOURCES)
         so_far = _through(sources[:place], recipe, str(labelled.rows), history.TRAINING_READER)
         rows = _with_lookups(labelled.rows.db, recipe, so_far)
         recipe = source.learn(recipe, replace(labelled, rows=rows))
-    needed = {feature.column for feature in recipe.features} | {recipe.time, *recipe.segment_by}
-    needed.add(recipe.exposure)
-    needed |= {column for feature in recipe.histories for column in feature.by}
+    needed = recipe.columns
     read = {c for name, e in labelled.expressions.items() if name in needed for c in e.columns}
     # An expression may build on another, which then reads only some of the same columns.
     recipe.expressions = {k: e for k, e in labelled.expressions.items() if set(e.columns) <= read}

@@ -20,6 +20,7 @@ def matrix_columns(recipe: Recipe) -> list[str]:
         "_sf_segment": recipe.segment_by,
         "_sf_time": recipe.time,
         "_sf_offset": recipe.exposure,
+        "_sf_newcomer": recipe.entity,
     }
     return codes + [name for name, is_used in context.items() if is_used]
 
@@ -42,6 +43,8 @@ def to_rows(recipe: Recipe, table: pa.Table | pa.RecordBatch) -> Rows:
         time=column("_sf_time"),
         known=column("_sf_known"),
         key=column("_sf_key"),
+        entity=column("_sf_entity"),
+        newcomer=column("_sf_newcomer"),
         trainable=column("_sf_trainable"),
         offset=None if offset is None else offset[:, None],
     )

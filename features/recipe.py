@@ -46,6 +46,7 @@ class Recipe(BaseModel):
     family_reason: str = ""
     exposure: str | None = None
     usual_exposure: float = 1  # it gives no offset, and stands in for a blank
+    entity: dict[str, Kind] = {}  # the column whose new values get a model of their own
     # Of the numbers with a few outliers, whose range therefore says too little.
     fences: dict[str, tuple[float, float]] = {}
     # The Arrow tables that the SQL joins as `_sf_<name>`. Each is stored as a file of its own.
@@ -53,7 +54,16 @@ class Recipe(BaseModel):
 
     @property
     def lookup_names(self) -> list[str]:
-        return [f"history_{index}" for index in range(len(self.histories))]
+        return [f"history_{index}" for index in range(len(self.histories))] + ["entities"] * bool(
+            self.entity
+        )
+
+    @property
+    def columns(self) -> set[str]:
+        """All that the matrix reads: columns of the data, expressions and histories."""
+        names = {self.time, self.exposure, *(feature.column for feature in self.features)}
+        grouped = (self.segment_by, self.entity, *(history.by for history in self.histories))
+        return {name for name in names if name}.union(*grouped)
 
     @property
     def segment_labels(self) -> list[str]:

@@ -37,6 +37,7 @@ def load_rows(matrix: Table, recipe: Recipe, config: Config) -> TrainingRows:
     place[numbers[by_side]] = np.arange(len(numbers))
 
     columns = ", ".join(["_sf_row", *matrix_columns(recipe), *_training_columns(config)])
+    columns += ", _sf_entity" * ("_sf_entity" in matrix.types)
     arrays: dict[str, np.ndarray] = {}
     for batch in matrix.select(columns).to_arrow_reader(BATCH_ROWS):
         part, places = to_rows(recipe, batch), place[batch["_sf_row"].to_numpy()]

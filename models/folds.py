@@ -81,6 +81,12 @@ def _by_time(rows: Rows, task: Task) -> list[Fold]:
         Fold(~(known >= start), (time >= start) & (time < end))
         for start, end in zip(starts, [*starts[1:], np.inf], strict=True)
     ]
+    if rows.entity is not None and rows.newcomer is None:
+        # No model can be told which customers are new, so it must hold for new ones.
+        halves = [rows.entity % 2 == place % 2 for place in range(len(folds))]
+        folds = [
+            Fold(f.training & ~h, f.validation & h) for f, h in zip(folds, halves, strict=True)
+        ]
     return folds[::-1]
 
 

@@ -18,9 +18,10 @@ from .model import Model, Share, batches, table_shares
 from .rows import Floats, Indexes, Rows
 
 SEGMENT, TIME = -1, -2  # their feature indexes: they are the last columns of `with_context`
+GLOBAL, NEWCOMER = -1, -2  # the routes that are no segment's
 BATCH_ROWS = 32_768
 THREADED_ROWS = 500
-TABLES = ("trend", "correction", "widths")
+TABLES = ("trend", "correction", "widths", "newcomer_widths")
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Explanation:
 
 @dataclass(frozen=True)
 class Predictor:
-    """scores = offset + trend + (the segment's own model, or else `model` + `correction`).
+    """scores = offset + trend + correction + (`newcomer`, the segment's own model, or `model`).
 
     Calibration is already part of the models' tables and weights.
     """
@@ -70,6 +71,8 @@ class Predictor:
     # The logs of the interval's reach below and above the score, over (prediction, segment).
     widths: Additive | None = None
     never_negative: bool = False
+    newcomer: Model | None = None  # for the rows of an entity that the others have not met
+    newcomer_widths: Additive | None = None
 
     def predict(self, rows: Rows) -> Predictions:
         plain = self.predictions_from(self.scores(rows), rows)
@@ -84,7 +87,11 @@ class Predictor:
             plain = replace(plain, exposure=self.family.mean(rows.offset)[:, 0])
         if self.widths is None:
             return plain
-        reach = np.exp(self.widths.scores(width_inputs(plain.values, rows)))
+        inputs = width_inputs(plain.values, rows)
+        reach = np.exp(self.widths.scores(inputs))
+        if self.newcomer_widths is not None and rows.newcomer is not None:
+            inputs[:, SEGMENT] = np.nan
+            reach[rows.newcomer] = np.exp(self.newcomer_widths.scores(inputs[rows.newcomer]))
         ends = plain.scores + np.column_stack([-reach[:, 0], reach[:, -1]])
         low, high = self.family.mean(ends).T
         if self.multiplies:
@@ -105,19 +112,29 @@ class Predictor:
             batch = rows.take(part)
             for model, at, routed in self._routes(batch):
                 scores[part][at] = model.scores(routed.x)
-            context = with_context(batch) if self._context_tables else batch.x
-            for tables in self._context_tables:
-                scores[part] += tables.scores(context)
+            scores[part] += self.context_scores(batch)
 
         # Trees take long enough, outside Python's lock, to be worth sharing among the cores.
-        threads = cores() if self.model.ensembles and len(rows) > THREADED_ROWS else 1
+        threads = (
+            cores() if any(m.ensembles for m in self.routed) and len(rows) > THREADED_ROWS else 1
+        )
         parts = batches(len(rows), min(BATCH_ROWS, len(rows) // threads + 1))
         list(ahead(fill, parts, threads) if threads > 1 else map(fill, parts))
         return self.floored(rows.plus_offset(scores))
 
+    def context_scores(self, rows: Rows) -> Floats:
+        """What the trend and the correction add, whichever model serves a row."""
+        context = with_context(rows) if self._context_tables else rows.x
+        nothing = np.zeros((len(rows), self.family.n_scores))
+        return sum((tables.scores(context) for tables in self._context_tables), nothing)
+
+    @property
+    def routed(self) -> list[Model]:
+        return [self.model, *self.own.values(), *filter(None, [self.newcomer])]
+
     @cached_property
     def terms(self) -> list[tuple[int, ...]]:
-        models = [self.model, *self.own.values(), *map(Model, self._context_tables)]
+        models = [*self.routed, *map(Model, self._context_tables)]
         return sorted(set().union(*(m.terms for m in models)) - {()}, key=lambda t: (len(t), t))
 
     def explain(self, rows: Rows) -> Explanation:
@@ -139,6 +156,8 @@ class Predictor:
         self.model.save(folder / "global")
         for segment, model in self.own.items():
             model.save(folder / f"segment_{segment}")
+        if self.newcomer:
+            self.newcomer.save(folder / "newcomer")
         tables = [name for name in TABLES if getattr(self, name) is not None]
         for name in tables:
             getattr(self, name).save(folder / f"{name}.npz")
@@ -158,6 +177,8 @@ class Predictor:
         own = {segment: Model.load(folder / f"segment_{segment}") for segment in stored.pop("own")}
         tables = {name: Additive.load(folder / f"{name}.npz") for name in stored.pop("tables")}
         model = Model.load(folder / "global")
+        if (folder / "newcomer").exists():
+            stored["newcomer"] = Model.load(folder / "newcomer")
         if described := stored.pop("family", None):
             family = FAMILIES[described.pop("name")](**described)
         else:  # format 1 stored the task alone
@@ -170,13 +191,17 @@ class Predictor:
 
     def _routes(self, rows: Rows) -> Iterator[tuple[Model, Indexes | slice, Rows]]:
         """Each model that serves some of the rows, with their places and the rows themselves."""
-        if not self.own or rows.segment is None:
+        models, routes = {GLOBAL: self.model, **self.own}, np.full(len(rows), GLOBAL)
+        if self.own and rows.segment is not None:
+            routes = np.where(np.isin(rows.segment, list(self.own)), rows.segment, routes)
+        if self.newcomer and rows.newcomer is not None:
+            models[NEWCOMER], routes[rows.newcomer] = self.newcomer, NEWCOMER
+        if (routes == GLOBAL).all():
             yield self.model, slice(None), rows
             return
-        routes = np.where(np.isin(rows.segment, list(self.own)), rows.segment, -1)
         for route in np.unique(routes):
             at = np.flatnonzero(routes == route)
-            yield self.own.get(route, self.model), at, rows.take(at)
+            yield models[route], at, rows.take(at)
 
     def _shares(self, rows: Rows, score: Indexes) -> Iterator[tuple[Indexes | slice, Share]]:
         for model, at, routed in self._routes(rows):

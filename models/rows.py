@@ -23,6 +23,7 @@ class Problem:
     seed: int = 0
     n_jobs: int = 1
     distribution: Family | None = None  # where it is not the task's default
+    design_effect: float = 1  # so many rows tell as much as one would, where rows are alike
 
     @property
     def family(self) -> Family:
@@ -43,6 +44,8 @@ class Rows:
     known: Floats | None = None  # when the outcome became known, where that is after `time`
     # A uniform hash of the row's key. Rows that share it stay together in every split.
     key: NDArray[np.uint64] | None = None
+    entity: NDArray[np.uint64] | None = None  # a like hash of the row's customer, or the like
+    newcomer: NDArray[np.bool_] | None = None  # the model was fitted on no row of that entity
     # False where a filter keeps the row out of fitting. It is still validated on.
     trainable: NDArray[np.bool_] | None = None
     offset: Floats | None = None  # (rows, scores): a known part of the scores, which is not fitted

@@ -59,7 +59,8 @@ def uploading(run: Run, path: str | None = None) -> Iterator[Path]:
 
 def log_evaluation(run: Run, result: TrainResult, remedies: list[str]) -> None:
     """Every run names its holdout figures alike, so that the compare view lines them up."""
-    version, parts = result.version, {"training": result.training, "baseline": result.baseline}
+    version = result.version
+    parts = {"training": result.training, "baseline": result.baseline, "new": result.newcomers}
     params = {"winner": result.algorithm, "chosen_by": result.metric, "threshold": result.threshold}
     tags: dict[str, Any] = {"version": version, "remedies": remedies or None}
     if result.segments:

@@ -1,9 +1,14 @@
 """Sentences that the terminal's summary and the report share."""
 
 from ..spec.results import CheckResult, CombinationGain, Segment, TrainResult
-from .wording import listed, percent
+from .wording import METRICS, listed, metric_text, percent
 
 ROUNDING = 1e-9
+_FIGURES = {
+    "regression": ("r2", "rmse"),
+    "binary": ("auc", "log_loss"),
+    "multiclass": ("accuracy", "log_loss"),
+}
 
 
 def multiplies(result: CheckResult) -> bool:
@@ -58,3 +63,19 @@ def _segments_text(served: list[Segment]) -> str:
 
 def _change(gain: float) -> str:
     return f"{percent(abs(gain))} {'less' if gain >= 0 else 'more'} loss"
+
+
+def newcomers_text(result: TrainResult) -> str | None:
+    if not (new := result.newcomers):
+        return None
+    there, here = (
+        " and ".join(
+            f"{METRICS[name].label} {metric_text(name, figures.metrics.get(name))}"
+            for name in _FIGURES[result.task]
+        )
+        for figures in (new, result)
+    )
+    return (
+        f"Rows with a new {new.column} get {there}, by cross-validation. The holdout, in "
+        f"which {1 - new.holdout_share:.0%} of the rows have a known one, gets {here}."
+    )

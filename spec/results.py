@@ -53,6 +53,13 @@ class CombinationGain(BaseModel):
     rows: int
 
 
+class Newcomers(Figures):
+    """For rows whose `column`, such as a customer, training has not seen. Cross-validated."""
+
+    column: str
+    holdout_share: float  # of the holdout's rows that are such
+
+
 class Evaluation(Figures):
     """How good the holdout model is. Its own figures are on the holdout."""
 
@@ -67,6 +74,7 @@ class Evaluation(Figures):
     leaderboard: list[LeaderboardRow]
     segments: list[Segment] = []
     combination_gains: list[CombinationGain] = []
+    newcomers: Newcomers | None = None  # where their figures differ from the holdout's
 
 
 class Record(BaseModel):

@@ -1,7 +1,7 @@
 """From the feature recipe to a bundle of fitted, measured models."""
 
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -16,12 +16,15 @@ from ..bundle.manifest import Manifest
 from ..expectations.contract.retrain import learn_contract
 from ..features.encoder import training_matrix
 from ..features.matrix import problem_of
+from ..features.recipe import Recipe
+from ..features.sources.entities import naming_features, without_entity
 from ..features.training_rows import TrainingRows, holdout_sample, load_rows
 from ..gate.quality import against_guessing
 from ..models.metrics.evaluation import evaluate
 from ..models.metrics.paired import Paired, record_of
 from ..models.predictor import Predictor
 from ..models.rows import Problem
+from ..models.segments.newcomers import measure_newcomers, serve_newcomers
 from ..models.segments.refit import Selection, refit
 from ..models.segments.routing import choose_segments
 from ..models.selection.leaderboard import Leaderboard, run_leaderboard
@@ -56,6 +59,11 @@ def train(features: Features, folder: Path) -> Challenger:
     matrix = load_matrix(features)
     selection = train_segments(matrix, train_candidates(matrix, cluster), cluster)
     served = refit_on_all_rows(matrix, selection, cluster)
+    if features.recipe.entity:
+        if found := train_for_newcomers(features.recipe, matrix, selection, served, cluster):
+            selection, served = found
+        else:
+            features = replace(features, recipe=without_entity(features.recipe))
     return build_bundle(features, matrix, selection, served, folder)
 
 
@@ -85,6 +93,18 @@ def refit_on_all_rows(matrix: Matrix, selection: Selection, cluster: Cluster) ->
         return refit(selection, matrix.rows.everything, matrix.problem, spread)
 
 
+@step("Training for newcomers")
+def train_for_newcomers(
+    recipe: Recipe, matrix: Matrix, selection: Selection, served: Predictor, cluster: Cluster
+) -> tuple[Selection, Predictor] | None:
+    rows = (matrix.rows.training, matrix.rows.holdout, matrix.rows.everything)
+    naming = naming_features(recipe)
+    with cluster.connected() as spread:
+        return serve_newcomers(
+            selection, served, rows, naming, matrix.problem, matrix.config, spread
+        )
+
+
 @step("Measuring on the holdout, and packing the model")
 def build_bundle(
     features: Features, matrix: Matrix, selection: Selection, served: Predictor, folder: Path
@@ -92,6 +112,8 @@ def build_bundle(
     labelled, recipe, rows = features.labelled, features.recipe, matrix.rows
     problem, holdout_model = matrix.problem, selection.holdout_model
     evaluation = evaluate(selection, rows.training, rows.holdout, problem, recipe.segment_labels)
+    if entity := labelled.split.entity:
+        evaluation.newcomers = measure_newcomers(entity, selection, rows.training, rows.holdout)
     loss = problem.family.loss_for(labelled.config.metric)
     baseline = against_guessing(loss, holdout_model, rows, problem.n_classes)
     manifest = Manifest(

@@ -13,7 +13,7 @@ _MONTH_WORDS = {"month", "period", "date", "yearmonth", "yyyymm", "ym"}
 _WEEK_WORDS = {"week", "yearweek", "yyyyww"}
 _MONTH, _WEEK = "%Y%m", "%G%V"
 _FISCAL_PERIODS = 16  # some ledgers number their closing entries as months 13 to 16
-_KEY_WORDS = _CODE_WORDS | {"key", "no", "nr", "number", "index", "rownames", "row"}
+KEY_WORDS = _CODE_WORDS | {"key", "no", "nr", "number", "index", "rownames", "row"}
 
 
 def is_mostly_numbers(found: CellCounts, stored: ColumnFormat | None) -> bool:
@@ -75,7 +75,7 @@ def number_kind(cells: Survey, name: str, stored: ColumnFormat | None) -> Kind:
         return "number"
     word = last_word(name)
     is_dense = 0.9 <= found.numbers / (found.high - found.low + 1) <= 1
-    may_be_key = found.numbers >= _FEW_ROWS and (is_dense or word in _KEY_WORDS)
+    may_be_key = found.numbers >= _FEW_ROWS and (is_dense or word in KEY_WORDS)
     if may_be_key and cells.count_different(name) >= UNIQUE_SHARE * found.numbers:
         return "id"
     return "category" if word in _CODE_WORDS else "number"

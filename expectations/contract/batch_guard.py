@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...bundle.manifest import Manifest
+from ...data.entity import ENTITY_ROWS, LEAST_ENTITIES
 from ...models.rows import Floats
 from ...sql.table import Table
 from .breaches import divergence
@@ -63,7 +64,7 @@ class _Column:
     def unseen(self) -> str | None:
         recipe, filled = self.manifest.recipe, ~np.isnan(self.now)
         features = [f for f in recipe.features if f.column == self.name and f.kind == "category"]
-        if not features or not filled.any():
+        if not features or not filled.any() or self._names_entities(len(features[0].levels)):
             return None
         # The sample lacks rare levels, which the model knows.
         if (~np.isin(self.now, self.past)).mean() < NEARLY_ALL:
@@ -141,6 +142,12 @@ class _Column:
     @property
     def _is_one_value(self) -> bool:
         return bool(self.now.min() == self.now.max())
+
+    def _names_entities(self, levels: int) -> bool:
+        """New customers are no fault. Format 1 did not note which column names them."""
+        manifest = self.manifest
+        are_many = levels >= max(LEAST_ENTITIES, manifest.dataset.rows_used / ENTITY_ROWS)
+        return self.name == manifest.split.entity or (manifest.format == 1 and are_many)
 
     def _is_usual(self, held: np.ndarray) -> bool:
         like = self.batch.expectations(self.name, held.astype(float))

@@ -22,7 +22,9 @@ class Likelihood:
             self.y, self._start = self.y / level, self._start - np.log(level)
         self._targets = self.family.targets(self.y).astype(np.float32)
         # They add up to the effective number of rows: uneven weights tell less.
-        self.weight = (weight / np.mean(weight**2)).astype(np.float32)[:, None]
+        self.weight = (weight / np.mean(weight**2) / problem.design_effect).astype(np.float32)[
+            :, None
+        ]
 
     def predicting_y(self, scores: Singles) -> Singles:
         """The family's scores for `y`. Column-major, as sums over classes are faster that way."""

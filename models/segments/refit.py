@@ -65,6 +65,7 @@ class Selection:
     dof: DegreesOfFreedom  # the holdout model's
     segments: list[SegmentChoice]
     scores: Floats  # out of fold, through the router, on the winner's validation rows
+    for_newcomers: "Selection | None" = None  # how their model was chosen, if they have one
 
 
 def refit(

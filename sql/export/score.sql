@@ -42,7 +42,9 @@ _sf_routed as (
         {{ "_sf_time" if recipe.time else "null" }}, {{ "nullif(_sf_segment, -1)" if recipe.segment_by else "null" -}}
         ]::double[] as _sf_values,
         {{ "_sf_offset" if recipe.exposure else "0" }} as _sf_offset,
-    {% if own %}
+    {% if has_newcomer %}
+        if(_sf_newcomer, {{ own | length + 2 }}, {{ "coalesce(list_position(" ~ own | literal ~ ", _sf_segment), 0) + 1" if own else 1 }}) as _sf_route
+    {% elif own %}
         coalesce(list_position({{ own | literal }}, _sf_segment), 0) + 1 as _sf_route
     {% else %}
         1 as _sf_route

@@ -28,8 +28,13 @@ numbered as (
 keyed as (
     select
         *,
-    {% if split.id and not split.time %}
-        if({{ split.id | ident }} is null, _sf_print, {{ digest([split.id]) }}) as _sf_key,
+    {% set id = split.entity if split.is_blind else split.id %}
+    {% set key = "if(" ~ id | ident ~ " is null, _sf_print, " ~ digest([id]) ~ ")" if id %}
+    {% if split.is_blind and split.time %}
+        {{ key }} as _sf_entity,
+    {% endif %}
+    {% if id and not split.time %}
+        {{ key }} as _sf_key,
     {% else %}
         _sf_print as _sf_key,
     {% endif %}
