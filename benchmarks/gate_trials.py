@@ -1,140 +1,153 @@
-"""Simulated retrains: honest growth that the gate must pass, and faults that it must refuse.
+"""Lives of 30 unattended retrains, with faults and honest changes mixed in.
 
-python benchmarks/gate_trials.py [CHAINS] [ALGORITHM...]
+python benchmarks/gate_trials.py [LIFE...] [--seed N] [--verbose]
 
-Each chain is one generated table that grows ten times, and then meets each fault. The steps are
-those of `train`, up to the verdict; nothing is registered.
+The steps are those of `train` up to the verdict, with every algorithm; nothing is registered.
+After each retrain, the model that is live predicts the following period.
 """
 
-import sys
+import argparse
 import tempfile
-from collections import Counter
-from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from life_tables import LIVES, RETRAINS, Story
 
 from stratafit.bundle.bundle import Bundle
+from stratafit.gate.suspects import Suspects
+from stratafit.registry.pyfunc import ServedModel
 from stratafit.spec.config_file import load_config
-from stratafit.spec.errors import ValidationError
+from stratafit.spec.errors import StratafitError
+from stratafit.spec.results import Verdict
+from stratafit.spec.table import Alert
 from stratafit.sql.engine import connect
 from stratafit.tasks.features import derive_features
 from stratafit.tasks.ingest import ingest, split
 from stratafit.tasks.judge import judge
 from stratafit.tasks.train import train
-from stratafit.tasks.validate import validate
+from stratafit.tasks.validate import NO_CHECKS, SuspectRows, validate
 
-FIRST_ROWS, GROWTH, STEPS = 2500, 300, 10
-Change = tuple[pd.DataFrame, dict[str, Any]]
-
-
-def orders(seed: int, binary: bool) -> pd.DataFrame:
-    """Daily orders with a season, a slow trend, and a product that arrives late."""
-    random, rows = np.random.default_rng(seed), FIRST_ROWS + GROWTH * (STEPS + 1)
-    day = np.arange(rows) // 5
-    frame = pd.DataFrame(
-        {
-            "date": pd.Timestamp("2022-01-03") + pd.to_timedelta(day, "D"),
-            "region": random.choice(["north", "south", "east", "west"], rows),
-            "product": random.choice(["a", "b", "c"], rows),
-            "price": random.lognormal(3, 0.4, rows).round(2),
-            "visits": random.poisson(4, rows),
-            "noise": random.normal(size=rows).round(3),
-        }
-    )
-    frame.loc[(day > 750) & (random.random(rows) < 0.1), "product"] = "d"
-    signal = -4 * (np.log(frame.price) - 3) + 0.3 * (frame.visits - 4) + (frame.region == "north")
-    signal += 0.5 * (frame["product"] == "b") + 0.4 * np.sin(day / 58.1) + day / 3000
-    if binary:
-        return frame.assign(outcome=np.where(random.logistic(size=rows) < signal, "yes", "no"))
-    return frame.assign(outcome=(100 + 10 * (signal + random.normal(size=rows))).round(2))
+SETTLING = 3  # retrains after a real change, which are not judged
+POLICIES = ("gate", "always promote", "never promote")
 
 
-def _shuffled(frame: pd.DataFrame, start: int = 0) -> Change:
-    outcome = frame.outcome.to_numpy().copy()
-    outcome[start:] = np.random.default_rng(0).permutation(outcome[start:])
-    return frame.assign(outcome=outcome), {}
+@dataclass(frozen=True)
+class Retrain:
+    reason: str
+    bundle: Bundle | None = None  # None where the run stopped
+    verdict: Verdict | None = None
+    alerts: list[Alert] = field(default_factory=list)
+
+    @property
+    def promoted(self) -> bool:
+        return bool(self.verdict and self.verdict.promote)
 
 
-def _spoilt_in_segment(frame: pd.DataFrame) -> Change:
-    spoilt = (frame.region == "east") & (frame.index >= len(frame) - GROWTH)
-    wrong = 0 if frame.outcome.dtype == float else frame.outcome.map({"yes": "no", "no": "yes"})
-    return frame.assign(outcome=frame.outcome.mask(spoilt, wrong)), {}
+@dataclass
+class Life:
+    """One model, with what the registry would hold of it."""
+
+    folder: Path
+    options: dict[str, Any] = field(default_factory=dict)
+    champion: Bundle | None = None
+    suspects: Suspects | None = None
+
+    def retrain(self, frame: pd.DataFrame, accept_data: bool = False, **options: Any) -> Retrain:
+        place, champion = Path(tempfile.mkdtemp(dir=self.folder)), self.champion
+        settings = {"data": self.folder / "life.parquet", "target": "outcome"}
+        config = load_config(**settings | self.options | options)
+        frame.to_parquet(config.data, index=False)
+        with connect(place) as db:
+            try:
+                labelled = split(ingest(db, config, champion), champion)
+                checked = validate(labelled, champion, accept_data, NO_CHECKS, self.suspects)
+                challenger = train(derive_features(checked), place)
+            except StratafitError as stop:
+                self.suspects = stop.suspects if isinstance(stop, SuspectRows) else self.suspects
+                return Retrain(str(stop))
+            verdict = judge(challenger, champion, accept_data)
+        bundle = Bundle.load(challenger.bundle.folder, (champion.version if champion else 0) + 1)
+        self.suspects = checked.review.suspects or (None if verdict.promote else self.suspects)
+        self.champion = bundle if verdict.promote else champion
+        return Retrain(verdict.reason, bundle, verdict, checked.validation.alerts)
+
+    def fork(self) -> "Life":
+        return replace(self)
 
 
-FAULTS: dict[str, Callable[[pd.DataFrame], Change]] = {
-    "shuffled target": _shuffled,
-    "target in cents": lambda f: (f.assign(outcome=f.outcome * 100), {}),
-    "driver blank": lambda f: (f.assign(price=np.nan), {}),
-    "driver blank in a segment": lambda f: (f.assign(price=f.price.mask(f.region == "east")), {}),
-    "driver overwritten with 0": lambda f: (f.assign(price=0.0), {}),
-    "truncated file": lambda f: (f[: len(f) // 2], {}),
-    "recipe without the driver": lambda f: (f, {"ignore": "price"}),
-    "poisoned newest batch": lambda f: _shuffled(f, -GROWTH),
-    "newest batch poisoned in a segment": _spoilt_in_segment,
-}
+def row_losses(bundle: Bundle, rows: pd.DataFrame) -> np.ndarray:
+    """Squared errors, or log losses. Infinite for a model that cannot read the rows."""
+    if not set(bundle.recipe.inputs) <= set(rows):
+        return np.full(len(rows), np.inf)
+    scored = ServedModel(bundle).predict(rows[list(bundle.recipe.inputs)])
+    if not bundle.target.classes:
+        return ((scored.prediction - rows.outcome) ** 2).to_numpy()
+    chances = scored[[f"probability_{label}" for label in bundle.target.classes]].to_numpy()
+    actual = pd.Index(bundle.target.classes).get_indexer(rows.outcome)
+    return -np.log(chances[np.arange(len(rows)), actual].clip(1e-15))
 
 
-def attempt(
-    frame: pd.DataFrame, champion: Bundle | None, folder: Path, **options: Any
-) -> tuple[Bundle | None, str]:
-    """The new champion if the gate passes it, and the reason either way."""
-    place = Path(tempfile.mkdtemp(dir=folder))
-    frame.to_parquet(place / "orders.parquet")
-    config = load_config(data=place / "orders.parquet", target="outcome", **options)
-    with connect(place) as db:
-        try:
-            checked = validate(split(ingest(db, config, champion), champion), champion, False)
-        except ValidationError as stop:
-            return None, str(stop)
-        challenger = train(derive_features(checked), place)
-        verdict = judge(challenger, champion, False)
-    version = (champion.version or 0) + 1 if champion else 1
-    return Bundle.load(
-        challenger.bundle.folder, version
-    ) if verdict.promote else None, verdict.reason
+def live(story: Story, folder: Path, verbose: bool = False) -> dict[str, Any]:
+    """Each policy's loss over that of the best version so far, and the gate's mistakes."""
+    life, future = Life(folder, story.options), story.future.reset_index(drop=True)
+    versions: list[np.ndarray] = []  # the row losses of each
+    serving = dict.fromkeys(POLICIES, 0)
+    losses: dict[str, list[float]] = {name: [] for name in ("best", *POLICIES)}
+    first: int | None = None
+    faults = gone_live = stopped = longest = promoted = 0
+    for step in range(RETRAINS + 1):
+        frame, event, spoilt = story.file(step)
+        done = life.retrain(frame)
+        if done.bundle:
+            versions.append(row_losses(done.bundle, future))
+            serving["always promote"] = len(versions) - 1
+            serving["gate"] = len(versions) - 1 if done.promoted else serving["gate"]
+        # Without a gate, no run is stopped and no row is revised.
+        if (not done.bundle or done.bundle.revisions) and (
+            plain := Life(folder, story.options).retrain(frame).bundle
+        ):
+            versions.append(row_losses(plain, future))
+            serving["always promote"] = len(versions) - 1
+        if not life.champion:
+            continue
+        serving["never promote"] = first = serving["gate"] if first is None else first
+        is_live = done.promoted and len(life.champion.seen) > len(frame) - spoilt / 2
+        faults, gone_live = faults + bool(spoilt), gone_live + bool(spoilt and is_live)
+        promoted += done.promoted and step > 0
+        stopped = stopped + 1 if not (done.bundle or spoilt) else stopped * bool(spoilt)
+        longest = max(longest, stopped)
+        period = np.flatnonzero(future.period == step + 1)
+        power = 0.5 if frame.outcome.dtype.kind in "fi" else 1
+        best = min(versions, key=lambda one: one[period[::2]].mean())
+        now = {name: versions[at] for name, at in serving.items()} | {"best": best}
+        now = {name: one[period[1::2]].mean() ** power for name, one in now.items()}
+        if step and not any(0 <= step + 1 - start < SETTLING for start in story.changes):
+            for name, loss in now.items():
+                losses[name].append(loss)
+        if verbose:
+            kinds = {alert.kind for alert in done.alerts} & {"decay", "maturity"}
+            gap = now["gate"] / now["best"] - 1
+            print(f"{step:2} {gap:+6.1%} {event} {kinds or ''} {done.reason}", flush=True)
+    excess = {name: np.mean(np.divide(losses[name], losses["best"])) - 1 for name in POLICIES}
+    return excess | {"promoted": promoted, "faults": faults, "live": gone_live, "stops": longest}
 
 
-def chain(
-    seed: int, binary: bool, steps: int = STEPS, **options: Any
-) -> Iterator[tuple[str, bool, str]]:
-    """What was tried, whether it was promoted, and why."""
-    table, options = orders(seed, binary), {"segment_by": "region", **options}
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        champion, reason = attempt(table[:FIRST_ROWS], None, folder, **options)
-        assert champion, reason
-        for step in range(1, steps + 1):
-            promoted, reason = attempt(
-                table[: FIRST_ROWS + step * GROWTH], champion, folder, **options
-            )
-            champion = promoted or champion
-            yield "honest growth", promoted is not None, reason
-        for fault, spoil in FAULTS.items():
-            if not (binary and fault == "target in cents"):
-                frame, recipe = spoil(table[: FIRST_ROWS + (steps + 1) * GROWTH])
-                promoted, reason = attempt(frame, champion, folder, **options, **recipe)
-                yield fault, promoted is not None, reason
-
-
-def main(chains: int, algorithms: list[str]) -> None:
-    for time in (None, "date"):
-        tried, passed = Counter[str](), Counter[str]()
-        for seed in range(chains):
-            for kind, promoted, reason in chain(
-                seed, seed % 2 == 1, time=time, algorithm=algorithms
-            ):
-                tried[kind] += 1
-                passed[kind] += promoted
-                if promoted != (kind == "honest growth"):
-                    print(f"  seed {seed}, {kind}: {reason}")
-        for kind, count in tried.items():
-            print(
-                f"{'with' if time else 'without'} time, {kind}: {passed[kind]} of {count} promoted"
-            )
+def main(names: list[str], seed: int = 0, verbose: bool = False) -> None:
+    print(f"| Life | {' | '.join(POLICIES)} | Promoted | Faults gone live | Stops in a row |")
+    for name in names or LIVES:
+        with tempfile.TemporaryDirectory() as folder:
+            found = live(LIVES[name](seed), Path(folder), verbose)
+        cells = [name, *(f"{found[policy]:+.1%}" for policy in POLICIES), found["promoted"]]
+        cells += [f"{found['live']} of {found['faults']}", found["stops"]]
+        print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 10, sys.argv[2:])
+    parser = argparse.ArgumentParser()
+    parser.add_argument("names", nargs="*", metavar="LIFE", help=", ".join(LIVES))
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--verbose", action="store_true")
+    main(**vars(parser.parse_args()))

@@ -133,7 +133,7 @@ def _fit_lightgbm(frame: pd.DataFrame, path: Path) -> None:
 def gate(_: Path) -> None:
     import gate_trials
 
-    gate_trials.main(10, ["glassbox"])
+    gate_trials.main([])
 
 
 _FITS = (glassbox, leaderboard, amounts, pipeline, automl)

@@ -9,6 +9,7 @@ from typing import Self
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ..data.revisions import written_outcome
 from ..features.encoder import encode
 from ..features.matrix import problem_of
 from ..features.recipe import Recipe
@@ -22,6 +23,7 @@ from .manifest import FORMAT, Manifest
 
 SERVED, HOLDOUT_MODEL = "served", "twin"  # the models' folders
 PAST = "evidence.parquet"
+SEEN, REVISIONS = "seen.parquet", "revisions.parquet"
 
 
 @dataclass(frozen=True)
@@ -46,14 +48,19 @@ class Bundle:
             manifest.recipe.lookups[name] = _read(folder / f"{name}.parquet")
         return cls(folder, manifest, version)
 
-    def save(self, labelled: Table) -> None:
+    def save(self, labelled: Table, revisions: pa.Table | None = None) -> None:
         """The keys of `labelled` say which rows each model has seen."""
         for name, predictor in self.models.items():
             predictor.save(self.folder / name)
         for name, table in self.recipe.lookups.items():
             pq.write_table(table, self.folder / f"{name}.parquet")
-        keys = f"(select _sf_key, _sf_print, _sf_split = 'train' as _sf_trained from {labelled})"
-        Table(labelled.db, keys).write_parquet(self.folder / "seen.parquet", "uncompressed")
+        if revisions:
+            pq.write_table(revisions, self.folder / REVISIONS)
+        keys = (
+            f"(select _sf_key, _sf_print, _sf_split = 'train' as _sf_trained, "
+            f"{written_outcome(self.target)} as _sf_written from {labelled})"
+        )
+        Table(labelled.db, keys).write_parquet(self.folder / SEEN, "uncompressed")
         (self.folder / "manifest.json").write_text(self.manifest.model_dump_json(), "utf-8")
 
     @property
@@ -82,7 +89,11 @@ class Bundle:
 
     @cached_property
     def seen(self) -> pa.Table:
-        return _read(self.folder / "seen.parquet")
+        return _read(self.folder / SEEN)
+
+    @cached_property
+    def revisions(self) -> pa.Table | None:
+        return _read(self.folder / REVISIONS) if (self.folder / REVISIONS).exists() else None
 
     @cached_property
     def past(self) -> pa.Table:

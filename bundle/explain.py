@@ -64,6 +64,19 @@ def term_columns(recipe: Recipe, term: tuple[int, ...]) -> tuple[str, ...]:
     return tuple(sorted(columns))
 
 
+def features_reading(recipe: Recipe) -> dict[str, list[int]]:
+    """For each input column."""
+    sources = {name: expression.columns for name, expression in recipe.expressions.items()}
+    for history in recipe.histories:
+        sources[history.name] = [c for by in history.by for c in sources.get(by, [by])]
+    readers: dict[str, list[int]] = {column: [] for column in recipe.inputs}
+    for index in range(len(recipe.features)):
+        for name in term_columns(recipe, (index,)):
+            for column in sources.get(name, [name]):
+                readers[column].append(index)
+    return readers
+
+
 def reasons(bundle: Bundle, rows: Rows, parts: Contributions) -> list[pa.Array]:
     """Each row's three largest contributions. They start with a word, so none is a formula."""
     found = []

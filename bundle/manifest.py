@@ -37,5 +37,7 @@ class Manifest(BaseModel):
     excluded: dict[str, str]
     algorithm: str
     record: Record
+    best: Record | None = None  # of the versions before it
+    decaying: list[str] = []  # the column that its `decay` alert named
     importance: dict[str, float] = {}  # of each input column, as a share of the total
     contract: dict[str, Any] = {}  # what later data must look like; `expectations` reads it

@@ -1,12 +1,18 @@
 """What `check` and `train` tell a person."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from ..models.algorithms import BLEND
-from ..models.metrics.paired import LOSS_NAMES
-from ..reports.findings import family_text, gains, guess_text, multiplies, newcomers_text
+from ..reports.findings import (
+    against_guessing,
+    cautions,
+    family_text,
+    gains,
+    multiplies,
+    newcomers_text,
+)
 from ..spec.results import CheckResult, LeaderboardRow, Segment, TrainResult
-from .terminal import Share, figure, say, show_alerts, table
+from .terminal import Share, say, show_alerts, table
 
 SHOWN_SEGMENTS = 12
 SHOWN_STRENGTHS = 8
@@ -32,7 +38,7 @@ def show_check(result: CheckResult) -> None:
 
 def show_training(result: TrainResult) -> None:
     if not result.skipped:
-        _show_data(result)
+        _show_data(result, [against_guessing(result), *cautions(result)])
         _show_quality(result)
         _show_segments(result)
         _show_gains(result)
@@ -51,9 +57,11 @@ def _names(result: TrainResult) -> list[str]:
     return list(dict.fromkeys([result.metric, *usual, *["bias"] * (result.metric == "mae")]))
 
 
-def _show_data(result: CheckResult) -> None:
+def _show_data(result: CheckResult, standing: Sequence[str] = ()) -> None:
     positive = f", positive class {result.classes[-1]}" if result.task == "binary" else ""
     say(f"\nPredicting {result.target} ({result.task}{positive})", "bold")
+    for line in standing:
+        say(line)
     say(f"{result.rows_used:,} of {result.rows_read:,} rows have an outcome.")
     if result.family:
         say(f"Family: {family_text(result)}")
@@ -65,13 +73,6 @@ def _show_data(result: CheckResult) -> None:
 
 def _show_quality(result: TrainResult) -> None:
     say("\nHow good it is, on rows that it has not seen", "bold")
-    if skill := result.verdict.against_baseline:
-        way = "lower" if skill.change < 0 else "higher"
-        say(
-            f"The {result.algorithm} model's {LOSS_NAMES[skill.loss]} is "
-            f"{figure(skill.challenger)}: {abs(skill.change):.1%} {way} than always guessing "
-            f"{guess_text(result)} ({figure(skill.champion)})."
-        )
     if text := newcomers_text(result):
         say(text, "yellow")
     rows = []

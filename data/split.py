@@ -42,6 +42,8 @@ class Labelled(Ingested):
     split: Split
     alerts: list[Alert]
     excluded: dict[str, str] = field(default_factory=dict)  # the columns kept from the models
+    arrival: str | None = None  # `split.arrival`, once a retrain has seen rows come along it
+    revisions: pa.Table | None = None  # those that `rows` are subject to: data/revisions.py
 
 
 def split_rows(

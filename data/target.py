@@ -16,6 +16,7 @@ from .sources.cells import counted
 
 _CLASS_WORDS = {"class", "label", "type", "category", "cluster", "group", "code", "id", "status"}
 _FEW_CODES = 20
+_STRAY_ROWS = 9
 _REAL_WORDS = {"na", "none", "nil", "unknown", "missing"}  # may be classes, as N/A cannot
 
 
@@ -50,6 +51,8 @@ def learn_target(
     )
     if len(classes) > MAX_CLASSES:
         raise _too_many(name, len(classes))
+    if not config.outcomes:
+        classes = _without_strays(classes, rows, stored)
     task = _class_task(config, classes, stored)
     classes.sort(key=_natural_order)
     if task == "binary" and len(classes) == 2:
@@ -93,6 +96,14 @@ def _classes(cells: Survey, name: str, format: ColumnFormat, rows: dict[str, int
     if not set(map(label_key, rows)) - markers <= {*YES, *NO}:
         markers -= _REAL_WORDS
     return [label for label in rows if label_key(label) not in markers]
+
+
+def _without_strays(classes: list[str], rows: Counter[str], stored: Target | None) -> list[str]:
+    """A mistyped label would stop a retrain, or turn a first yes/no model into one of 3 classes."""
+    known = set(map(label_key, stored.classes)) if stored else set()
+    most = min(_STRAY_ROWS if known else 1, rows.total() / 100)
+    kept = [label for label in classes if rows[label] > most or label_key(label) in known]
+    return kept if known or len(kept) == 2 else classes
 
 
 def _outcomes(config: Config, labels: ColumnFormat, rows: dict[str, int]) -> list[str]:

@@ -39,6 +39,7 @@ def learn_recipe(labelled: Labelled, sources: Sequence[FeatureSource] = SOURCES)
         segment_by={column: kinds[column] for column in config.segment_by},
         time=config.time,
         time_kind=kinds[config.time] if config.time else "number",
+        arrival=labelled.arrival,
     )
     for place, source in enumerate(sources):
         so_far = _through(sources[:place], recipe, str(labelled.rows), history.TRAINING_READER)

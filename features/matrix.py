@@ -52,4 +52,7 @@ def to_rows(recipe: Recipe, table: pa.Table | pa.RecordBatch) -> Rows:
 
 def problem_of(recipe: Recipe, target: Target, seed: int) -> Problem:
     family = None if target.classes else NUMBER_FAMILIES[recipe.family]
-    return Problem(recipe.features, target.task, len(target.classes), seed, cores(), family)
+    names = [feature.name for feature in recipe.features]
+    arrival = names.index(recipe.arrival) if recipe.arrival in names else None
+    classes = len(target.classes)
+    return Problem(recipe.features, target.task, classes, seed, cores(), family, arrival=arrival)

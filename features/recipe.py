@@ -13,6 +13,7 @@ from ..spec.table import ColumnFormat
 
 SEGMENT_SEPARATOR = "\x1f"
 FAR_SPANS, FAR_DAYS = 10, 3650
+CYCLES = {"month": 365, "week": 365, "day": 31, "isodow": 7, "hour": 1}
 
 
 class Derived(Feature):
@@ -25,6 +26,10 @@ class Derived(Feature):
     edge_labels: list[str] = Field(default_factory=list)
     axes: list[Part] = Field(default_factory=list)
     cells: list[int] = Field(default_factory=list)  # of a combination, in the order of its levels
+
+    @property
+    def cycle(self) -> float:
+        return CYCLES.get(self.date_part or "", 0)
 
 
 class HistoryFeature(BaseModel):
@@ -42,6 +47,7 @@ class Recipe(BaseModel):
     segments: list[str] = []
     time: str | None = None
     time_kind: Kind = "number"
+    arrival: str | None = None  # without a time: the date along which new rows have come
     family: FamilyName = "normal"  # of a number
     family_reason: str = ""
     exposure: str | None = None

@@ -6,7 +6,7 @@ from ..spec.results import CheckResult
 from ..sql.engine import connect
 from ..tasks.features import derive_features
 from ..tasks.ingest import find_champion, ingest, split
-from ..tasks.validate import validate, validate_features, validate_source
+from ..tasks.validate import find_suspects, validate, validate_features, validate_source
 
 
 def check(config: Config, accept_data: bool = False, against_champion: bool = True) -> CheckResult:
@@ -14,6 +14,7 @@ def check(config: Config, accept_data: bool = False, against_champion: bool = Tr
         champion = find_champion(config.name) if against_champion else None
         ingested = ingest(db, config, champion)
         validation = validate_source(ingested).passed()
-        checked = validate(split(ingested, champion), champion, accept_data, validation)
+        suspects = find_suspects(config.name) if champion else None
+        checked = validate(split(ingested, champion), champion, accept_data, validation, suspects)
         features = derive_features(checked)
         return features.findings(validate_features(checked, features.recipe))

@@ -1,10 +1,13 @@
 """Going back to a version's own data: to compare it with another, or to train it again."""
 
+from dataclasses import replace
+
 from pydantic import BaseModel
 
 from ..bundle.bundle import Bundle
 from ..data.ingest import ingest
 from ..data.maturity.young_rows import without_young_rows
+from ..data.revisions import revised
 from ..data.split import split_rows
 from ..features.encoder import training_matrix
 from ..features.training_rows import load_rows
@@ -55,6 +58,7 @@ def compare(name: str, first: str, second: str) -> Duel:
         labelled = split_rows(ingested, newer.manifest.split, older.seen)
         if newer.manifest.dataset.rows_young:
             labelled = without_young_rows(labelled, older.seen)
+        labelled = revised(replace(labelled, arrival=newer.recipe.arrival), newer.revisions)
         matrix = training_matrix(newer.recipe, labelled.rows)
         rows = load_rows(matrix, newer.recipe, labelled.config)
         loss = newer.manifest.record.loss

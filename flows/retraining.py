@@ -18,7 +18,15 @@ from ..tasks.register import log_version, publish_tables, register, report, star
 from ..tasks.release import release
 from ..tasks.step import timing
 from ..tasks.train import train
-from ..tasks.validate import log_checks, validate, validate_features, validate_source
+from ..tasks.validate import (
+    SuspectRows,
+    find_suspects,
+    keep_suspects,
+    log_checks,
+    validate,
+    validate_features,
+    validate_source,
+)
 
 
 @self_hosted
@@ -51,14 +59,19 @@ def _steps(
         run = start_run(attempt, ingested)
         try:
             validation.passed()
-            checked = validate(split(ingested, champion), champion, accept_data, validation)
+            labelled, suspects = split(ingested, champion), find_suspects(config.name)
+            checked = validate(labelled, champion, accept_data, validation, suspects)
             validation = checked.validation
             features = derive_features(checked)
             validation = validate_features(checked, features.recipe)
         except BaseException as error:
             log_checks(run, validation.stopped_by(error))
+            if champion and isinstance(error, SuspectRows):
+                keep_suspects(run, champion, error.suspects)
             raise
         log_checks(run, validation)
+        if champion and checked.review.suspects:
+            keep_suspects(run, champion, checked.review.suspects)
         challenger = train(features, folder)
         result = register(run, challenger, validation, judge(challenger, champion, accept_data))
         log_version(run, challenger, result)

@@ -15,7 +15,8 @@ from ..spec.results import Record, Segment
 from ..spec.table import OUTCOME, Alert
 from ..sql.engine import render
 from ..sql.table import Table
-from .error_jump import LEAST_ROWS, error_jump
+from .error_jump import error_jump
+from .limits import LEAST_ROWS
 
 MOST_ROWS = 200_000
 LEAST_TESTED = 20  # holdout rows that give a segment a record of its own
@@ -99,7 +100,14 @@ def _segment_record(whole: Record, segment: Segment) -> Record | None:
         return None
     mean = error**2 if is_root(whole.loss) else error
     deviation = whole.deviation * max(1, mean / whole.mean if whole.mean else 1)
-    return whole.model_copy(update={"rows": int(rows), "mean": mean, "deviation": deviation})
+    return whole.model_copy(
+        update={
+            "rows": int(rows),
+            "mean": mean,
+            "deviation": deviation,
+            "worst": whole.worst and whole.worst * mean / whole.mean,
+        }
+    )
 
 
 def _seen_rows(raw: Table, bundle: Bundle) -> Indexes | None:

@@ -1,30 +1,37 @@
-"""The champion on the challenger's data: its error on new rows, and its losses for the duel."""
+"""The champion on the challenger's data: the rows as it reads them, and its losses in the duel."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple, Self
 
 import duckdb
 import numpy as np
 
 from ..bundle.bundle import Bundle
 from ..data.batch import retype
+from ..data.revisions import written_outcome
 from ..data.split import Labelled, sampled
 from ..features.encoder import scoring_matrix
-from ..features.matrix import BATCH_ROWS, matrix_columns, to_rows
+from ..features.matrix import BATCH_ROWS, matrix_columns, problem_of, to_rows
 from ..features.training_rows import TrainingRows
 from ..models.metrics.paired import Paired, losses_on
-from ..models.predictor import Predictor
-from ..models.rows import Floats, Rows
+from ..models.rows import Floats, Problem, Rows
+from ..models.segments.refit import Selection
 from ..spec.config import Loss
 from ..spec.errors import InputError
 from ..spec.table import Target
 from ..sql.engine import literal, render
 from ..sql.table import Table
-from .error_jump import error_jump, segment_jump
+from .limits import MOST, TOLERANCE
 from .verdict import Champion
 
-MOST_ROWS = 200_000  # that an error check reads
-FAIR_SHARE = 0.5  # of the holdout, and of the champion's rows, that must still be recognised
+
+class Sample(NamedTuple):
+    rows: Rows
+    prints: np.ndarray
+
+    def take(self, chosen: np.ndarray) -> Self:
+        return type(self)(self.rows.take(chosen), self.prints[chosen])
 
 
 @dataclass(frozen=True)
@@ -33,10 +40,10 @@ class ChampionOnNewData:
     labelled: Labelled  # the challenger's
 
     @cached_property
-    def _typed(self) -> Table | None:
+    def typed(self) -> Table | None:
         """The rows as the champion reads them, if it can, and predicts the same target."""
         ours, theirs = self.bundle.target, self.labelled.dataset.target
-        if (ours.column, _labels(ours, True)) != (theirs.column, _labels(theirs, True)):
+        if (ours.column, sorted(_labels(ours))) != (theirs.column, sorted(_labels(theirs))):
             return None
         try:
             return retype(self.labelled.raw, self.bundle.recipe.inputs)
@@ -44,121 +51,127 @@ class ChampionOnNewData:
             return None
 
     @cached_property
+    def problem(self) -> Problem:
+        """With the date along which the rows arrive now, which it may not have known."""
+        recipe = self.bundle.recipe
+        arrival = None if recipe.time else self.labelled.arrival
+        return problem_of(
+            recipe.model_copy(update={"arrival": arrival}),
+            self.bundle.target,
+            self.bundle.manifest.config.seed,
+        )
+
+    @cached_property
     def _seen(self) -> Table:
         return Table.of_arrow(self.labelled.rows.db, "_sf_seen", self.bundle.seen)
 
     @property
-    def _untrained(self) -> str:
+    def untrained(self) -> str:
         """A condition for the rows that its holdout model was not fitted on."""
         trained = self._seen.where("_sf_trained")
         keys = ("_sf_key", "_sf_print")
         return " and ".join(f"{key} not in (select {key} from {trained})" for key in keys)
 
-    def objection_to_data(self) -> str | None:
-        """Why the champion's errors on this data say that something is wrong with the data."""
-        if not self._typed:
-            return None
-        new = self._rows(sampled(self.labelled.rows, MOST_ROWS, "_sf_new"), holdout=False)
-        tested = sampled(self.labelled.rows, MOST_ROWS, f"not _sf_new and {self._untrained}")
-        old = self._rows(tested, holdout=True)
-        new = new.take(_familiar(self.bundle, new))
-        order = np.arange(len(new)) if new.time is None else np.argsort(new.time, kind="stable")
-        newest, record = new.take(order[-max(len(new) // 5, 30) :]), self.bundle.manifest.record
-        on_new, on_old = self.bundle.served.predict(new), self.bundle.holdout_model.predict(old)
-        jumped = f"Version {self.bundle.version}'s error has jumped"
-        for where, rows, predictions in (
-            ("the rows that are new to it", new, on_new),
-            ("the newest rows", newest, self.bundle.served.predict(newest)),
-            ("the rows that it was tested on", old, on_old),
-        ):
-            if found := error_jump(record, rows, predictions):
-                return f"{jumped} on {where}: {found}."
-        labels = self.bundle.recipe.segment_labels
-        found = segment_jump(record, (old, on_old), (new, on_new), labels)
-        return found and f"{jumped} on the new rows of {found}."
+    @property
+    def unchanged(self) -> str:
+        """A condition for its rows that have kept their outcome. Format 1 kept no outcomes."""
+        if "_sf_written" not in self.bundle.seen.column_names:
+            return "not _sf_new"
+        written = written_outcome(self.labelled.dataset.target)
+        return (
+            f"hash(_sf_print, {written}) in (select hash(_sf_print, _sf_written) from {self._seen})"
+        )
 
-    def duel(self, loss: Loss, rows: TrainingRows, challenger: Floats) -> Champion:
+    @cached_property
+    def rewritten(self) -> float:
+        """The share of its rows in this data whose outcome is another now."""
+        old = self.labelled.rows.count("not _sf_new")
+        return 1 - self.labelled.rows.count(self.unchanged) / old if old else 0
+
+    def read(self, condition: str, limit: int | None = None, holdout: bool = False) -> Sample:
+        """As its served model reads the rows, or else its holdout model."""
+        rows = self.labelled.rows
+        chosen = sampled(rows, limit, condition) if limit else rows.where(condition)
+        try:
+            matrix = self._matrix(
+                chosen, holdout, self.bundle.manifest.config.for_training().filters
+            )
+        except duckdb.BinderException:  # a filter's column has gone
+            matrix = self._matrix(chosen, holdout, [])
+        table = matrix.order("_sf_row").to_arrow_table()
+        return Sample(to_rows(self.bundle.recipe, table), table["_sf_print"].to_numpy())
+
+    def refitted(self, rows: Rows) -> Selection:
+        """Its recipe and its algorithm, on other rows."""
+        from ..models.segments.routing import choose_segments
+        from ..models.selection.leaderboard import run_leaderboard
+
+        manifest, problem = self.bundle.manifest, self.problem
+        config = manifest.config.for_training().model_copy(
+            update={"algorithm": [manifest.algorithm]}
+        )
+        return choose_segments(run_leaderboard(rows, problem, config), rows, problem, config)
+
+    def duel(
+        self, loss: Loss, rows: TrainingRows, challenger: Floats, among: str = "true"
+    ) -> Champion:
         """`challenger` holds its holdout model's loss on each holdout row."""
-        manifest = self.bundle.manifest
+        manifest, labelled = self.bundle.manifest, self.labelled
         same_recipe = (
-            manifest.config.for_training().recipe_digest() == self.labelled.config.recipe_digest()
+            manifest.config.for_training().recipe_digest() == labelled.config.recipe_digest()
         )
         same_rows = (
-            manifest.dataset.rows_used == self.labelled.dataset.rows_used
-            and not self.labelled.rows.count("_sf_new")
+            manifest.dataset.rows_used == labelled.dataset.rows_used
+            and not labelled.rows.count("_sf_new")
         )
-        same_data = manifest.dataset.fingerprint == self.labelled.dataset.fingerprint
+        same_data = manifest.dataset.fingerprint == labelled.dataset.fingerprint
         champion = Champion(
             self.bundle.version or 0,
             manifest.record,
             None,
-            same_data or (same_rows and not same_recipe),
+            same_data or (same_rows and not same_recipe and not self.rewritten),
             same_recipe,
-            same_clock=bool(
-                self.labelled.config.time and self.labelled.config.time == manifest.split.time
-            ),
         )
-        if not self._typed:
+        if not self.typed:
             return champion
-        holdout, holdout_model = "_sf_split = 'holdout'", self.bundle.holdout_model
+        champion = replace(champion, rewritten=self.rewritten > TOLERANCE)
+        holdout, model = f"_sf_split = 'holdout' and {among}", self.bundle.holdout_model
         if self._holdout_model_is_fair(len(rows.holdout)):
-            holdout += f" and {self._untrained}"
+            holdout += f" and {self.untrained}"
         elif same_recipe:  # its refit would be the challenger itself
             return replace(
                 champion, paired=Paired(loss, challenger, challenger, rows.holdout), refitted=True
             )
         else:
-            holdout_model, champion = self._refit_recipe(), replace(champion, refitted=True)
-        before, met = np.zeros(len(challenger)), np.zeros(len(challenger), dtype=bool)
-        for batch in self._matrix(self.labelled.rows.where(holdout), holdout=True).to_arrow_reader(
+            model = self.refitted(self.read("_sf_split = 'train'", holdout=True).rows).holdout_model
+            champion = replace(champion, refitted=True)
+        before, met, is_new = (np.zeros(len(challenger), kind) for kind in (float, bool, bool))
+        for batch in self._matrix(labelled.rows.where(holdout), True, []).to_arrow_reader(
             BATCH_ROWS
         ):
             own = to_rows(self.bundle.recipe, batch)
             places = rows.holdout_numbers.searchsorted(batch["_sf_row"].to_numpy())
-            before[places], met[places] = losses_on(loss, own, holdout_model.predict(own)), True
-        return replace(champion, paired=Paired(loss, before, challenger, rows.holdout).take(met))
+            before[places], met[places] = losses_on(loss, own, model.predict(own)), True
+            is_new[places] = batch["_sf_new"].to_numpy(zero_copy_only=False)
+        paired = Paired(loss, before, challenger, rows.holdout)
+        # A champion that took the date for any column has hindsight on the old rows.
+        has_hindsight = labelled.arrival != self.bundle.recipe.arrival and is_new.any()
+        if has_hindsight and paired.take(met).compare().low > 0:
+            met = is_new
+        return replace(champion, paired=paired.take(met) if met.any() else None)
 
     def _holdout_model_is_fair(self, holdout_rows: int) -> bool:
         """Not when few holdout rows are unseen by it, or when its rows return in another guise."""
-        unseen = self.labelled.rows.count(f"_sf_split = 'holdout' and {self._untrained}")
-        split = self.bundle.manifest.split
-        recognised = self.labelled.rows.count("not _sf_new") + self.labelled.rows.count(
-            f"_sf_new and _sf_key in (select _sf_key from {self._seen})"
-        )
-        expected = min(self.bundle.manifest.dataset.rows_used, self.labelled.dataset.rows_used)
-        sliding = bool(
-            split.time
-            and split.time == self.labelled.config.time
-            and self.labelled.config.gate.rolling_window
-        )
-        return unseen >= FAIR_SHARE * holdout_rows and (
-            sliding or recognised >= FAIR_SHARE * expected
+        rows, config = self.labelled.rows, self.labelled.config
+        unseen = rows.count(f"_sf_split = 'holdout' and {self.untrained}")
+        recognised = rows.count(f"not _sf_new or _sf_key in (select _sf_key from {self._seen})")
+        sliding = config.gate.rolling_window and config.time
+        return unseen >= MOST * holdout_rows and (
+            (bool(sliding) and config.time == self.bundle.manifest.split.time)
+            or recognised >= MOST * min(len(self.bundle.seen), rows.count())
         )
 
-    def _refit_recipe(self) -> Predictor:
-        from ..models.segments.routing import choose_segments
-        from ..models.selection.leaderboard import run_leaderboard
-
-        manifest, problem = self.bundle.manifest, self.bundle.problem
-        config = manifest.config.for_training().model_copy(
-            update={"algorithm": [manifest.algorithm]}
-        )
-        rows = self.labelled.rows.where("_sf_split = 'train'")
-        try:
-            training = self._rows(rows, holdout=True, filters=config.filters)
-        except duckdb.BinderException:  # a filter's column has gone
-            training = self._rows(rows, holdout=True)
-        return choose_segments(
-            run_leaderboard(training, problem, config), training, problem, config
-        ).holdout_model
-
-    def _rows(self, rows: Table, holdout: bool, filters: list[str] | None = None) -> Rows:
-        table = self._matrix(rows, holdout, filters).order("_sf_row").to_arrow_table()
-        return to_rows(self.bundle.recipe, table)
-
-    def _matrix(
-        self, rows: Table, holdout: bool, filters: list[str] | None = None
-    ) -> duckdb.DuckDBPyRelation:
+    def _matrix(self, rows: Table, holdout: bool, filters: list[str]) -> duckdb.DuckDBPyRelation:
         outcome = "labelled._sf_outcome"
         if labels := _labels(self.bundle.target):
             codes = [labels.index(label) for label in _labels(self.labelled.dataset.target)]
@@ -167,29 +180,17 @@ class ChampionOnNewData:
             "gate/champion_rows",
             source=self.labelled.rows,
             chosen=rows,
-            typed=self._typed,
+            typed=self.typed,
             outcome=outcome,
             weight=self.labelled.config.weight,
-            filters=filters or [],
+            filters=filters,
         )
-        columns = ["_sf_row", "_sf_outcome", "_sf_trainable", "(_sf_key // 5)::ubigint as _sf_key"]
-        columns += ["_sf_weight"] * bool(self.labelled.config.weight) + matrix_columns(
-            self.bundle.recipe
-        )
+        columns = ["_sf_row", "_sf_print", "_sf_new", "_sf_outcome", "_sf_trainable"]
+        columns += ["(_sf_key // 5)::ubigint as _sf_key", *matrix_columns(self.bundle.recipe)]
+        columns += ["_sf_weight"] * bool(self.labelled.config.weight)
         matrix = scoring_matrix(self.bundle.recipe, Table(rows.db, f"({source})"), holdout)
         return matrix.select(", ".join(columns))
 
 
-def _labels(target: Target, ordered: bool = False) -> list[str]:
-    labels = [label.strip().casefold() for label in target.classes]
-    return sorted(labels) if ordered else labels
-
-
-def _familiar(bundle: Bundle, rows: Rows) -> np.ndarray:
-    """A new store or product is no fault of the data, however badly it is predicted."""
-    familiar = np.ones(len(rows), dtype=bool)
-    for index, feature in enumerate(bundle.recipe.features):
-        matters = bundle.manifest.importance.get(feature.column, 1) > 0.01
-        if feature.kind == "category" and (matters or feature.column in bundle.recipe.segment_by):
-            familiar &= rows.x[:, index] != len(feature.levels)
-    return familiar
+def _labels(target: Target) -> list[str]:
+    return [label.strip().casefold() for label in target.classes]

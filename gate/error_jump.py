@@ -1,23 +1,18 @@
 """Whether a version's error on some rows is out of line with its record."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from ..models.groups import Groups
 from ..models.metrics.paired import LOSS_NAMES, as_figure, guess_losses, losses_on
-from ..models.predictor import Predictions
-from ..models.rows import Floats, Rows
+from ..models.predictor import Predictions, Predictor
+from ..models.rows import Floats, Problem, Rows
+from ..models.timeline import clock_of
 from ..spec.results import Record
+from .limits import JUMP, LEAST_ROWS, SURE, TOLERANCE
 
-LEAST_ROWS = 10
-SURE = 3.5  # standard errors
-JUMP = 1.5
-JUMP_IN_TIME = 2.0  # rows further ahead are honestly harder, and seasons move the level
-JUMP_WITHOUT_SKILL = 1.1
-SEGMENT_ROWS = 20
-SEGMENT_SURE = 4.5  # there may be thousands of segments
-SEGMENT_JUMP, SEGMENT_JUMP_OF_CLASSES = 3.0, 2.0
-
-Predicted = tuple[Rows, Predictions]
+WILD = 10  # deviations at which a row's loss is capped, so that no single row makes a jump
 
 
 def error_jump(record: Record, rows: Rows, predictions: Predictions) -> str | None:
@@ -25,51 +20,82 @@ def error_jump(record: Record, rows: Rows, predictions: Predictions) -> str | No
     if len(rows) < LEAST_ROWS or rows.y is None:
         return None
     losses = losses_on(record.loss, rows, predictions)
-    average = np.average(losses, weights=rows.weight)
-    now, then = (as_figure(record.loss, mean) for mean in (average, record.mean))
-    noise = np.sqrt(losses.var() / len(losses) + record.deviation**2 / record.rows)
-    # Beside a near-perfect record, any slip would count as a jump.
-    least = 0.03 * as_figure(record.loss, record.baseline)
-    if now - then < least:
+    capped = np.average(losses.clip(max=record.mean + WILD * record.deviation), weights=rows.weight)
+    if capped - record.mean < SURE * record.deviation * np.sqrt(1 / len(rows) + 1 / record.rows):
         return None
-    jump = JUMP if rows.time is None else JUMP_IN_TIME
-    sure = average - record.mean > SURE * noise
-    # A few wild rows inflate the noise and so hide themselves, but not when they are this many.
-    wild = np.count_nonzero(losses > record.mean + 10 * record.deviation)
-    sure = sure or wild >= max(5, 0.05 * len(losses))
-    no_skill = now > JUMP_WITHOUT_SKILL * then and _no_skill(record, rows, predictions)
-    if not (sure and (now > jump * then or no_skill)):
-        return None
-    return _figures(record, now, then, len(rows))
+    now = as_figure(record.loss, np.average(losses, weights=rows.weight))
+    then, worst = (
+        as_figure(record.loss, one) for one in (record.mean, record.worst or record.mean)
+    )
+    is_far = now > JUMP * worst or (
+        now > (1 + TOLERANCE) * worst and _no_skill(record, rows, predictions)
+    )
+    return (
+        _figures(record, now, then, len(rows)) if is_far and _matters(record, now, then) else None
+    )
 
 
-def segment_jump(
-    record: Record, tested: Predicted, new: Predicted, labels: list[str]
-) -> str | None:
-    """A segment whose new outcomes are beyond what a boom or a slump in one place explains."""
-    (old_rows, _), (rows, predictions) = tested, new
-    if old_rows.segment is None or rows.segment is None or rows.y is None:
+@dataclass(frozen=True)
+class Yardstick:
+    """A served model, and what its backtest leads one to expect of it."""
+
+    served: Predictor
+    record: Record
+    tested: tuple[Rows, Predictions]  # the backtest's rows, which give each segment a record
+    problem: Problem
+    segment_labels: list[str]
+
+    def objection(self, new: Rows) -> str | None:
+        """Where and how far its error on the new rows has jumped."""
+        clock, predictions = clock_of(new, self.problem), self.served.predict(new)
+        order = np.arange(len(new)) if clock is None else np.argsort(clock, kind="stable")
+        newest = new.take(order[-max(len(new) // 5, LEAST_ROWS) :])
+        if found := error_jump(self.record, new, predictions):
+            return f"the rows that are new to it: {found}"
+        if found := error_jump(self.record, newest, self.served.predict(newest)):
+            return f"the newest rows: {found}"
+        return self._in_a_segment(new, predictions)
+
+    def _in_a_segment(self, rows: Rows, predictions: Predictions) -> str | None:
+        """One place may honestly boom, so the bar is higher."""
+        record, size = self.record, len(self.segment_labels)
+        if rows.segment is None or self.tested[0].segment is None:
+            return None
+        before, after = (Groups.of(one, size) for one in (self.tested[0].segment, rows.segment))
+        usual, usual_noise = before.mean_and_error(losses_on(record.loss, *self.tested))
+        average, noise = after.mean_and_error(losses_on(record.loss, rows, predictions))
+        sure = average - usual > (SURE + 1) * np.hypot(noise, usual_noise)
+        for code in np.flatnonzero(sure & (np.minimum(before.rows, after.rows) >= 2 * LEAST_ROWS)):
+            now, then = (as_figure(record.loss, means[code]) for means in (average, usual))
+            own = rows.segment == code
+            is_far = predictions.probabilities is not None or (
+                now > JUMP**2 * then and _far_off(rows.outcome[own], predictions.values[own])
+            )
+            if is_far and now > JUMP * then and _matters(record, now, then):
+                figures = _figures(record, now, then, own.sum())
+                return f"the new rows of the segment {self.segment_labels[code]!r}: {figures}"
         return None
-    before, after = (Groups.of(s, len(labels)) for s in (old_rows.segment, rows.segment))
-    usual, usual_noise = before.mean_and_error(losses_on(record.loss, *tested))
-    average, noise = after.mean_and_error(losses_on(record.loss, *new))
-    sure = average - usual > SEGMENT_SURE * np.hypot(noise, usual_noise)
-    least = 0.03 * as_figure(record.loss, record.baseline)
-    for code in np.flatnonzero(sure & (np.minimum(before.rows, after.rows) >= SEGMENT_ROWS)):
-        now, then = (as_figure(record.loss, means[code]) for means in (average, usual))
-        jump = SEGMENT_JUMP_OF_CLASSES if record.loss == "log_loss" else SEGMENT_JUMP
-        if now < max(jump * then, then + least):
-            continue
-        own = rows.segment == code
-        if predictions.probabilities is not None or _far_off(rows.y[own], predictions.values[own]):
-            return f"the segment {labels[code]!r}: {_figures(record, now, then, own.sum())}"
-    return None
+
+
+def is_below_record(then: Record, now: Record, sure: float = 2) -> bool:
+    """A smaller rise than a jump. Rows that are harder for the baseline too are no sign of one."""
+    if then.loss != now.loss or not (then.mean and then.baseline):
+        return False
+    noise = np.hypot(*(record.deviation / np.sqrt(record.rows) for record in (then, now)))
+    expected = then.mean * max(now.baseline / then.baseline, 1)
+    is_sure = now.mean - expected > sure * noise
+    return bool(is_sure and as_figure(now.loss, now.mean / expected) > 1 + TOLERANCE)
+
+
+def _matters(record: Record, now: float, then: float) -> bool:
+    """Beside a near-perfect record, any slip would count as a jump."""
+    return now - then > TOLERANCE * as_figure(record.loss, record.baseline)
 
 
 def _far_off(y: Floats, predicted: Floats) -> bool:
     """By half of the prediction's size, or further than the outcomes' own average is."""
     errors = y - predicted
-    return bool(np.mean(errors**2) > np.mean(predicted**2) / 4 or errors.var() > 1.5 * y.var())
+    return bool(np.mean(errors**2) > np.mean(predicted**2) / 4 or errors.var() > JUMP * y.var())
 
 
 def _figures(record: Record, now: float, then: float, rows: int) -> str:
@@ -77,9 +103,8 @@ def _figures(record: Record, now: float, then: float, rows: int) -> str:
 
 
 def _no_skill(record: Record, rows: Rows, predictions: Predictions) -> bool:
-    assert rows.y is not None
     if predictions.probabilities is None:
         # Spread, not size: a level that has moved leaves the ranking of the rows right.
-        return bool(np.var(rows.y - predictions.values) >= np.var(rows.y))
+        return bool(np.var(rows.outcome - predictions.values) >= np.var(rows.outcome))
     guess = guess_losses("log_loss", rows, rows, predictions.probabilities.shape[1])
     return bool(losses_on(record.loss, rows, predictions).mean() >= guess.mean())

@@ -1,46 +1,18 @@
-"""A model's standing on its holdout: its gain over guessing, and what is suspicious about it."""
+"""A model's standing on its holdout: what is suspicious about it."""
 
-import numpy as np
-
-from ..features.training_rows import TrainingRows
-from ..models.metrics.paired import Paired, describe, guess_losses, losses_on
-from ..models.predictor import Predictor
-from ..spec.config import Loss
+from ..models.metrics.paired import describe
 from ..spec.results import Evaluation
 from ..spec.table import Alert
-from .verdict import Refit, has_skill
+from .baseline import Baseline
+from .verdict import has_skill
 
 TOO_GOOD = 0.999
-REFIT_SAMPLE = 5_000
 NOTABLE_BIAS = 0.01
 NAMED = 5  # segments in one alert
 
 
-def against_guessing(
-    loss: Loss, holdout_model: Predictor, rows: TrainingRows, n_classes: int
-) -> Paired:
-    guess = guess_losses(loss, rows.training, rows.holdout, n_classes)
-    return Paired(
-        loss,
-        guess,
-        losses_on(loss, rows.holdout, holdout_model.predict(rows.holdout)),
-        rows.holdout,
-    )
-
-
-def refit_losses(
-    loss: Loss, holdout_model: Predictor, served: Predictor, rows: TrainingRows
-) -> Refit:
-    older = rows.training.take(
-        np.arange(0, len(rows.training), len(rows.training) // REFIT_SAMPLE + 1)
-    )
-    return Refit(
-        *(losses_on(loss, older, model.predict(older)).mean() for model in (holdout_model, served))
-    )
-
-
 def quality_alerts(
-    baseline: Paired, evaluation: Evaluation, importance: dict[str, float]
+    baseline: Baseline, evaluation: Evaluation, importance: dict[str, float]
 ) -> list[Alert]:
     found = [*_skill_alerts(baseline, evaluation, importance), *_missed_segments(evaluation)]
     bias = evaluation.metrics.get("bias")
@@ -69,12 +41,12 @@ def _missed_segments(evaluation: Evaluation) -> list[Alert]:
 
 
 def _skill_alerts(
-    baseline: Paired, evaluation: Evaluation, importance: dict[str, float]
+    baseline: Baseline, evaluation: Evaluation, importance: dict[str, float]
 ) -> list[Alert]:
-    skill = baseline.compare()
+    skill = baseline.paired.compare()
     if not has_skill(skill, evaluation):
         message = (
-            "The model is no better than the baseline, a guess that uses no feature "
+            f"The model is no better than the baseline, {baseline.name} "
             f"({describe(skill)}). Add rows, or columns that bear on the target."
         )
         return [Alert(kind="quality", columns=[], message=message)]

@@ -1,23 +1,20 @@
 """Whether a challenger goes live. This only decides; the registry acts."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
 
 from ..models.metrics.paired import LOSS_NAMES, Paired, as_figure, describe, figure_in, record_of
-from ..spec.results import Comparison, Evaluation, Record, Verdict
+from ..spec.results import Change, Comparison, Evaluation, Record, Verdict
+from .baseline import Baseline
+from .error_jump import is_below_record
+from .limits import LEAST_ROWS, SURE, TOLERANCE
 
 LEAST_SKILL = 0.001  # of the baseline's loss: two guesses differ by less
-SURE = 1.7  # widens a 95% interval to 99.9%
-MOST_WORSE = 0.05  # on newer data, even within noise
 FIT_LUCK = 0.25  # over the root of the rows compared: 1% for 625 rows
-SEGMENT_WORSE = 0.10
 SEGMENT_RISK = 0.005  # of refusing an honest challenger over any one of its segments
-SEGMENT_ROWS = 10
-MANY_SEGMENTS = 8  # enough to show how much their fits differ by luck
-COLLAPSED = 0.5  # of the champion's skill
 
 
 @dataclass(frozen=True)
@@ -28,53 +25,50 @@ class Champion:
     same_data: bool
     same_recipe: bool = False
     refitted: bool = False
-    same_clock: bool = False  # both have the same time column
-
-
-@dataclass(frozen=True)
-class Refit:
-    """Mean row losses on the older rows, which both of a version's models learnt from."""
-
-    holdout_model: float
-    served: float
+    rewritten: bool = False  # many of its rows have other outcomes now
 
 
 @dataclass(frozen=True)
 class Evidence:
-    baseline: Paired
+    baseline: Baseline
     evaluation: Evaluation
-    refit: Refit
     segment_labels: list[str]
     champion: Champion | None
     accept_data: bool = False
+    hold: str | None = None
+    change: Change | None = None
+    has_moved: bool = False  # the level has left the champion's served model behind
+    record_counts: bool = True  # not after a real change, nor that of a champion at fault
 
 
 def decide(evidence: Evidence) -> Verdict:
-    champion, skill = evidence.champion, evidence.baseline.compare()
-    paired = champion.paired if champion else None
-    duel = paired.compare() if paired else None
-    objection = _no_skill(skill, evidence.evaluation) or _bad_refit(evidence, skill)
-    if champion and paired and duel:
-        objection = (
-            objection or _worse(champion, duel) or _worse_segment(champion, paired, evidence)
-        )
+    champion, baseline = evidence.champion, evidence.baseline
+    skill = baseline.paired.compare()
+    duel = champion.paired.compare() if champion and champion.paired else None
+    objection = evidence.hold or _no_skill(evidence, skill)
+    if champion and duel:
+        objection = objection or _worse(champion, duel, evidence.has_moved)
+        objection = objection or _worse_segment(champion, evidence)
     if champion and not evidence.accept_data:
-        objection = _older(champion, evidence.baseline) or objection or _collapsed(champion, skill)
-        if champion.refitted:
-            objection = objection or _below_record(champion, evidence.baseline)
-        if not duel:
-            objection = objection or (
-                f"It cannot be compared with version {champion.version}, which does not fit this "
-                "data. Pass --accept-data if the change is meant."
-            )
+        objection = objection or _unproven(champion, evidence)
+    change = f" {evidence.change.message}" if evidence.change else ""
+    behind = [one.compare().change > 0 for _, one in _by_segment(baseline.paired)]
     return Verdict(
         promote=not objection,
-        reason=objection or _approval(champion, skill, duel),
+        reason=objection or _approval(champion, skill, duel) + change,
         champion=champion.version if champion else None,
+        baseline=baseline.name,
         against_baseline=skill,
         against_champion=duel,
         champion_refitted=bool(champion and champion.refitted),
+        segments_judged=len(behind),
+        segments_behind=sum(behind),
+        change=evidence.change,
     )
+
+
+def wins_clearly(paired: Paired | None) -> bool:
+    return paired is not None and len(paired.rows) >= LEAST_ROWS and paired.compare().high < 0
 
 
 def has_skill(skill: Comparison, evaluation: Evaluation) -> bool:
@@ -83,12 +77,16 @@ def has_skill(skill: Comparison, evaluation: Evaluation) -> bool:
     is_one_class = np.count_nonzero(np.sum(evaluation.confusion or [[1], [1]], axis=1)) < 2
     if is_one_class or skill.change > -LEAST_SKILL:
         return False
-    if skill.change + SURE * (skill.high - skill.change) < 0:
+    if skill.change + SURE / 2 * (skill.high - skill.change) < 0:
         return True
+    # The folds know only the overall average, so they must gain what a better guess gains too.
+    harder = skill.champion / (figure_in(evaluation.baseline, skill.loss) or skill.champion)
     lines = {line.algorithm: line.folds for line in evaluation.leaderboard}
     pairs = zip(lines["baseline"], lines[evaluation.algorithm], strict=False)
     losses = [(figure_in(guess, skill.loss), figure_in(own, skill.loss)) for guess, own in pairs]
-    gains = np.array([1 - own / guess for guess, own in losses if guess and own is not None])
+    gains = np.array(
+        [1 - own / guess / harder for guess, own in losses if guess and own is not None]
+    )
     if skill.high < 0 and len(gains):
         return bool(gains.mean() > -skill.change / 4)
     if len(gains) < 3:
@@ -96,30 +94,18 @@ def has_skill(skill: Comparison, evaluation: Evaluation) -> bool:
     return bool(gains.mean() > max(0.02, 3 * gains.std(ddof=1) / np.sqrt(len(gains))))
 
 
-def _no_skill(skill: Comparison, evaluation: Evaluation) -> str | None:
-    if has_skill(skill, evaluation):
+def _no_skill(evidence: Evidence, skill: Comparison) -> str | None:
+    if has_skill(skill, evidence.evaluation):
         return None
-    return f"It is no better than the baseline, a guess that uses no feature ({describe(skill)})."
+    return f"It is no better than the baseline, {evidence.baseline.name} ({describe(skill)})."
 
 
-def _bad_refit(evidence: Evidence, skill: Comparison) -> str | None:
-    holdout_model, served = (
-        as_figure(skill.loss, m) for m in (evidence.refit.holdout_model, evidence.refit.served)
-    )
-    # With more rows to fit, a flexible model hugs each less closely: up to its loss on unseen ones.
-    hugging = max(skill.challenger - holdout_model, 0)
-    if served <= 1.1 * holdout_model + 0.75 * hugging + 0.01 * skill.champion:
-        return None
-    return (
-        f"Refitted with the holdout rows, it is worse on the older rows ({LOSS_NAMES[skill.loss]} "
-        f"{served:.4g} against {holdout_model:.4g}), so the holdout may hold a bad batch."
-    )
-
-
-def _worse(champion: Champion, duel: Comparison) -> str | None:
+def _worse(champion: Champion, duel: Comparison, has_moved: bool) -> str | None:
     # One recipe fitted twice gives two models. The interval knows the rows' noise, not that luck.
     luck = FIT_LUCK / math.sqrt(duel.rows) if champion.same_recipe else 0
-    if duel.low > luck or duel.change > MOST_WORSE:
+    is_worse = duel.low > luck or duel.change > TOLERANCE
+    # The duel leaves out the newest rows, which are all that keeps a served model up to date.
+    if duel.low > TOLERANCE if has_moved and champion.same_recipe else is_worse:
         return f"It is worse than version {champion.version} ({describe(duel)})."
     if champion.same_data and duel.high >= 0:
         return (
@@ -129,73 +115,43 @@ def _worse(champion: Champion, duel: Comparison) -> str | None:
     return None
 
 
-def _worse_segment(champion: Champion, paired: Paired, evidence: Evidence) -> str | None:
-    if paired.rows.segment is None:
+def _worse_segment(champion: Champion, evidence: Evidence) -> str | None:
+    assert champion.paired
+    # By time, all of a segment's rows miss together, so one recipe wins and loses in it by luck.
+    if champion.same_recipe and champion.paired.rows.time is not None:
         return None
-    order = np.argsort(paired.rows.segment, kind="stable")
-    codes, starts = np.unique(paired.rows.segment[order], return_index=True)
-    groups = zip(codes, np.split(order, starts[1:]), strict=True)
-    judged = [(code, rows) for code, rows in groups if code >= 0 and len(rows) >= SEGMENT_ROWS]
-    risk = SEGMENT_RISK / max(len(judged), 1)
-    duels = [paired.take(rows).compare(risk) for _, rows in judged]
-    bar = SEGMENT_WORSE
-    if champion.same_recipe and champion.same_clock and len(judged) >= MANY_SEGMENTS:
-        bar = max(bar, _forecast_luck([duel.change for duel in duels], risk))
-    for (code, rows), duel in zip(judged, duels, strict=True):
-        if duel.low > 0 and duel.change > bar:
-            return (
-                f"It is clearly worse in the segment {evidence.segment_labels[code]!r} "
-                f"({describe(paired.take(rows).compare())})."
-            )
+    segments = list(_by_segment(champion.paired))
+    for code, paired in segments:
+        duel = paired.compare(SEGMENT_RISK / len(segments))
+        if duel.low > 0 and duel.change > 2 * TOLERANCE:
+            label = evidence.segment_labels[code]
+            return f"It is clearly worse in the segment {label!r} ({describe(paired.compare())})."
     return None
 
 
-def _forecast_luck(changes: list[float], risk: float) -> float:
-    """A segment's forecasts all miss together when its level wanders, which its rows cannot show.
-    The scatter among the segments does."""
-    logs = np.log(np.maximum(1 + np.array(changes), 1e-9))
-    lower, middle, upper = np.quantile(logs, [0.16, 0.5, 0.84])
-    return float(np.expm1(middle + ndtri(1 - risk) * (upper - lower) / 2))
+def _by_segment(paired: Paired) -> Iterator[tuple[int, Paired]]:
+    if (segment := paired.rows.segment) is not None:
+        order = np.argsort(segment, kind="stable")
+        codes, starts = np.unique(segment[order], return_index=True)
+        for code, rows in zip(codes, np.split(order, starts[1:]), strict=True):
+            if code >= 0 and len(rows) >= LEAST_ROWS:
+                yield code, paired.take(rows)
 
 
-def _older(champion: Champion, baseline: Paired) -> str | None:
-    """Twins cannot show it: the challenger is tested on a past that the champion has left."""
-    times, reached = baseline.rows.time, champion.record.reached
-    if not champion.same_clock or times is None or reached is None or times.max() >= reached:
+def _unproven(champion: Champion, evidence: Evidence) -> str | None:
+    """Where a spoilt history would mislead both models alike, only the record can tell."""
+    if not champion.paired:
+        return (
+            f"It cannot be compared with version {champion.version}, which does not fit this "
+            "data. Pass --accept-data if the change is meant."
+        )
+    is_in_doubt = evidence.record_counts and (champion.refitted or champion.rewritten)
+    now = record_of(evidence.baseline.paired)
+    if not (is_in_doubt and is_below_record(champion.record, now)):
         return None
     return (
-        f"Its data ends before version {champion.version}'s does, so the file may be an older "
-        "export. Pass --accept-data if the newest rows were removed on purpose."
-    )
-
-
-def _collapsed(champion: Champion, skill: Comparison) -> str | None:
-    record = champion.record
-    if record.loss != skill.loss or not record.baseline:
-        return None
-    recorded = 1 - as_figure(record.loss, record.mean / record.baseline)
-    if -skill.change >= COLLAPSED * recorded or -skill.low >= recorded:
-        return None
-    return (
-        f"Its skill has collapsed: its {LOSS_NAMES[skill.loss]} is {-skill.change:.0%} below the "
-        f"baseline's, where version {champion.version} had {recorded:.0%}. Pass --accept-data if "
-        "the outcome has really become harder to predict."
-    )
-
-
-def _below_record(champion: Champion, baseline: Paired) -> str | None:
-    """A refitted recipe suffers from a spoilt column as the challenger does; the record did not."""
-    then, now = champion.record, record_of(baseline)
-    if then.loss != now.loss or not (then.mean and now.baseline):
-        return None
-    noise = math.hypot(*(record.deviation / math.sqrt(record.rows) for record in (then, now)))
-    # Rows that are harder for the baseline too are no sign of a fault.
-    expected = then.mean * max(now.baseline / then.baseline, 1)
-    if now.mean - expected < 2 * noise or as_figure(now.loss, now.mean / expected) < 1 + MOST_WORSE:
-        return None
-    return (
-        f"It shares too few rows with version {champion.version}, and is worse than its record "
-        f"({_against_record(then, as_figure(now.loss, now.mean))}). "
+        f"Much of the data that version {champion.version} knew has changed, and it is worse than "
+        f"its record ({_against_record(champion.record, as_figure(now.loss, now.mean))}). "
         "Pass --accept-data if that is meant."
     )
 

@@ -65,7 +65,7 @@ class Predictor:
     family: Family
     model: Model
     threshold: float | None = None
-    trend: Additive | None = None  # over `with_context`
+    trend: Additive | None = None  # over `with_context`: slopes in time, and the level
     correction: Additive | None = None  # over `with_context`; zero but for the pooled segments
     own: dict[int, Model] = field(default_factory=dict)
     # The logs of the interval's reach below and above the score, over (prediction, segment).

@@ -24,6 +24,7 @@ class Problem:
     n_jobs: int = 1
     distribution: Family | None = None  # where it is not the task's default
     design_effect: float = 1  # so many rows tell as much as one would, where rows are alike
+    arrival: int | None = None  # without a time: the feature along which new rows arrive
 
     @property
     def family(self) -> Family:

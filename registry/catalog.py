@@ -15,7 +15,7 @@ from ..spec.home import Home, replacing
 from .store import is_missing, reaching, tracking_client
 
 CHAMPION, CHALLENGER = "champion", "challenger"
-MOVE_TAG = "history."
+MOVE_TAG, SUSPECTS_TAG = "history.", "suspects"
 
 log = logging.getLogger("stratafit")
 
@@ -48,6 +48,7 @@ class Catalog(BaseModel):
     versions: list[Version] = []  # the oldest first
     aliases: dict[str, int] = {}
     history: list[Move] = []
+    suspects: str = ""  # the champion, and the run, of the rows that were last found out of line
 
     @property
     def champion(self) -> int | None:
@@ -70,6 +71,13 @@ class Catalog(BaseModel):
 
     def made_by(self, run_id: str) -> Version | None:
         return next((version for version in self.versions if version.run_id == run_id), None)
+
+    def rolled_back(self) -> list[Version]:
+        """Those that were live, and are newer than the champion, however the alias came back."""
+        were_live = {number for move in self.history for number in (move.version, move.previous)}
+        return [
+            v for v in self.versions if v.number in were_live and v.number > (self.champion or 0)
+        ]
 
     def earlier_champions(self) -> list[int]:
         """Where successive rollbacks lead, the next one last."""
@@ -172,6 +180,7 @@ def _catalog(name: str, versions: list[tuple], aliases: dict, tags: dict[str, st
         ],
         aliases=aliases,
         history=[json.loads(tags[key]) for key in sorted(tags) if key.startswith(MOVE_TAG)],
+        suspects=tags.get(SUSPECTS_TAG, ""),
     )
 
 

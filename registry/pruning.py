@@ -60,9 +60,11 @@ def prune(home: Home, name: str | None, keep: int, dry_run: bool = False) -> Pru
 
 
 def spared(catalog: Catalog, keep: int) -> list[Version]:
-    """The newest `keep`, any with an alias, and those that `keep` rollbacks lead to."""
+    """The newest `keep`, any with an alias, those that `keep` rollbacks lead to, and the
+    rolled-back ones, whose rows the gate holds back."""
     numbers = set([version.number for version in catalog.versions if version.is_ours][-keep:])
     numbers |= {*catalog.aliases.values(), *catalog.earlier_champions()[-keep:]}
+    numbers |= {version.number for version in catalog.rolled_back()}
     return [v for v in catalog.versions if v.number in numbers or not v.is_ours]
 
 

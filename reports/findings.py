@@ -1,7 +1,8 @@
 """Sentences that the terminal's summary and the report share."""
 
+from ..models.metrics.paired import LOSS_NAMES
 from ..spec.results import CheckResult, CombinationGain, Segment, TrainResult
-from .wording import METRICS, listed, metric_text, percent
+from .wording import METRICS, listed, metric_text, number, percent
 
 ROUNDING = 1e-9
 _FIGURES = {
@@ -9,6 +10,7 @@ _FIGURES = {
     "binary": ("auc", "log_loss"),
     "multiclass": ("accuracy", "log_loss"),
 }
+NEARLY_ALL = 0.85
 
 
 def multiplies(result: CheckResult) -> bool:
@@ -22,10 +24,44 @@ def family_text(result: CheckResult) -> str:
 
 def guess_text(result: TrainResult) -> str:
     """What the gate's baseline always guesses."""
-    kind = "median" if result.metric == "mae" else "average"
+    guess = result.verdict.baseline or f"the {'median' if result.metric == 'mae' else 'average'}"
+    return f"{guess} rate for each unit of {result.exposure}" if result.exposure else guess
+
+
+def against_guessing(result: TrainResult) -> str:
+    if not (skill := result.verdict.against_baseline):
+        return ""
     return (
-        f"the {kind} rate for each unit of {result.exposure}" if result.exposure else f"the {kind}"
+        f"On rows that it has not seen, the {result.algorithm} model's {LOSS_NAMES[skill.loss]} is "
+        f"{number(skill.challenger)}: {abs(skill.change):.1%} "
+        f"{'lower' if skill.change < 0 else 'higher'} than always guessing {guess_text(result)} "
+        f"({number(skill.champion)})."
     )
+
+
+def cautions(result: TrainResult) -> list[str]:
+    """What can make a model useless although its loss is low. None of it refuses a version."""
+    bias, coverage = (result.metrics.get(name) for name in ("bias", "coverage"))
+    verdict, found = result.verdict, []
+    if bias is not None:
+        found.append(f"Bias: its predictions add up to {1 + bias:.1%} of the true total.")
+    if coverage is not None:
+        found.append(f"Coverage: its 90% intervals hold {coverage:.0%} of the outcomes.")
+    if result.task == "binary" and result.confusion:
+        (_, false), (missed, true) = result.confusion
+        rows = sum(map(sum, result.confusion))
+        flagged = (false + true) / rows
+        found.append(
+            f"It flags {'nearly everyone, ' * (flagged > NEARLY_ALL)}{flagged:.0%} of the rows as "
+            f"{result.classes[1]}, where {(missed + true) / rows:.0%} are."
+        )
+    if verdict.segments_judged:
+        found.append(
+            f"It loses to the baseline in {verdict.segments_behind:,} of "
+            f"{verdict.segments_judged:,} segments "
+            f"({verdict.segments_behind / verdict.segments_judged:.0%})."
+        )
+    return found
 
 
 def gains(result: TrainResult) -> list[tuple[str, str]]:

@@ -32,6 +32,11 @@ class Feature(BaseModel):
     def ordered(self) -> bool:
         return self.kind in ("number", "bucket")
 
+    @property
+    def cycle(self) -> float:
+        """The days after which a part of a date repeats; 0 for any other feature."""
+        return 0
+
 
 class Part(BaseModel):
     """How a feature takes part in a combination: cut at coarse `edges` (number or bucket), or

@@ -85,6 +85,7 @@ class Record(BaseModel):
     mean: float
     deviation: float
     baseline: float
+    worst: float | None = None  # the mean in the worst quarter of a holdout by time
     reached: float | None = None  # a time among its newest rows; a stray late date does not move it
 
 
@@ -100,13 +101,25 @@ class Comparison(BaseModel):
     high: float
 
 
+class Change(BaseModel):
+    """A change in the world that two batches have shown."""
+
+    factor: float  # their outcomes over what was expected of them; of classes, the last one's rows
+    rows: int
+    message: str
+
+
 class Verdict(BaseModel):
     promote: bool
     reason: str
     champion: int | None = None  # the version that was live
+    baseline: str = ""  # the best guess without a model, in words
     against_baseline: Comparison | None = None
     against_champion: Comparison | None = None
     champion_refitted: bool = False
+    segments_judged: int = 0  # those with enough holdout rows
+    segments_behind: int = 0  # of them, those in which the baseline does better
+    change: Change | None = None
 
 
 class Remedy(BaseModel):

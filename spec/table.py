@@ -15,7 +15,7 @@ WARNING = "_sf_warning"  # what could not be read in a row to score
 AlertKind = Literal[
     "cardinality", "outliers", "duplicate_columns", "duplicate_rows", "leakage", "missing",
     "constant", "imbalance", "drift", "reading", "letter_case", "fairness", "filter", "quality",
-    "expectation", "maturity",
+    "expectation", "maturity", "decay",
 ]  # fmt: skip
 
 

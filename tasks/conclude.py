@@ -118,6 +118,8 @@ def _conclude(
         # Prefect stores an event once, however often it is sent with one id.
         event_id = uuid5(attempt.id, ending.outcome)
         notify(f"retrain.{ending.outcome}", attempt.name, _summary(ending, result), event_id)
+        if result and result.verdict.change and ending.outcome in ("promoted", "pending"):
+            notify("change.confirmed", attempt.name, _change(result), uuid5(attempt.id, "change"))
     with suppress(OSError):  # a full disk
         attempt.saved()
     return result
@@ -146,3 +148,11 @@ def _summary(ending: Ending, result: TrainResult | None) -> dict:
         "alerts": len(result.alerts),
         "report": result.report,
     }
+
+
+def _change(result: TrainResult) -> dict:
+    """A price rise and a change of currency look alike, so a person should hear of either."""
+    change = result.verdict.change
+    assert change
+    sizes = {"factor": round(change.factor, 4), "size": round(change.factor - 1, 4)}
+    return {"version": result.version, "reason": change.message, **sizes, "rows": change.rows}

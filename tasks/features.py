@@ -8,6 +8,7 @@ from ..expectations.screening.findings import Screening
 from ..features.encoder import learn_recipe
 from ..features.recipe import Recipe
 from ..features.sources.history import replaced_columns
+from ..gate.new_rows import Review
 from ..spec.results import CheckResult
 from .step import step
 from .validate import Checked
@@ -20,6 +21,7 @@ class Features:
     labelled: Labelled  # with every column that the recipe leaves out
     screening: Screening
     recipe: Recipe
+    review: Review
 
     def findings(self, validation: Validation) -> CheckResult:
         labelled, dataset = self.labelled, self.labelled.dataset
@@ -47,4 +49,4 @@ def derive_features(checked: Checked) -> Features:
     recipe, outliers = learn_recipe(labelled), checked.screening.outliers
     few = FEW_OUTLIERS * checked.screening.rows
     recipe.fences = {n: (one.low, one.high) for n, one in outliers.items() if 0 < one.count <= few}
-    return Features(labelled, checked.screening, recipe)
+    return Features(labelled, checked.screening, recipe, checked.review)

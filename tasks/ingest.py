@@ -28,3 +28,9 @@ def ingest(db: Connection, config: Config, champion: Bundle | None) -> Ingested:
 def split(ingested: Ingested, champion: Bundle | None) -> Labelled:
     stored, seen = (champion.manifest.split, champion.seen) if champion else (None, None)
     return without_young_rows(split_rows(ingested, stored, seen), seen)
+
+
+def rolled_back(name: str) -> list[Bundle]:
+    """The newest first, as `find_hold` takes them."""
+    versions = read_catalog(Home(), name).rolled_back()
+    return [open_version(Home(), name, version) for version in versions[::-1] if version.is_ours]

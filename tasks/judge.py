@@ -1,15 +1,19 @@
 """Whether there is anything new to train on, and whether the challenger should go live."""
 
+from dataclasses import replace
+from functools import partial
+
 from ..bundle.bundle import Bundle
 from ..data.ingest import Ingested
 from ..gate.champion import ChampionOnNewData
-from ..gate.quality import refit_losses
-from ..gate.verdict import Evidence, decide
+from ..gate.holds import find_hold
+from ..gate.verdict import Evidence, decide, wins_clearly
 from ..registry.catalog import read_catalog
 from ..registry.packaging import UNRELEASED
 from ..registry.stored import read_result
 from ..spec.home import Home
 from ..spec.results import TrainResult, Verdict
+from .ingest import rolled_back
 from .step import step
 from .train import Challenger
 
@@ -39,10 +43,26 @@ def unchanged_result(ingested: Ingested, accept_data: bool) -> TrainResult | Non
 
 @step("Comparing with the champion")
 def judge(challenger: Challenger, champion: Bundle | None, accept_data: bool) -> Verdict:
-    bundle, baseline, rows, duel = challenger.bundle, challenger.baseline, challenger.rows, None
-    if champion:
-        on_new_data = ChampionOnNewData(champion, challenger.features.labelled)
-        duel = on_new_data.duel(baseline.loss, rows, baseline.after)
-    refit = refit_losses(baseline.loss, bundle.holdout_model, bundle.served, rows)
-    labels = bundle.recipe.segment_labels
-    return decide(Evidence(baseline, challenger.evaluation, refit, labels, duel, accept_data))
+    baseline, review = challenger.baseline, challenger.features.review
+    labels = challenger.bundle.recipe.segment_labels
+    evidence = Evidence(baseline, challenger.evaluation, labels, None)
+    if not champion:
+        return decide(evidence)
+    labelled, paired = challenger.features.labelled, baseline.paired
+    duel = partial(
+        ChampionOnNewData(champion, labelled).duel, paired.loss, challenger.rows, paired.after
+    )
+    hold = None if accept_data else find_hold(labelled, champion, rolled_back(champion.name))
+    if hold and hold.later and not review.objection and wins_clearly(duel(hold.later).paired):
+        hold = None
+    return decide(
+        replace(
+            evidence,
+            champion=duel(),
+            accept_data=accept_data,
+            hold=hold.reason if hold else None,
+            change=review.change,
+            has_moved=review.has_moved,
+            record_counts=bool(review.best) and not review.is_champion_at_fault,
+        )
+    )

@@ -19,15 +19,16 @@ from ..features.matrix import problem_of
 from ..features.recipe import Recipe
 from ..features.sources.entities import naming_features, without_entity
 from ..features.training_rows import TrainingRows, holdout_sample, load_rows
-from ..gate.quality import against_guessing
+from ..gate.baseline import Baseline, against_guessing
 from ..models.metrics.evaluation import evaluate
-from ..models.metrics.paired import Paired, record_of
+from ..models.metrics.paired import record_of
 from ..models.predictor import Predictor
 from ..models.rows import Problem
 from ..models.segments.newcomers import measure_newcomers, serve_newcomers
 from ..models.segments.refit import Selection, refit
 from ..models.segments.routing import choose_segments
 from ..models.selection.leaderboard import Leaderboard, run_leaderboard
+from ..models.selection.level import with_backtested_level
 from ..runtime.cluster import Cluster
 from ..spec.config import Config
 from ..spec.results import Evaluation
@@ -49,7 +50,7 @@ class Challenger:
     rows: TrainingRows
     bundle: Bundle
     evaluation: Evaluation
-    baseline: Paired  # the holdout model against always guessing, on the holdout
+    baseline: Baseline
     holdout: pa.Table  # a sample of its typed rows
     drivers: Drivers
 
@@ -111,11 +112,15 @@ def build_bundle(
 ) -> Challenger:
     labelled, recipe, rows = features.labelled, features.recipe, matrix.rows
     problem, holdout_model = matrix.problem, selection.holdout_model
+    holdout_model = with_backtested_level(
+        holdout_model, rows.training, rows.holdout, rows.everything, problem
+    )
+    selection = replace(selection, holdout_model=holdout_model)
     evaluation = evaluate(selection, rows.training, rows.holdout, problem, recipe.segment_labels)
     if entity := labelled.split.entity:
         evaluation.newcomers = measure_newcomers(entity, selection, rows.training, rows.holdout)
     loss = problem.family.loss_for(labelled.config.metric)
-    baseline = against_guessing(loss, holdout_model, rows, problem.n_classes)
+    baseline = against_guessing(loss, holdout_model, rows, problem)
     manifest = Manifest(
         config=labelled.config.model_dump(mode="json"),
         dataset=labelled.dataset,
@@ -123,7 +128,9 @@ def build_bundle(
         split=labelled.split,
         excluded=labelled.excluded,
         algorithm=evaluation.algorithm,
-        record=record_of(baseline),
+        record=record_of(baseline.paired),
+        best=features.review.best,
+        decaying=features.review.decaying,
     )
     folder = Path(tempfile.mkdtemp(dir=folder), "bundle")
     folder.mkdir()
@@ -138,5 +145,5 @@ def build_bundle(
         labelled, recipe, drivers.importance, features.screening, folder
     )
     keep_support_sample(labelled.rows, bundle)
-    bundle.save(labelled.rows)
+    bundle.save(labelled.rows, labelled.revisions)
     return Challenger(features, rows, bundle, evaluation, baseline, holdout, drivers)

@@ -1,24 +1,30 @@
 """Whether the rows, and then the features, are fit to train on."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from ..bundle.bundle import Bundle
 from ..data.ingest import Ingested
 from ..data.split import Labelled
-from ..expectations.checks import NO_CHECKS, Validation
+from ..expectations.checks import NO_CHECKS, Check, FailedValidation, Validation
 from ..expectations.contract.copies import copied_rows
-from ..expectations.contract.retrain import REMEDY, check_contract, error_check
+from ..expectations.contract.retrain import REMEDY, SIZE, check_contract, error_check
 from ..expectations.screening.features import check_features
 from ..expectations.screening.findings import Screening
 from ..expectations.screening.screen import screen
 from ..expectations.suites.runner import run_checks
 from ..expectations.suites.user_suite import run_user_suite
 from ..features.recipe import Recipe
-from ..gate.champion import ChampionOnNewData
+from ..gate.holds import foreign_source, rollback_hold
+from ..gate.new_rows import Review, review_new_rows, with_findings, with_revisions
+from ..gate.suspects import Suspects
 from ..registry import runs
+from ..registry import suspects as stored
+from ..registry.catalog import read_catalog
 from ..reports.checks import checks_page
+from ..spec.home import Home
 from ..spec.table import Alert
+from .ingest import rolled_back
 from .step import step
 
 
@@ -27,6 +33,16 @@ class Checked:
     labelled: Labelled  # with the columns that the checks leave out
     screening: Screening
     validation: Validation
+    review: Review = field(default_factory=Review)
+
+
+class SuspectRows(FailedValidation):
+    """A stop that the next batch may lift."""
+
+    def __init__(self, validation: Validation, suspects: Suspects) -> None:
+        wait = "A change that the next batch bears out is accepted by itself."
+        super().__init__(f"{validation.stop} {wait}", validation)
+        self.suspects = suspects
 
 
 def validate_source(ingested: Ingested) -> Validation:
@@ -42,14 +58,24 @@ def run_expectations(ingested: Ingested, path: str) -> Validation:
 
 @step("Validating the data")
 def validate(
-    labelled: Labelled, champion: Bundle | None, accept_data: bool, so_far: Validation = NO_CHECKS
+    labelled: Labelled,
+    champion: Bundle | None,
+    accept_data: bool,
+    so_far: Validation = NO_CHECKS,
+    suspects: Suspects | None = None,
 ) -> Checked:
-    validation = Validation.of_reading(labelled.dataset.alerts + labelled.alerts) + so_far
+    against, review = NO_CHECKS, Review()
     if champion:
-        validation = (validation + _contract(labelled, champion, accept_data)).passed()
+        labelled, against, review = _against_champion(labelled, champion, accept_data, suspects)
+    alerts = labelled.dataset.alerts + labelled.alerts + review.alerts
+    validation = Validation.of_reading(alerts) + so_far + against
+    if validation.stop and review.suspects:
+        raise SuspectRows(validation, review.suspects)
+    validation.passed()
     screening = screen(labelled, champion.manifest if champion and not accept_data else None)
     validation += run_checks("data", labelled.rows, screening.rows, screening.checks)
-    return Checked(replace(labelled, excluded=screening.excluded), screening, validation.passed())
+    labelled = replace(labelled, excluded=screening.excluded)
+    return Checked(labelled, screening, validation.passed(), review)
 
 
 @step("Validating the features")
@@ -72,11 +98,42 @@ def log_checks(run: runs.Run, validation: Validation) -> None:
                 )
 
 
-def _contract(labelled: Labelled, champion: Bundle, accept_data: bool) -> Validation:
+def find_suspects(name: str) -> Suspects | None:
+    run_id = stored.run_with_suspects(read_catalog(Home(), name))
+    return read_suspects(run_id) if run_id else None
+
+
+@step("Looking up the rows that were out of line")
+def read_suspects(run_id: str) -> Suspects | None:
+    return stored.read_suspects(Home(), run_id)
+
+
+@step("Noting the rows that are out of line")
+def keep_suspects(run: runs.Run, champion: Bundle, suspects: Suspects) -> None:
+    stored.write_suspects(run.home, run.name, run.id, champion.version or 0, suspects)
+
+
+def _against_champion(
+    split: Labelled, champion: Bundle, accept_data: bool, suspects: Suspects | None
+) -> tuple[Labelled, Validation, Review]:
+    labelled, review = with_findings(split, champion, accept_data), Review()
     checks = check_contract(labelled, champion.manifest, champion.folder)
     checks.append(copied_rows(labelled, champion.manifest, champion.seen))
-    if not any(check.fails for check in checks):
-        checks.append(error_check(ChampionOnNewData(champion, labelled).objection_to_data()))
+    if foreign_source(labelled, champion):  # neither its size nor its errors are a fault in it
+        checks = [check for check in checks if check.rule != SIZE]
+    elif not any(check.fails for check in checks):
+        review = review_new_rows(labelled, champion, suspects)
+        # A person has judged rolled-back rows already, and the verdict says so.
+        undone = rolled_back(champion.name) if review.objection else []
+        is_held = any(rollback_hold(labelled, champion, version) for version in undone)
+        checks += [] if is_held else [error_check(review.objection)]
+    if accept_data:
+        review = review if review.change else Review()
+    labelled = with_revisions(labelled, split, review.revisions)
+    return labelled, _contract(checks, champion, accept_data), review
+
+
+def _contract(checks: list[Check], champion: Bundle, accept_data: bool) -> Validation:
     found = Validation.of(checks)
     if not found.stop:
         return found

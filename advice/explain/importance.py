@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from ...bundle.explain import term_columns
-from ...features.recipe import Recipe
+from ...bundle.explain import features_reading
 from ...models.groups import Groups
 from ...models.metrics.figures import row_losses
 from ...models.metrics.paired import as_figure
@@ -118,7 +117,7 @@ def _by_movement(probe: Probe, holdout: pa.Table) -> list[str]:
     bundle = probe.bundle
     rows = bundle.encode(probe.db, holdout, holdout=True)
     intact = expected(probe.predict_coded(rows))
-    readers = _features_reading(bundle.recipe)
+    readers = features_reading(bundle.recipe)
     # These also act outside the matrix, through the router, the trend and the offset.
     context = filter(None, [*bundle.recipe.segment_by, bundle.recipe.time, bundle.recipe.exposure])
     movement: dict[str, float] = dict.fromkeys(context, np.inf)
@@ -135,15 +134,3 @@ def _by_movement(probe: Probe, holdout: pa.Table) -> list[str]:
         moved = expected(probe.predict_coded(replace(stack, x=x))).reshape(len(batch), size, -1)
         movement |= dict(zip(batch, np.abs(moved - intact[:size]).mean(axis=(1, 2)), strict=True))
     return sorted(movement, key=lambda column: -movement[column])
-
-
-def _features_reading(recipe: Recipe) -> dict[str, list[int]]:
-    sources = {name: expression.columns for name, expression in recipe.expressions.items()}
-    for history in recipe.histories:
-        sources[history.name] = [c for by in history.by for c in sources.get(by, [by])]
-    readers: dict[str, list[int]] = {column: [] for column in recipe.inputs}
-    for index in range(len(recipe.features)):
-        for name in term_columns(recipe, (index,)):
-            for column in sources.get(name, [name]):
-                readers[column].append(index)
-    return readers

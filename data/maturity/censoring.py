@@ -50,6 +50,9 @@ def by_durations(age: Floats, duration: Floats) -> Censoring | None:
     if export > np.median(usual) or not keeps_ending:
         return None
     wait = float(np.quantile(usual, 1 - TOLERATED) - export)
+    # Nor do the very youngest rows end anywhere near that day, where the outcome has only fallen.
+    if ends[age <= max(wait / 4, age.min())].max() < export - usual.std() / 4:
+        return None
     too_slow = 1 - usual.searchsorted(export + age[age < wait], side="right") / len(usual)
     if too_slow.sum() < max(LEAST_ROWS, 0.005 * len(age)):
         return None

@@ -4,6 +4,7 @@ import math
 from pathlib import Path
 from typing import Any
 
+from ...bundle.bundle import SEEN
 from ...bundle.manifest import Manifest
 from ...data.split import Labelled, sampled
 from ...features.recipe import Recipe
@@ -81,7 +82,7 @@ def check_contract(labelled: Labelled, champion: Manifest, folder: Path) -> list
     bins = _fullest_bins(rows, champion, steady, segment_by, folder)
     return [
         *structure,
-        *_size(champion, config, dataset),
+        *_size(champion, config, dataset, _copies_gone(rows, folder)),
         *breaches.in_scopes(scopes, bins, moving),
     ]
 
@@ -180,7 +181,7 @@ def _types(champion: Manifest, dataset: Dataset, used: list[str]) -> Checks:
             yield Check(RETYPED, [name], new, f"{old}, as before", changed, evidence)
 
 
-def _size(champion: Manifest, config: Config, dataset: Dataset) -> Checks:
+def _size(champion: Manifest, config: Config, dataset: Dataset, copies_gone: float) -> Checks:
     if config.gate.rolling_window:
         return
     rows = "labelled rows"
@@ -191,7 +192,17 @@ def _size(champion: Manifest, config: Config, dataset: Dataset) -> Checks:
         f"The file seems cut short: it has {new:,} {rows}, {new / old:.0%} of the champion's "
         f"{old:,} (set `gate.rolling_window` if old rows leave on purpose)"
     )
-    yield SIZE.judge([], new / old, evidence)
+    yield SIZE.judge([], new / old * copies_gone, evidence)
+
+
+def _copies_gone(rows: Table, folder: Path) -> float:
+    """How many times more often the champion had each row: a mended join is not cut short."""
+    if not (folder / SEEN).exists():
+        return 1
+    copies = "count(*) / greatest(count(distinct _sf_print), 1)"
+    tables = (Table(rows.db, stored_table(folder, SEEN)), rows)
+    before, now = (table.select(copies).fetchall()[0][0] for table in tables)
+    return max(before / now, 1) if now else 1
 
 
 def _segments_in(rows: Table, champion: Manifest, dataset: Dataset) -> dict[str, Kind]:

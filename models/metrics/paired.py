@@ -113,12 +113,18 @@ def record_of(baseline: Paired) -> Record:
     """`baseline` pairs always guessing with a holdout model, on its holdout."""
     weights, times = baseline.rows.weight, baseline.rows.time
     mean = np.average(baseline.after, weights=weights)
+    worst = None
+    if times is not None and len(times) >= 100:
+        quarters = np.array_split(times.argsort(kind="stable"), 4)
+        weight = baseline.rows.unit_weights
+        worst = max(np.average(baseline.after[one], weights=weight[one]) for one in quarters)
     return Record(
         loss=baseline.loss,
         rows=len(baseline.after),
         mean=mean,
         deviation=math.sqrt(np.average((baseline.after - mean) ** 2, weights=weights)),
         baseline=np.average(baseline.before, weights=weights),
+        worst=worst,
         reached=None if times is None else np.quantile(times, 0.95, method="lower"),
     )
 

@@ -18,7 +18,8 @@ from ..predictor import Predictor
 from ..rows import Floats, Problem, Rows
 from ..selection.cross_validation import finished, sharing_cores
 from ..selection.leaderboard import Leaderboard
-from ..selection.preprocessing import revised
+from ..selection.preprocessing import PILOT_ROWS, with_time_effect
+from .averages import on_own_scale
 from .own_models import OwnModel
 from .pooling import Correction, count_segments
 
@@ -73,9 +74,12 @@ def refit(
 ) -> Predictor:
     """The served model. A segment that only the holdout has is served by the global model."""
     board = selection.chosen.leaderboard
-    preprocessing = revised(
-        board.preprocessing, everything, problem, board.winner.validation.metric
+    usable, validation = (
+        sample(everything, PILOT_ROWS, fittable(everything)),
+        board.winner.validation,
     )
+    usable = replace(usable, weight=on_own_scale(usable, problem.family, validation.judged_by))
+    preprocessing = with_time_effect(board.preprocessing, usable, problem, validation.metric)
     chosen = replace(selection.chosen, leaderboard=replace(board, preprocessing=preprocessing))
     return _fit(chosen, everything, problem, spread, {})[0]
 
@@ -97,7 +101,7 @@ def _fit(
     winner = chosen.leaderboard.winner
     rows = sample(rows, len(rows), fittable(rows))
     preprocessor = chosen.leaderboard.preprocessing.fit(rows, problem)
-    never_negative = _never_negative(rows.outcome, problem, preprocessor.trend is not None)
+    never_negative = _never_negative(rows.outcome, problem, chosen.leaderboard.preprocessing.trend)
     rows = preprocessor.for_training(rows)
     n_segments = max(count_segments(rows), len(chosen.pooled)) * bool(chosen.pooled.any())
     wanted = [cv for _, cv in winner.members[::-1] if cv.algorithm not in ready]
@@ -164,5 +168,5 @@ def _assemble(
         widths=chosen.widths,
         never_negative=never_negative,
     )
-    slopes = sum(int(np.count_nonzero(term.table)) for term in trend.terms) if trend else 0
+    slopes = sum(int(np.count_nonzero(t.table)) for t in trend.terms if t.slope) if trend else 0
     return predictor, DegreesOfFreedom(shared + slopes, by_segment)

@@ -27,7 +27,13 @@ from ..segments.pooling import count_segments
 from .candidates import Candidate, ValidationRows, blend_candidate, single_candidate
 from .choice import choose_winner, has_higher_loss
 from .cross_validation import CrossValidation, FoldRows, fit_fold, sharing_cores
-from .preprocessing import PILOT_ROWS, Preprocessing, choose_preprocessing
+from .preprocessing import (
+    PILOT_ROWS,
+    Preprocessing,
+    with_outliers_pulled_in,
+    with_time_effect,
+    without_idle_level,
+)
 
 RACE_ROWS = 20_000
 CLEAR_LOSS = (3.0, 0.02)  # standard errors, and share of the loss
@@ -104,9 +110,15 @@ class _Contest:
         self.validate(others, limit)
 
     def prepare(self, fold: Fold) -> None:
+        problem, scaled = self.problem, replace(self.rows, weight=self.weight)
+        usable = sample(scaled, PILOT_ROWS, fittable(self.rows))
+        timed = with_time_effect(Preprocessing(), usable, problem, self.metric)
         training = sample(self.rows, PILOT_ROWS, fold.training)
-        validation = sample(replace(self.rows, weight=self.weight), PILOT_ROWS, fold.validation)
-        self.preprocessing = choose_preprocessing(training, validation, self.problem, self.metric)
+        validation = sample(scaled, PILOT_ROWS, fold.validation)
+        timed = without_idle_level(timed, usable, problem)
+        self.preprocessing = with_outliers_pulled_in(
+            timed, training, validation, problem, self.metric
+        )
 
     def search(self, fold: Fold, limit: int) -> None:
         """Each learner searches on the fold, and forgets any earlier fits."""

@@ -8,9 +8,11 @@ from ..additive import Additive, Axis, Slope, Term, add
 from ..family import Family
 from ..folds import sample
 from ..groups import Groups, ratio
-from ..predictor import SEGMENT, TIME, segment_column
+from ..model import batches
+from ..predictor import BATCH_ROWS, SEGMENT, with_context
 from ..rows import Floats, Problem, Rows
 from ..shrinkage import axis_for, posterior_variance
+from ..timeline import clock_column, clock_of
 
 MAX_CELLS = 3_000_000
 SWEEPS = 4
@@ -20,6 +22,7 @@ UNBOUNDED = 1e300
 
 def fit_trend(rows: Rows, problem: Problem, by_segment: bool) -> Additive | None:
     """The slope that is left when seasons and the other columns have had their say."""
+    rows = replace(rows, time=clock_of(rows, problem))
     trend = _trend_step(rows, problem, by_segment)
     if trend is None or problem.family.linear:
         return trend
@@ -53,7 +56,7 @@ def _trend_step(rows: Rows, problem: Problem, by_segment: bool) -> Additive | No
     required = {way * problem.features[index].monotone for index, way in clocks.items()}
     if not np.isfinite(slope) or not slope or -np.sign(slope) in required:
         return None
-    line = Slope(TIME, centre, -UNBOUNDED, UNBOUNDED)
+    line = Slope(clock_column(problem), centre, -UNBOUNDED, UNBOUNDED)
     terms = [Term((), np.array([slope]), line)]
     if by_segment and rows.segment is not None and not any(required):
         axis = Axis(SEGMENT, cap=int(rows.segment.max()) + 1)
@@ -89,20 +92,11 @@ def _own_slopes(errors: Floats, time: Floats, segments: Groups) -> Floats:
 
 
 def with_trend(rows: Rows, trend: Additive | None) -> Rows:
-    """The rows with the trend in their offset. `with_context` would copy the matrix."""
-    if trend is None or rows.time is None:
+    """The rows with the trend in their offset."""
+    if trend is None or not len(rows):
         return rows
-    scores = trend.scores(np.array([rows.time, segment_column(rows)]).T)
-    return replace(rows, offset=rows.plus_offset(scores))
-
-
-def time_features(rows: Rows, problem: Problem) -> tuple[int, ...]:
-    """The time column and its year, unless there is no other feature."""
-    assert rows.time is not None
-    clocks = {index: problem.features[index].column for index in _clocks(rows, problem)}
-    source = [c for i, c in clocks.items() if np.allclose(rows.x[:, i], rows.time, equal_nan=True)]
-    found = tuple(index for index, column in clocks.items() if column in source)
-    return found if len(found) < len(problem.features) else ()
+    parts = (with_context(rows.take(part)) for part in batches(len(rows), BATCH_ROWS))
+    return replace(rows, offset=rows.plus_offset(np.vstack([*map(trend.scores, parts)])))
 
 
 def _clocks(rows: Rows, problem: Problem) -> dict[int, int]:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from gate_trials import attempt, orders
+from gate_trials import Life
+from life_tables import orders
 
 from stratafit.bundle.bundle import Bundle
 from stratafit.bundle.manifest import FORMAT
@@ -48,16 +49,15 @@ def test_a_stored_model_scores_as_it_did_and_can_be_succeeded(folder, tmp_path):
     bundle, expected = Bundle.load(folder, 1), pd.read_parquet(folder / "expected.parquet")
     scored = ServedModel(bundle).predict(expected[list(bundle.recipe.inputs)])
     pd.testing.assert_frame_equal(scored, expected[scored.columns], rtol=1e-9)
-    _, reason = attempt(table(folder.name, 2000), bundle, tmp_path, algorithm="glm")
+    reason = Life(tmp_path, {"algorithm": "glm"}, bundle).retrain(table(folder.name, 2000)).reason
     assert "than version 1" in reason or "as version 1" in reason
 
 
 if __name__ == "__main__":
     for algorithm, options in RECIPES.items():
         with tempfile.TemporaryDirectory() as scratch:
-            made, _ = attempt(
-                table(algorithm, 400), None, Path(scratch), algorithm=algorithm, **options
-            )
+            life = Life(Path(scratch), {"algorithm": algorithm, **options})
+            made = life.retrain(table(algorithm, 400)).bundle
             made.manifest.config.data = "orders.parquet"
             (made.folder / "manifest.json").write_text(made.manifest.model_dump_json())
             rows = table(algorithm, 420)[400:].reset_index(drop=True)

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from stratafit.gate.verdict import Champion, Evidence, Refit, decide
+from stratafit.gate.baseline import Baseline
+from stratafit.gate.verdict import Champion, Evidence, decide
 from stratafit.models.metrics.paired import Paired
 from stratafit.models.rows import Rows
 from stratafit.spec.results import Evaluation, Figures, LeaderboardRow, Record
@@ -31,7 +32,7 @@ def evidence(champion_errors=ERRORS, errors=ERRORS, guess=3 * OTHER, same_data=F
     )
     champion = Champion(1, RECORD, paired(champion_errors, errors), same_data)
     labels = [f"store {number}" for number in range(40)]
-    return Evidence(paired(guess, errors), evaluation, Refit(1, 1), labels, champion)
+    return Evidence(Baseline(paired(guess, errors), "the average"), evaluation, labels, champion)
 
 
 def test_the_interval_agrees_with_a_paired_bootstrap():
@@ -63,14 +64,8 @@ def test_copies_of_a_row_do_not_narrow_the_interval():
         (evidence(errors=1.01 * ERRORS), False, "worse than version 1"),
         (evidence(guess=OTHER * ERRORS.std() / OTHER.std()), False, "no better than the baseline"),
         (evidence(guess=1.0005 * ERRORS), False, "no better than the baseline"),
-        (evidence(guess=1.2 * ERRORS), False, "skill has collapsed"),
-        (replace(evidence(guess=1.2 * ERRORS), accept_data=True), True, "as good as"),
+        (replace(evidence(), hold="It is held."), False, "It is held."),
         (evidence(errors=ERRORS * np.where(ROWS.segment == 7, 2, 0.9)), False, "'store 7'"),
-        (
-            replace(evidence(), refit=Refit(holdout_model=1, served=2)),
-            False,
-            "worse on the older rows",
-        ),
         (
             replace(evidence(), champion=Champion(1, RECORD, None, False)),
             False,
@@ -105,12 +100,22 @@ def test_over_five_percent_worse_is_refused_even_within_noise():
     assert not verdict.promote
 
 
-@pytest.mark.parametrize(("worst", "promote"), [(1, True), (20, False)])
-def test_a_forecast_may_lose_in_a_segment_only_as_far_as_it_wins_in_others(worst, promote):
-    luck = np.exp(np.linspace(-0.7, 0.7, 40))
-    luck[-1] *= worst
-    before = ERRORS * np.where(ROWS.segment == 39, 0.01, 1)
-    case = evidence(before, 0.8 * before * luck[ROWS.segment])
+@pytest.mark.parametrize(("factor", "promote"), [(1.03, True), (1.08, False)])
+def test_a_champion_that_the_level_has_left_behind_must_win_by_more(factor, promote):
+    champion = Champion(1, RECORD, paired(ERRORS, factor * ERRORS), False, same_recipe=True)
+    case = replace(evidence(), champion=champion)
     assert not decide(case).promote
-    forecaster = replace(case.champion, same_recipe=True, same_clock=True)
-    assert decide(replace(case, champion=forecaster)).promote == promote
+    assert decide(replace(case, has_moved=True)).promote is promote
+
+
+def test_a_rewritten_history_is_held_to_the_record():
+    case = evidence(1.2 * ERRORS, 1.2 * ERRORS, guess=3 * ERRORS)
+    assert decide(case).promote
+    case = replace(case, champion=replace(case.champion, rewritten=True))
+    assert "worse than its record" in decide(case).reason
+    assert decide(replace(case, accept_data=True)).promote
+
+
+def test_segments_that_lose_to_the_baseline_are_counted_and_refuse_nothing():
+    verdict = decide(evidence(guess=ERRORS * np.where(ROWS.segment < 10, 0.9, 3)))
+    assert (verdict.promote, verdict.segments_behind, verdict.segments_judged) == (True, 10, 40)
