@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -19,10 +19,11 @@ from ..spec.errors import InputError
 from ..spec.table import Target
 from ..sql.engine import Connection
 from ..sql.table import Table
+from .forecast import ServedForecast
 from .manifest import FORMAT, Manifest
 
-SERVED, HOLDOUT_MODEL = "served", "twin"  # the models' folders
 PAST = "evidence.parquet"
+SERVED, HOLDOUT_MODEL, FORECAST = "served", "twin", "forecast"  # the models' folders
 SEEN, REVISIONS = "seen.parquet", "revisions.parquet"
 
 
@@ -33,7 +34,7 @@ class Bundle:
     folder: Path
     manifest: Manifest
     version: int | None = None
-    models: dict[str, Predictor] = field(default_factory=dict)
+    models: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def load(cls, folder: Path, version: int | None = None) -> Self:
@@ -86,6 +87,17 @@ class Bundle:
     @property
     def holdout_model(self) -> Predictor:
         return self._model(HOLDOUT_MODEL)
+
+    @property
+    def forecast(self) -> ServedForecast:
+        if FORECAST not in self.models:
+            self.models[FORECAST] = ServedForecast.load(self.folder / FORECAST, self.recipe)
+        return self.models[FORECAST]
+
+    @property
+    def predictor(self) -> Predictor | ServedForecast:
+        """What is served, of either kind."""
+        return self.forecast if self.recipe.forecast else self.served
 
     @cached_property
     def seen(self) -> pa.Table:

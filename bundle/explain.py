@@ -7,11 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..features.recipe import Derived, Recipe
+from ..features.recipe import Derived, Recipe, free_name
 from ..models.predictor import SEGMENT, TIME, Predictions, Predictor
 from ..models.rows import Floats, Indexes, Rows
 from ..spec.features import TIMES
 from .bundle import Bundle
+from .forecast import PARTS
 
 REASONS = 3
 _POWERS = 10.0 ** np.arange(16)
@@ -24,6 +25,15 @@ class Contributions:
     terms: list[tuple[str, ...]]
     values: Floats  # (rows, terms)
     logs: Floats | None = None  # where effects multiply: the log of each term's factor
+
+
+def served_contributions(bundle: Bundle, rows: Rows) -> Contributions:
+    if not bundle.recipe.forecast:
+        return contributions(bundle, bundle.served, rows)
+    planned, served = bundle.recipe.series.planned, bundle.forecast
+    names = [*(free_name(part, planned) for part in PARTS), *planned]
+    terms: list[tuple[str, ...]] = [(name,) for name in names]
+    return Contributions(served.predict(rows), np.zeros(len(rows)), terms, served.parts(rows))
 
 
 def contributions(bundle: Bundle, predictor: Predictor, rows: Rows) -> Contributions:
@@ -88,7 +98,7 @@ def reasons(bundle: Bundle, rows: Rows, parts: Contributions) -> list[pa.Array]:
             sizes, nothing = _sizes(amounts), "0"
             if parts.logs is not None:
                 sizes, nothing = _sizes(np.exp(parts.logs[np.arange(len(rows)), chosen])), "1"
-            way = _directions(bundle, parts.predictions, amounts)
+            way = _directions(bundle, parts, amounts)
             text = pc.binary_join_element_wise(way, sizes, ": ", state, "")
             found.append(pc.if_else(pc.equal(sizes, nothing), "", text))
     return found + [pa.repeat("", len(rows))] * (REASONS - len(found))
@@ -104,14 +114,14 @@ def _largest(values: Floats) -> Indexes:
     return largest
 
 
-def _directions(bundle: Bundle, predictions: Predictions, amounts: Floats) -> pa.Array:
+def _directions(bundle: Bundle, parts: Contributions, amounts: Floats) -> pa.Array:
     target, rising = bundle.target, (amounts > 0).astype(int)
     if target.task == "regression":
-        by = TIMES if bundle.served.multiplies else " by "
+        by = " by " if parts.logs is None else TIMES
         return pa.array([f"{way} {target.column}{by}" for way in ("Lowers", "Raises")]).take(rising)
     ways = ("Away from", "Towards")
     words = [f"{way} {target.column} = {label} by " for label in target.classes for way in ways]
-    explained = 1 if target.task == "binary" else predictions.values.astype(int)
+    explained = 1 if target.task == "binary" else parts.predictions.values.astype(int)
     return pa.array(words).take(2 * explained + rising)
 
 
@@ -144,7 +154,8 @@ def _phrases(recipe: Recipe, column: str, rows: Rows, chosen: Indexes) -> tuple[
         feature = Derived(name=column, kind="number")
         return _worded(feature, (recipe.usual_exposure * np.exp(rows.offset[chosen, 0])).round(12))
     if column not in (feature.name for feature in recipe.features):
-        return pa.array([f"the trend in {column}"]), np.zeros(len(chosen), np.intp)
+        phrase = f"the {column} of the series" if recipe.forecast else f"the trend in {column}"
+        return pa.array([phrase]), np.zeros(len(chosen), np.intp)
     index = recipe.index(column)
     return _worded(recipe.features[index], rows.x[:, index][chosen])
 

@@ -27,6 +27,11 @@ _REAL = ["edges", "slope_centre", "slope_low", "slope_high"]
 
 
 def export_sql(bundle: Bundle) -> str:
+    if bundle.recipe.forecast:
+        raise InputError(
+            f"Version {bundle.version} is a forecast, which cannot be written as SQL. "
+            f"`stratafit forecast {bundle.name}` writes its numbers to a file or a table."
+        )
     predictor, recipe, name = bundle.served, bundle.recipe, bundle.name
     if not ALGORITHMS[predictor.algorithm].additive:
         raise InputError(

@@ -39,5 +39,6 @@ class Manifest(BaseModel):
     record: Record
     best: Record | None = None  # of the versions before it
     decaying: list[str] = []  # the column that its `decay` alert named
+    swing: float = 1  # of a forecast: by what factor a backtest missed a period's total, at most
     importance: dict[str, float] = {}  # of each input column, as a share of the total
     contract: dict[str, Any] = {}  # what later data must look like; `expectations` reads it

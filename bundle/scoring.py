@@ -33,7 +33,7 @@ def predicted_columns(target: Target, predictions: Predictions) -> dict[str, pa.
             columns[f"probability_{label}"] = predictions.probabilities[:, index]
     if predictions.spread is not None:
         columns["prediction_spread"] = predictions.spread
-    return {name: pa.array(values) for name, values in columns.items()}
+    return {name: pa.array(values, from_pandas=True) for name, values in columns.items()}
 
 
 def score_typed(typed: Table, bundle: Bundle, explain: bool = False) -> Iterator[pa.RecordBatch]:
@@ -42,9 +42,9 @@ def score_typed(typed: Table, bundle: Bundle, explain: bool = False) -> Iterator
     matrix = scoring_matrix(bundle.recipe, typed)
     warning = render("features/warning", recipe=bundle.recipe)
     query = f"select {columns}, {warning} as _sf_warning from {matrix}"
-    if bundle.recipe.lookups:
+    if bundle.recipe.histories:
         query += " order by _sf_row"
-    bundle.served  # noqa: B018 (loaded once, before the threads need it)
+    bundle.predictor  # noqa: B018 (loaded once, before the threads need it)
     matrices = query_batches(typed.db, query, batch_rows(bundle, explain))
     return ahead(lambda matrix: _added_columns(bundle, matrix, explain), matrices, cores())
 
@@ -65,11 +65,13 @@ def beside_input(batch: Batch, added: Iterable[pa.RecordBatch]) -> pa.RecordBatc
 
 
 def _added_columns(bundle: Bundle, matrix: pa.RecordBatch, explain: bool) -> pa.RecordBatch:
-    rows, explained = to_rows(bundle.recipe, matrix), {}
+    rows, warning, explained = to_rows(bundle.recipe, matrix), matrix["_sf_warning"], {}
+    if bundle.recipe.forecast:
+        warning = bundle.forecast.warnings(rows, warning)
     if explain:
-        from .explain import contributions, reasons
+        from .explain import reasons, served_contributions
 
-        parts = contributions(bundle, bundle.served, rows)
+        parts = served_contributions(bundle, rows)
         predictions, explained = parts.predictions, {"baseline": parts.baseline}
         # A column of the data may have the very name of a pair.
         for index, name in enumerate(distinct_names([TIMES.join(term) for term in parts.terms])):
@@ -77,15 +79,15 @@ def _added_columns(bundle: Bundle, matrix: pa.RecordBatch, explain: bool) -> pa.
         for rank, text in enumerate(reasons(bundle, rows, parts), 1):
             explained[f"reason_{rank}"] = text
     else:
-        predictions = bundle.served.predict(rows)
+        predictions = bundle.predictor.predict(rows)
     version = pa.array(np.full(len(rows), bundle.version), pa.int64())
-    ours = {"model_version": version, "warning": matrix["_sf_warning"], **explained}
+    ours = {"model_version": version, "warning": warning, **explained}
     return pa.RecordBatch.from_pydict(predicted_columns(bundle.target, predictions) | ours)
 
 
 def batch_rows(bundle: Bundle, explain: bool = False) -> int:
     width = len(bundle.recipe.features) * (4 if explain else 1) + 2 * len(bundle.target.classes)
-    return min(BATCH_ROWS, max(1024, CELLS_PER_BATCH // width))
+    return min(BATCH_ROWS, max(1024, CELLS_PER_BATCH // max(width, 1)))
 
 
 def query_batches(db: Connection, query: str, size: int) -> Iterator[pa.RecordBatch]:

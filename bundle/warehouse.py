@@ -6,12 +6,16 @@ import pyarrow as pa
 
 from ..data.split import Labelled
 from ..features.encoder import training_matrix
+from ..features.panel import PanelRows
 from ..features.training_rows import TrainingRows
+from ..models.forecasting.backtest import Stretch
+from ..models.predictor import Predictions
 from ..spec.features import LEVEL_CAP
 from ..spec.home import replacing
 from ..sql.engine import literal, render
 from ..sql.table import Table
 from .bundle import Bundle
+from .coming import time_values
 from .scoring import predicted_columns
 
 
@@ -22,17 +26,31 @@ def write_snapshot(raw: Table, path: Path) -> None:
             Table(raw.db, f"(select * exclude (_sf_row) from {raw})").write_parquet(draft)
 
 
-def write_warehouse(path: Path, labelled: Labelled, bundle: Bundle, rows: TrainingRows) -> None:
+def holdout_table(bundle: Bundle, rows: TrainingRows) -> pa.Table:
+    target, y = bundle.target, rows.holdout.outcome
+    actual = pa.array(target.classes).take(y.astype(int)) if target.classes else y
+    predicted = predicted_columns(target, bundle.holdout_model.predict(rows.holdout))
+    return pa.table({"_sf_row": rows.holdout_numbers, "actual": actual, **predicted})
+
+
+def backtest_table(bundle: Bundle, rows: PanelRows, later: Stretch) -> pa.Table:
+    """A row may be there once for each origin. An absent zero has no `_sf_row`."""
+    cells, (middle, low, high) = later.cells, later.forecasts[bundle.manifest.algorithm]
+    numbers = rows.numbers[cells.period, cells.series]
+    predictions = Predictions(middle[:, None], middle, low=low, high=high)
+    columns = {
+        "_sf_row": pa.array(numbers, mask=numbers < 0),
+        "series": pa.array(bundle.recipe.segment_labels).take(cells.series),
+        "origin": time_values(bundle.recipe, cells.origin - 1),
+        "ahead": cells.distance,
+        "actual": later.actual,
+    }
+    return pa.table(columns | predicted_columns(bundle.target, predictions))
+
+
+def write_warehouse(path: Path, labelled: Labelled, bundle: Bundle, predictions: pa.Table) -> None:
     """A new file takes the old one's place, so a user who has it open never blocks a run."""
     db, recipe, target = labelled.rows.db, bundle.recipe, bundle.target
-    assert rows.holdout.y is not None
-    actual = (
-        pa.array(target.classes).take(rows.holdout.y.astype(int))
-        if target.classes
-        else rows.holdout.y
-    )
-    predicted = predicted_columns(target, bundle.holdout_model.predict(rows.holdout))
-    predictions = pa.table({"_sf_row": rows.holdout_numbers, "actual": actual, **predicted})
     matrix = training_matrix(recipe, labelled.rows)
     tables = {
         "raw": f"from {labelled.raw}",

@@ -19,8 +19,12 @@ def simulate(
     name: Name,
     data: Data,
     settings: Annotated[
-        list[str], Option("--set", metavar="COL=VALUE", help="Set in every row. Repeatable.")
-    ],
+        list[str] | None, Option("--set", metavar="COL=VALUE", help="Set in every row. Repeatable.")
+    ] = None,
+    changes: Annotated[
+        list[str] | None,
+        Option("--change", metavar="COL=-10%", help="Or change each row's own value: -10% or +5."),
+    ] = None,
     version: Version = None,
     sheet: Sheet = None,
     table: Table = None,
@@ -31,9 +35,8 @@ def simulate(
     from ..flows import simulating
 
     source = job_of(data, sheet=sheet, table=table)
-    emit(
-        simulating.simulate(name, source, settings, version, accept_data), as_json, _show_simulation
-    )
+    found = simulating.simulate(name, source, settings or [], version, accept_data, changes or [])
+    emit(found, as_json, _show_simulation)
 
 
 def recommend(

@@ -1,6 +1,7 @@
 """The entry point. A command imports its libraries as it runs, so mistakes answer at once."""
 
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -15,12 +16,19 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for panel, commands in {
+PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Build": (training.demo, training.init, training.check, training.train, improving.improve),
-    "Use": (scoring.score, deciding.simulate, deciding.recommend, deciding.export),
+    "Use": (
+        scoring.score,
+        scoring.forecast,
+        deciding.simulate,
+        deciding.recommend,
+        deciding.export,
+    ),
     "Versions": (versions.status, versions.compare, versions.promote, versions.rollback),
     "Operate": (servers.serve, upkeep.monitor, upkeep.prune, servers.ui),
-}.items():
+}
+for panel, commands in PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
 

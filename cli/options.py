@@ -41,6 +41,17 @@ def _settings(
     name: Annotated[str | None, Option(help="The model's name. Default: the file's stem.")] = None,
     segment_by: Annotated[list[str] | None, _column("Try a model for each of its values.")] = None,
     time: Annotated[str | None, _column("Orders the rows: the newest are the holdout.")] = None,
+    forecast: Annotated[
+        str | None, Option(help="Whether the table is a set of series: auto, on or off.")
+    ] = None,
+    series: Annotated[
+        list[str] | None, _column("Tells one series from another. Repeatable.")
+    ] = None,
+    planned: Annotated[list[str] | None, _column("Is known ahead. Repeatable.")] = None,
+    ahead: Annotated[int | None, Option(help="How many periods to forecast and test.")] = None,
+    absent: Annotated[
+        str | None, Option(help="A period without a row is: zero, or unknown.")
+    ] = None,
     id: Annotated[str | None, _column("Rows that share it stay on one side of the split.")] = None,
     weight: Annotated[str | None, _column("How much each row counts.")] = None,
     exposure: Annotated[str | None, _column("What the outcome is proportional to.")] = None,

@@ -24,6 +24,11 @@ _KEYS = {
     "outcomes": ("The target values that count; other rows are still open.", '["Won", "Lost"]'),
     "segment_by": ("Try a model for each value.", '["region"]'),
     "time": ("Orders the rows: the newest are the holdout.", '"date"'),
+    "forecast": ("With `time`: whether the table is a set of series. auto, on or off.", '"auto"'),
+    "series": ("The columns that tell one series from another.", '["store", "item"]'),
+    "planned": ("The inputs of a forecast that are known ahead. Default: all.", '["price"]'),
+    "ahead": ("How many periods a forecast is tested for and made for.", "8"),
+    "absent": ("What a period without a row means: zero or unknown.", '"unknown"'),
     "horizon": ("How long after `time` an outcome is known (days, for dates).", "7"),
     "id": ("Rows that share it stay on one side of the split.", '"customer"'),
     "ignore": ("Left out. List whatever is not known before the outcome.", '["closed_on"]'),
@@ -59,6 +64,8 @@ def starter_config(config: Config, found: CheckResult) -> str:
     settings = config.model_dump(mode="json", exclude_defaults=True) | {"task": found.task}
     if found.task == "binary":
         settings["positive"] = found.classes[-1]
+    if found.forecast:
+        settings |= {"series": found.forecast.series, "ahead": found.forecast.ahead}
     lines = [f"# Train with: stratafit train --config {config.name}.toml", ""]
     for key, (meaning, example) in _KEYS.items():
         if key in settings:

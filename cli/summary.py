@@ -11,7 +11,9 @@ from ..reports.findings import (
     multiplies,
     newcomers_text,
 )
+from ..reports.forecast_wording import inferred
 from ..spec.results import CheckResult, LeaderboardRow, Segment, TrainResult
+from .forecast_summary import show_forecast
 from .terminal import Share, say, show_alerts, table
 
 SHOWN_SEGMENTS = 12
@@ -38,10 +40,14 @@ def show_check(result: CheckResult) -> None:
 
 def show_training(result: TrainResult) -> None:
     if not result.skipped:
-        _show_data(result, [against_guessing(result), *cautions(result)])
-        _show_quality(result)
-        _show_segments(result)
-        _show_gains(result)
+        if result.forecast:
+            _show_data(result)
+            show_forecast(result)
+        else:
+            _show_data(result, [against_guessing(result), *cautions(result)])
+            _show_quality(result)
+            _show_segments(result)
+            _show_gains(result)
         show_alerts(result.alerts)
         verdict = "promoted" if result.promoted else "not promoted"
         style = "bold green" if result.promoted else "bold yellow"
@@ -63,7 +69,10 @@ def _show_data(result: CheckResult, standing: Sequence[str] = ()) -> None:
     for line in standing:
         say(line)
     say(f"{result.rows_used:,} of {result.rows_read:,} rows have an outcome.")
-    if result.family:
+    if result.forecast:
+        say(inferred(result))
+        say(f"Planned columns: {', '.join(result.planned) or 'none'}")
+    elif result.family:
         say(f"Family: {family_text(result)}")
     for name, why in result.excluded.items():
         say(f"Left out: {name} ({why})")

@@ -8,7 +8,7 @@ from ..spec.errors import InputError, tidy_name
 from ..spec.table import OUTCOME, Alert, Dataset
 from ..sql.engine import Connection, ident
 from ..sql.table import Table
-from .formats.casts import typed_query
+from .formats.casts import is_date_type, typed_query
 from .formats.inference import learn_formats
 from .formats.survey import CELLS, Survey, survey
 from .limits import MAX_OUTCOME
@@ -54,6 +54,10 @@ def ingest(db: Connection, config: Config, stored: Dataset | None = None) -> Ing
         ignored=set(config.ignore) - _needed(config),
         times=(config.time, config.outcome_time),
     )
+    for name in (name for name, format in formats.items() if format.kind == "date"):
+        # As the champion read it, or its rows would not be recognised.
+        was = known.get(name)
+        formats[name].is_days = was.is_days if was and was.kind == "date" else _is_days(raw, name)
     target, formats[config.target], unlabelled = learn_target(
         cells, config, formats[config.target], was_target, known.get(config.target)
     )
@@ -88,6 +92,14 @@ def ingest(db: Connection, config: Config, stored: Dataset | None = None) -> Ing
     return Ingested(config, dataset, raw, typed)
 
 
+def _is_days(raw: Table, name: str) -> bool:
+    sql_type = raw.types[name]
+    if sql_type != "VARCHAR" and not is_date_type(sql_type):
+        return True
+    found = raw.run("reading/times_of_day", column=ident(name), is_text=sql_type == "VARCHAR")
+    return bool(found.fetchall()[0][0])
+
+
 def _too_large(typed: Table, dataset: Dataset) -> list[Alert]:
     """A stray 1e300 is no more an outcome than inf is."""
     name = dataset.target.column
@@ -101,7 +113,8 @@ def _too_large(typed: Table, dataset: Dataset) -> list[Alert]:
 
 def _needed(config: Config) -> set[str]:
     single = (config.target, config.time, config.weight, config.exposure, config.outcome_time)
-    return {*filter(None, single), *config.segment_by, *config.keep, *config.levers}
+    forecast = (*config.series, *config.planned)
+    return {*filter(None, single), *config.segment_by, *config.keep, *config.levers, *forecast}
 
 
 def _settings(config: Config) -> dict[str, ColumnSettings]:

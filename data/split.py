@@ -7,6 +7,7 @@ import duckdb
 import pyarrow as pa
 from pydantic import BaseModel
 
+from ..models.forecasting.calendar import Calendar
 from ..spec.config import Config, Kind
 from ..spec.errors import InputError
 from ..spec.table import Alert, Dataset
@@ -34,6 +35,15 @@ class Split(BaseModel):
 
 
 @dataclass(frozen=True)
+class Layout:
+    """Of a table that is forecast."""
+
+    columns: list[str]  # that tell one series from another; none where there is one only
+    calendar: Calendar
+    rows: Table  # the labelled rows that have a time, with `_sf_period`
+
+
+@dataclass(frozen=True)
 class Labelled(Ingested):
     derived: Table  # `typed`, with the user's expressions
     rows: Table  # those with an outcome, and their side: sql/split/labelled.sql
@@ -44,6 +54,12 @@ class Labelled(Ingested):
     excluded: dict[str, str] = field(default_factory=dict)  # the columns kept from the models
     arrival: str | None = None  # `split.arrival`, once a retrain has seen rows come along it
     revisions: pa.Table | None = None  # those that `rows` are subject to: data/revisions.py
+    layout: Layout | None = None
+
+    @property
+    def series(self) -> Layout:
+        assert self.layout, "these rows are no series"
+        return self.layout
 
 
 def split_rows(

@@ -15,7 +15,7 @@ from ..sql.table import Table
 from .inputs import input_format
 from .matrix import matrix_columns, to_rows
 from .recipe import Recipe
-from .sources import columns, combinations, entities, history, outcome
+from .sources import columns, combinations, entities, history, outcome, series
 
 
 class FeatureSource(NamedTuple):
@@ -57,6 +57,10 @@ def learn_recipe(labelled: Labelled, sources: Sequence[FeatureSource] = SOURCES)
     return recipe
 
 
+def learn_forecast_recipe(labelled: Labelled) -> Recipe:
+    return learn_recipe(labelled, [FeatureSource(series.learn, columns.sql)])
+
+
 def matrix_sql(recipe: Recipe, typed: str, reader: str = history.SERVED_READER) -> str:
     """The relation `typed` with the matrix: `_sf_x0`..., `_sf_segment` and `_sf_time`."""
     return _through(SOURCES, recipe, with_expressions(typed, recipe.expressions), reader)
@@ -81,7 +85,7 @@ def encode(db: Connection, recipe: Recipe, typed: pa.Table, holdout: bool = Fals
     inputs = inputs.append_column("_sf_place", pa.arange(0, len(inputs)))
     matrix = scoring_matrix(recipe, Table.of_arrow(db, "_sf_inputs", inputs), holdout)
     query = f"select {', '.join([*matrix_columns(recipe), *outcome])} from {matrix}"
-    order = " order by _sf_place" * bool(recipe.lookups)  # a join loses the order
+    order = " order by _sf_place" * bool(recipe.histories)  # a join loses the order
     return to_rows(recipe, db.sql(query + order).to_arrow_table())
 
 
@@ -93,7 +97,7 @@ def _through(sources: Sequence[FeatureSource], recipe: Recipe, relation: str, re
 
 def _with_lookups(db: Connection, recipe: Recipe, relation: str) -> Table:
     """The lookups come with the relation, so that two recipes can be in use at once."""
-    if not recipe.lookups:
+    if not recipe.histories:
         return Table(db, relation)
     lookups = ", ".join(
         f"_sf_{name} as (from {Table.of_arrow(db, f'_sf_lookup_{id(rows)}', rows)})"

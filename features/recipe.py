@@ -7,8 +7,10 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from ..data.expressions import Expression
+from ..models.forecasting.calendar import Calendar
 from ..spec.config import FamilyName, Kind
 from ..spec.features import Feature, Part
+from ..spec.results import Forecast
 from ..spec.table import ColumnFormat
 
 SEGMENT_SEPARATOR = "\x1f"
@@ -38,10 +40,41 @@ class HistoryFeature(BaseModel):
     statistic: str
 
 
+class PlannedInput(BaseModel):
+    """A number that a forecast reads from a planned feature: its value, or else a flag."""
+
+    feature: int
+    is_log: bool = False
+    low: float = 0  # of the values or their logs
+    span: float = 1
+    level: int | None = None
+    takes_blank: bool = False  # a blank is none of the levels, and not unknown
+    marks_blank: bool = False
+
+
+class SeriesRecipe(BaseModel):
+    """Of a forecast. Its series are the recipe's segments."""
+
+    calendar: Calendar
+    ahead: int
+    multiplies: bool
+    planned: list[str]  # the first of the recipe's features; series columns follow
+    inputs: list[PlannedInput]
+    groups: list[str]  # other columns that say which series are alike
+
+    @property
+    def needed(self) -> list[int]:
+        """The planned features in which a blank is unknown."""
+        return sorted({one.feature for one in self.inputs if not one.takes_blank})
+
+
 class Recipe(BaseModel):
     inputs: dict[str, ColumnFormat] = {}  # the columns that a row to score must have
     expressions: dict[str, Expression] = {}
     histories: list[HistoryFeature] = []
+    # With a time: one origin, and the time between two. A tested row sees up to the one before it.
+    origins: tuple[float, float] | None = None
+    known_until: float | None = None  # the time of the newest row of the histories
     features: list[Derived] = []  # the combinations come last
     segment_by: dict[str, Kind] = {}
     segments: list[str] = []
@@ -55,14 +88,16 @@ class Recipe(BaseModel):
     entity: dict[str, Kind] = {}  # the column whose new values get a model of their own
     # Of the numbers with a few outliers, whose range therefore says too little.
     fences: dict[str, tuple[float, float]] = {}
+    forecast: SeriesRecipe | None = None
     # The Arrow tables that the SQL joins as `_sf_<name>`. Each is stored as a file of its own.
     lookups: dict[str, Any] = Field(default_factory=dict, exclude=True)
 
     @property
     def lookup_names(self) -> list[str]:
-        return [f"history_{index}" for index in range(len(self.histories))] + ["entities"] * bool(
-            self.entity
-        )
+        if self.forecast:
+            return ["series", "plan"]
+        histories = [f"history_{index}" for index in range(len(self.histories))]
+        return histories + ["entities"] * bool(self.entity)
 
     @property
     def columns(self) -> set[str]:
@@ -70,6 +105,18 @@ class Recipe(BaseModel):
         names = {self.time, self.exposure, *(feature.column for feature in self.features)}
         grouped = (self.segment_by, self.entity, *(history.by for history in self.histories))
         return {name for name in names if name}.union(*grouped)
+
+    @property
+    def forecast_summary(self) -> Forecast | None:
+        if not self.forecast:
+            return None
+        period, ahead = self.forecast.calendar.name, self.forecast.ahead
+        return Forecast(series=list(self.segment_by), period=period, ahead=ahead)
+
+    @property
+    def series(self) -> SeriesRecipe:
+        assert self.forecast, "this is no forecast"
+        return self.forecast
 
     @property
     def segment_labels(self) -> list[str]:

@@ -6,6 +6,7 @@ from ..spec.results import CheckResult
 from ..sql.engine import connect
 from ..tasks.features import derive_features
 from ..tasks.ingest import find_champion, ingest, split
+from ..tasks.series import load_series, validate_series
 from ..tasks.validate import find_suspects, validate, validate_features, validate_source
 
 
@@ -14,7 +15,11 @@ def check(config: Config, accept_data: bool = False, against_champion: bool = Tr
         champion = find_champion(config.name) if against_champion else None
         ingested = ingest(db, config, champion)
         validation = validate_source(ingested).passed()
+        labelled = split(ingested, champion)
+        if labelled.layout:
+            series = load_series(validate_series(labelled, champion, accept_data, validation))
+            return series.features.findings(series.validation)
         suspects = find_suspects(config.name) if champion else None
-        checked = validate(split(ingested, champion), champion, accept_data, validation, suspects)
+        checked = validate(labelled, champion, accept_data, validation, suspects)
         features = derive_features(checked)
         return features.findings(validate_features(checked, features.recipe))

@@ -8,10 +8,16 @@ from ..bundle.bundle import Bundle
 from ..data.ingest import ingest
 from ..data.maturity.young_rows import without_young_rows
 from ..data.revisions import revised
-from ..data.split import split_rows
+from ..data.series import find_layout
+from ..data.split import Labelled, split_rows
 from ..features.encoder import training_matrix
+from ..features.panel import load_panel
 from ..features.training_rows import load_rows
 from ..gate.champion import ChampionOnNewData
+from ..gate.forecast import same_series
+from ..gate.forecast_duel import OtherVersion
+from ..models.forecasting.backtest import later_stretch
+from ..models.forecasting.evaluation import loss_for
 from ..models.metrics.paired import losses_on
 from ..registry.catalog import existing_catalog
 from ..registry.stored import load_bundle
@@ -50,12 +56,32 @@ def candidate_config(name: str, version: str | None, algorithm: str) -> Config:
     return config
 
 
+def _at_same_origins(older: Bundle, newer: Bundle, labelled: Labelled) -> Duel:
+    comparison = None
+    if newer.recipe.forecast and (same_series(newer, older) or not older.recipe.forecast):
+        layout = find_layout(labelled, list(newer.recipe.segment_by), must_show=False)
+        labelled, served = replace(labelled, layout=layout), newer.forecast.planned
+        rows = load_panel(newer.recipe, labelled).until(served.panel.periods)
+        later = later_stretch(served, labelled.config.seed)
+        other = OtherVersion(older, labelled, rows)
+        comparison = other.duel(later, served.algorithm, loss_for(labelled.config))
+    if not comparison:
+        raise InputError(
+            f"Versions {older.version} and {newer.version} cannot be compared: they differ in "
+            "their kind, their series or their columns."
+        )
+    refitted = bool(older.recipe.forecast)
+    return Duel(older=older.version, newer=newer.version, comparison=comparison, refitted=refitted)
+
+
 def compare(name: str, first: str, second: str) -> Duel:
     bundles = (load_bundle(Home(), name, wanted) for wanted in (first, second))
     older, newer = sorted(bundles, key=lambda bundle: bundle.version or 0)
     with Home().workspace() as folder, connect(folder) as db:
         ingested = ingest(db, repeating(newer), newer.manifest.dataset)
         labelled = split_rows(ingested, newer.manifest.split, older.seen)
+        if older.recipe.forecast or newer.recipe.forecast:
+            return _at_same_origins(older, newer, labelled)
         if newer.manifest.dataset.rows_young:
             labelled = without_young_rows(labelled, older.seen)
         labelled = revised(replace(labelled, arrival=newer.recipe.arrival), newer.revisions)

@@ -12,10 +12,12 @@ from ..spec.results import TrainResult
 from ..sql.engine import connect
 from ..tasks.conclude import attempted
 from ..tasks.features import derive_features
+from ..tasks.forecast import judge_forecast, train_forecast
 from ..tasks.ingest import find_champion, ingest, split
 from ..tasks.judge import judge, unchanged_result
-from ..tasks.register import log_version, publish_tables, register, report, start_run
+from ..tasks.register import Trained, log_version, publish_tables, register, report, start_run
 from ..tasks.release import release
+from ..tasks.series import load_series, validate_series
 from ..tasks.step import timing
 from ..tasks.train import train
 from ..tasks.validate import (
@@ -59,21 +61,32 @@ def _steps(
         run = start_run(attempt, ingested)
         try:
             validation.passed()
-            labelled, suspects = split(ingested, champion), find_suspects(config.name)
-            checked = validate(labelled, champion, accept_data, validation, suspects)
-            validation = checked.validation
-            features = derive_features(checked)
-            validation = validate_features(checked, features.recipe)
+            labelled, series = split(ingested, champion), None
+            if labelled.layout:
+                series = load_series(validate_series(labelled, champion, accept_data, validation))
+                validation = series.validation
+            else:
+                suspects = find_suspects(config.name)
+                checked = validate(labelled, champion, accept_data, validation, suspects)
+                validation = checked.validation
+                features = derive_features(checked)
+                validation = validate_features(checked, features.recipe)
         except BaseException as error:
             log_checks(run, validation.stopped_by(error))
             if champion and isinstance(error, SuspectRows):
                 keep_suspects(run, champion, error.suspects)
             raise
         log_checks(run, validation)
-        if champion and checked.review.suspects:
-            keep_suspects(run, champion, checked.review.suspects)
-        challenger = train(features, folder)
-        result = register(run, challenger, validation, judge(challenger, champion, accept_data))
+        challenger: Trained
+        if series:
+            challenger = train_forecast(series, folder)
+            verdict = judge_forecast(challenger, champion, accept_data)
+        else:
+            if champion and checked.review.suspects:
+                keep_suspects(run, champion, checked.review.suspects)
+            challenger = train(features, folder)
+            verdict = judge(challenger, champion, accept_data)
+        result = register(run, challenger, validation, verdict)
         log_version(run, challenger, result)
         publish_tables(run, challenger, result)
         report(run, challenger, result)

@@ -9,10 +9,10 @@ from typing import Any
 from prefect import Flow, runtime
 
 from ..runtime.schedules import job_of
-from ..spec.config import Config, Job
+from ..spec.config import Config
 from ..spec.config_file import load_config
 from ..spec.home import Home
-from ..tasks.jobs import Summary, monitor_batch, score_batch
+from ..tasks.jobs import Summary, forecast_batch, monitor_batch, score_batch
 from ..tasks.notify import notify, notifying_failure
 from . import retraining
 from .recovering import recover
@@ -71,12 +71,18 @@ def score(config: str, accept_data: bool = False) -> Summary:
 
 
 @_deployable
+def forecast(config: str, accept_data: bool = False) -> Summary:
+    """Writes the champion's forecast of the coming periods, as [schedule.forecast] says."""
+    return _run_job("forecast", config, lambda name, job: forecast_batch(name, job, accept_data))
+
+
+@_deployable
 def monitor(config: str) -> Summary:
     """Measures drift and accuracy on the data of [schedule.monitor]."""
     return _run_job("monitor", config, monitor_batch)
 
 
-FLOWS = {flow.name: flow for flow in (retrain, score, monitor)}
+FLOWS = {flow.name: flow for flow in (retrain, score, forecast, monitor)}
 
 
 def _settings(flow: str, config: Any, **options: Any) -> Config:
@@ -85,7 +91,7 @@ def _settings(flow: str, config: Any, **options: Any) -> Config:
         return load_config(config, **options)
 
 
-def _run_job(flow: str, config: str, work: Callable[[str, Job], tuple[str, Summary]]) -> Summary:
+def _run_job(flow: str, config: str, work: Callable[[str, Any], tuple[str, Summary]]) -> Summary:
     """`work` gives the event's name and the summary."""
     settings = _settings(flow, config)
     name = settings.name

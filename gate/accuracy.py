@@ -83,13 +83,13 @@ def measure_accuracy(batch: Batch, bundle: Bundle, tested: list[Segment]) -> Acc
 
 def _standing(bundle: Bundle, rows: Rows, record: Record | None) -> Standing:
     assert rows.y is not None
-    predictions, loss = bundle.served.predict(rows), bundle.manifest.record.loss
+    predictions, loss = bundle.predictor.predict(rows), bundle.manifest.record.loss
     return Standing(
         rows=len(rows),
         error=as_figure(loss, losses_on(loss, rows, predictions).mean()),
         record=as_figure(loss, record.mean) if record else None,
         jump=error_jump(record, rows, predictions) if record else None,
-        metrics=measure(predictions, rows.y, bundle.served.family).metrics,
+        metrics=measure(predictions, rows.y, bundle.predictor.family).metrics,
     )
 
 

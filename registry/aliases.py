@@ -65,7 +65,7 @@ def _move(
     name, now = catalog.name, datetime.now(UTC)
     move = Move(action=action, version=number, previous=previous, who=who, when=now, why=why[:2000])
     # Only a version that opens may go live.
-    open_version(home, name, catalog.version(number)).served  # noqa: B018
+    open_version(home, name, catalog.version(number)).predictor  # noqa: B018
     with reaching(home):
         client = tracking_client(home)
         client.set_registered_model_alias(name, CHAMPION, str(number))

@@ -38,7 +38,9 @@ def write_images(folder: Path, charts: Charts) -> None:
         "algorithms": _algorithms,
         "importance": _importance,
     }
-    if charts["classes"]:
+    if "groupings" in charts:
+        drawings = {"forecast": _forecast, "error_by_distance": _by_distance}
+    elif charts["classes"]:
         drawings |= {"confusion": _confusion, "roc": _roc}
     else:
         drawings |= {"predicted_against_actual": _fit, "residuals": _residuals}
@@ -49,6 +51,27 @@ def write_images(folder: Path, charts: Charts) -> None:
             figure = Figure(figsize=(7, 4.2), dpi=100)
             draw(figure.add_axes((0.27, 0.15, 0.66, 0.73)), charts)
             figure.savefig(folder / f"{name}.png", pil_kwargs={"compress_level": 1})
+
+
+def _forecast(axes: "Axes", charts: Charts) -> None:
+    line, known = charts["groupings"][0]["lines"][0], charts["known"]
+    axes.plot(line["past"], color=MUTED)
+    for origin, values in zip(charts["origins"], line["tested"], strict=True):
+        axes.plot(origin + np.arange(len(values)), values, color=WARM, linewidth=1)
+    axes.plot(known + np.arange(len(line["forecast"])), line["forecast"], ".-", color=MAIN)
+    ticks = np.linspace(0, len(charts["times"]) - 1, 4).astype(int)
+    axes.set_xticks(ticks, [charts["times"][tick] for tick in ticks])
+    axes.set(title="Past, backtests and forecast", ylabel=f"Total {_short(charts['target'])}")
+
+
+def _by_distance(axes: "Axes", charts: Charts) -> None:
+    for key, label, colour in (("own", "Served", MAIN), ("rule", "Rule of thumb", MUTED)):
+        values = 100 * np.array(charts["distance"][key], float)
+        axes.plot(np.arange(len(values)) + 1, values, ".-", color=colour, label=label)
+    axes.legend(frameon=False)
+    axes.set(
+        title="WAPE by distance", xlabel=f"{charts['period']} ahead", ylabel="%", ylim=(0, None)
+    )
 
 
 def _algorithms(axes: "Axes", charts: Charts) -> None:

@@ -41,10 +41,10 @@ templates.globals.update(
 )
 
 
-def render_page(charts: dict[str, Any], **values: Any) -> str:
+def render_page(charts: dict[str, Any], template: str = "report.html", **values: Any) -> str:
     """The templates read `values` and `charts`, and the scripts read `charts`."""
     data = to_json(charts, inf_nan_mode="null", fallback=lambda array: array.tolist())
-    return templates.get_template("report.html").render(
+    return templates.get_template(template).render(
         values, charts=charts, packed_data=_packed(data), packed_library=_packed(_plotly())
     )
 

@@ -8,7 +8,7 @@ from ..models import algorithms
 
 UNDEFINED = "\N{EN DASH}"
 MINUS = "\N{MINUS SIGN}"
-LOWER_IS_BETTER = ("rmse", "mae", "mse", "rmsle", "deviance", "log_loss")
+LOWER_IS_BETTER = ("rmse", "mae", "mse", "rmsle", "rmsse", "wape", "deviance", "log_loss")
 
 
 class Wording(NamedTuple):
@@ -24,6 +24,8 @@ METRICS = {
     "mse": Wording("MSE", "The average squared miss. Lower is better."),
     "rmsle": Wording("RMSLE", "The typical miss relative to the outcome's size. Lower is better."),
     "deviance": Wording("Deviance", "The average misfit, on the family's scale. Lower is better."),
+    "wape": Wording("WAPE", "All misses together, as a share of all outcomes. Lower is better."),
+    "rmsse": Wording("RMSSE", "Each series' typical miss, over its usual step. Lower is better."),
     "bias": Wording("Bias", "How far the predicted total is above the true one. 0 is best.", False),
     "coverage": Wording("Coverage", "The share of outcomes inside the 90% interval.", False),
     "auc": Wording("AUC", "How well rows are ranked. 0.5 is a coin toss, and 1 is perfect."),
@@ -47,7 +49,13 @@ METRICS = {
 }
 
 ALGORITHMS = {name: traits.label for name, traits in algorithms.ALGORITHMS.items()}
-ALGORITHMS["baseline"] = "Guessing"
+ALGORITHMS |= {
+    "baseline": "Guessing",
+    "last_value": "The last value",
+    "recent_mean": "The recent mean",
+    "same_season": "The same season before",
+    "long_season": "The same time a longer season before",
+}
 
 
 def metrics_in(figures: Mapping[str, float | None], first: str) -> list[str]:
@@ -65,6 +73,8 @@ def number(value: float | None) -> str:
 
 
 def metric_text(metric: str, value: float | None) -> str:
+    if metric == "wape":
+        return percent(value)
     return percent(value, "+") if metric == "bias" else number(value)
 
 

@@ -11,6 +11,8 @@ from ..spec.config import Config, Job
 from ..spec.config_file import load_config
 from ..spec.errors import InputError, nearest
 
+NEEDED = {"score": ("data", "output"), "forecast": ("output",), "monitor": ("data",)}  # settings
+
 
 @dataclass(frozen=True)
 class Planned:
@@ -30,7 +32,7 @@ def plan(files: Iterable[Path]) -> list[Planned]:
             raise InputError(f"{served[config.name]} and {file} both name a model {config.name!r}.")
         schedule = config.schedule
         crons = {"retrain": schedule.cron}
-        crons |= {k: job_of(config, k).cron for k in ("score", "monitor") if getattr(schedule, k)}
+        crons |= {flow: job_of(config, flow).cron for flow in NEEDED if getattr(schedule, flow)}
         for flow, cron in crons.items():
             planned.append(Planned(flow, config.name, file, cron, schedule.timezone))
             _check_times(planned[-1])
@@ -38,9 +40,9 @@ def plan(files: Iterable[Path]) -> list[Planned]:
 
 
 def job_of(config: Config, flow: str) -> Job:
-    """The section [schedule.score] or [schedule.monitor], with what it cannot do without."""
+    """A section such as [schedule.score], with what it cannot do without."""
     job: Job = getattr(config.schedule, flow) or Job()
-    needed = ["data", "output"] if flow == "score" else ["data"]
+    needed = [*NEEDED[flow]]
     if job.output:
         check_destination(job.output, None, job.output_table)
         needed += ["output_table"] * is_url(job.output)

@@ -21,7 +21,7 @@ Metric = Literal[
     "f1", "f1_macro", "f1_weighted", "auc", "log_loss", "accuracy", "mcc",
 ]  # fmt: skip
 Loss = Literal[
-    "rmse", "mae", "rmsle", "log_loss",
+    "rmse", "mae", "rmsle", "rmsse", "log_loss",
     "root_poisson_deviance", "root_gamma_deviance", "root_tweedie_deviance",
 ]  # fmt: skip
 NUMBER_METRICS = ("r2", "rmse", "mse", "mae", "rmsle", "deviance")
@@ -36,6 +36,10 @@ def _as_text(value: Any) -> Any:
     if isinstance(value, bool):
         return str(value).lower()
     return str(value) if isinstance(value, int | float | Path) else value
+
+
+def _as_switch(value: Any) -> Any:
+    return ("on" if value else "off") if isinstance(value, bool) else value
 
 
 def without_password(location: str) -> str:
@@ -145,11 +149,18 @@ class Job(Source):
     retrain_on_drift: bool = False
 
 
+class ForecastJob(Job):
+    """Its `data` is the plan, if there is one."""
+
+    ahead: int | None = Field(None, ge=1)
+
+
 class Schedule(Section):
     cron: str | None = None  # of the retrain
     timezone: str = "UTC"
     score: Job | None = None
     monitor: Job | None = None
+    forecast: ForecastJob | None = None
 
 
 class Config(Source):
@@ -167,6 +178,12 @@ class Config(Source):
     keep: Texts = []
     levers: Texts = []
     sensitive: Texts = []
+
+    forecast: Annotated[Literal["auto", "on", "off"], BeforeValidator(_as_switch)] = "auto"
+    series: Texts = []  # the columns that tell one history from another
+    planned: Texts = []  # the inputs of a forecast that are known ahead
+    ahead: int | None = Field(None, ge=1)  # periods
+    absent: Literal["zero", "unknown"] | None = None  # what a period without a row means
 
     expressions: dict[str, str] = {}
     combinations: list[Texts] = []
@@ -210,6 +227,8 @@ class Config(Source):
             raise ValueError("each of `combinations` names two or three different columns")
         if (self.outcome_time or self.horizon) and not self.time:
             raise ValueError("`outcome_time` and `horizon` need `time`")
+        if not self.time and (self.forecast == "on" or self.series or self.planned or self.ahead):
+            raise ValueError("a forecast, `series`, `planned` and `ahead` need `time`")
         if self.exposure and self.family == "normal":
             raise ValueError("`exposure` needs the family poisson, gamma, tweedie or auto")
         if self.segment_models == "own" and not self.segment_by:
@@ -230,7 +249,7 @@ class Config(Source):
         for key in ("target", "time", "id", "weight", "exposure", "outcome_time"):
             if (name := getattr(self, key)) is not None:
                 found[key] = find([name], key)[0]
-        for key in ("segment_by", "ignore", "keep", "levers", "sensitive"):
+        for key in ("segment_by", "series", "planned", "ignore", "keep", "levers", "sensitive"):
             found[key] = find(getattr(self, key), key)
         found["columns"] = {find([k], "configured")[0]: v for k, v in self.columns.items()}
         found["combinations"] = [find(parts, "combination") for parts in self.combinations]
@@ -245,6 +264,8 @@ class Config(Source):
     def _check_roles(self) -> None:
         inputs: dict[str, Sequence[str | None]] = {
             "segment_by": self.segment_by,
+            "series": self.series,
+            "planned": self.planned,
             "time": [self.time],
             "exposure": [self.exposure],
             "levers": self.levers,
@@ -254,9 +275,11 @@ class Config(Source):
         for key, names in {**inputs, "id": [self.id], "weight": [self.weight]}.items():
             if self.target in names:
                 raise InputError(f"{self.target!r} is the target, so it cannot be in `{key}`.")
-        for key in ("segment_by", "levers", "combinations", "exposure"):
+        for key in ("segment_by", "series", "planned", "levers", "combinations", "exposure"):
             for name in set(inputs[key]) & set(self.ignore):
                 raise InputError(f"{name!r} is in both `ignore` and `{key}`. Choose one.")
+        for name in set(self.series) & {self.time, *self.planned}:
+            raise InputError(f"{name!r} is in `series`, so it cannot be the time or planned.")
 
     def recipe_digest(self) -> str:
         """Equal for two configurations that would build the same model from the same data."""

@@ -60,6 +60,37 @@ class Newcomers(Figures):
     holdout_share: float  # of the holdout's rows that are such
 
 
+class Comparison(BaseModel):
+    """Two models on the same rows. `change` is by what share the challenger's loss is higher."""
+
+    loss: Loss
+    rows: int
+    champion: float
+    challenger: float
+    change: float
+    low: float  # the 95% interval of `change`
+    high: float
+
+
+class Forecast(BaseModel):
+    series: list[str]  # the columns
+    period: str
+    ahead: int
+
+
+class Backtest(BaseModel):
+    """Of a forecast. Its holdout is what came after the later origins."""
+
+    last_period: str  # that the served forecast knows
+    series: int
+    origins: list[str]  # each is the last period that was known
+    rule: str  # the best rule of thumb there, which is the baseline
+    against_rule: Comparison
+    by_distance: list[Figures]  # from one period ahead on
+    rule_by_distance: list[Figures]
+    unplanned: Figures | None = None  # of a forecast without the planned columns
+
+
 class Evaluation(Figures):
     """How good the holdout model is. Its own figures are on the holdout."""
 
@@ -75,6 +106,7 @@ class Evaluation(Figures):
     segments: list[Segment] = []
     combination_gains: list[CombinationGain] = []
     newcomers: Newcomers | None = None  # where their figures differ from the holdout's
+    backtest: Backtest | None = None
 
 
 class Record(BaseModel):
@@ -87,18 +119,6 @@ class Record(BaseModel):
     baseline: float
     worst: float | None = None  # the mean in the worst quarter of a holdout by time
     reached: float | None = None  # a time among its newest rows; a stray late date does not move it
-
-
-class Comparison(BaseModel):
-    """Two models on the same rows. `change` is by what share the challenger's loss is higher."""
-
-    loss: Loss
-    rows: int
-    champion: float
-    challenger: float
-    change: float
-    low: float  # the 95% interval of `change`
-    high: float
 
 
 class Change(BaseModel):
@@ -161,6 +181,8 @@ class CheckResult(BaseModel):
     alerts: list[Alert]
     strengths: dict[str, float]  # each column's own out-of-fold R² or AUC, strongest first
     combinations: list[list[str]]
+    forecast: Forecast | None = None
+    planned: list[str] = []
 
 
 class TrainResult(CheckResult, Evaluation):

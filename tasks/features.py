@@ -39,6 +39,8 @@ class Features:
             alerts=validation.alerts,
             strengths=self.screening.strengths,
             combinations=self.recipe.combinations,
+            forecast=self.recipe.forecast_summary,
+            planned=self.recipe.forecast.planned if self.recipe.forecast else [],
         )
 
 

@@ -4,6 +4,7 @@ from ..bundle.bundle import Bundle
 from ..data import ingest as reading
 from ..data.ingest import Ingested
 from ..data.maturity.young_rows import without_young_rows
+from ..data.series import with_layout
 from ..data.split import Labelled, split_rows
 from ..registry.catalog import read_catalog
 from ..registry.stored import open_version
@@ -27,7 +28,9 @@ def ingest(db: Connection, config: Config, champion: Bundle | None) -> Ingested:
 @step("Setting the holdout aside")
 def split(ingested: Ingested, champion: Bundle | None) -> Labelled:
     stored, seen = (champion.manifest.split, champion.seen) if champion else (None, None)
-    return without_young_rows(split_rows(ingested, stored, seen), seen)
+    columns = list(champion.recipe.segment_by) if champion and champion.recipe.forecast else None
+    labelled = with_layout(split_rows(ingested, stored, seen), columns, bool(champion))
+    return labelled if labelled.layout else without_young_rows(labelled, seen)
 
 
 def rolled_back(name: str) -> list[Bundle]:

@@ -1,4 +1,4 @@
-"""The work of the scheduled scoring and monitoring. Each gives its event's name and a summary."""
+"""The work of the scheduled jobs. Each gives its event's name and a summary."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -6,13 +6,15 @@ from typing import Any
 import pyarrow as pa
 from prefect.deployments import run_deployment
 
+from ..bundle.bundle import Bundle
 from ..bundle.scoring import beside_input, score_typed
+from ..data.batch import Batch
 from ..data.output import for_destination, write_rows
 from ..data.sources.locations import is_url
-from ..spec.config import Job
+from ..spec.config import ForecastJob, Job
 from . import receipts
 from .monitor import inspect_batch, opened_with_outcomes
-from .score import opened
+from .score import coming, opened
 from .step import step
 
 Summary = dict[str, Any]
@@ -21,24 +23,34 @@ _UNCHANGED = "Skipped: the data, the job and the champion are those of an earlie
 
 @step("Scoring")
 def score_batch(name: str, job: Job, accept_data: bool) -> tuple[str, Summary]:
-    output, table = job.output or "", job.output_table
     with opened(name, None, job, accept_data) as (bundle, batch):
-        summary = {"version": bundle.version, "rows": batch.rows, "output": table or output}
-        receipt = receipts.receipt_for(batch.raw, bundle, job)
-        if receipts.is_delivered(receipt, output, table):
-            return "skipped", summary | {"reason": _UNCHANGED}
-        added = score_typed(batch.typed, bundle, job.explain)
-        if is_url(output):
-            # All the rows get one time, noted first, by which a later run finds them.
-            now = datetime.now(UTC).replace(microsecond=0)
-            receipts.sign(receipt, now.isoformat())
-            rows = (a.append_column("scored_at", pa.repeat(now, a.num_rows)) for a in added)
-            write_rows(beside_input(batch, rows), output, job, table)
-        else:
-            rows = (for_destination(a, output) for a in added)
-            write_rows(beside_input(batch, rows), output, job)
-            receipts.sign(receipt, receipts.file_stamp(output))
-    reason = f"Scored {batch.rows:,} rows with version {bundle.version}."
+        return _delivered(bundle, batch, job, "Scored")
+
+
+@step("Forecasting")
+def forecast_batch(name: str, job: ForecastJob, accept_data: bool) -> tuple[str, Summary]:
+    with coming(name, None, job, accept_data) as (bundle, rows):
+        return _delivered(bundle, rows.batch, job, "Forecast")
+
+
+def _delivered(bundle: Bundle, batch: Batch, job: Job, verb: str) -> tuple[str, Summary]:
+    output, table, source = job.output or "", job.output_table, job if job.data else None
+    summary = {"version": bundle.version, "rows": batch.rows, "output": table or output}
+    receipt = receipts.receipt_for(batch.raw, bundle, job)
+    if receipts.is_delivered(receipt, output, table):
+        return "skipped", summary | {"reason": _UNCHANGED}
+    added = score_typed(batch.typed, bundle, job.explain)
+    if is_url(output):
+        # All the rows get one time, noted first, by which a later run finds them.
+        now = datetime.now(UTC).replace(microsecond=0)
+        receipts.sign(receipt, now.isoformat())
+        rows = (a.append_column("scored_at", pa.repeat(now, a.num_rows)) for a in added)
+        write_rows(beside_input(batch, rows), output, source, table)
+    else:
+        rows = (for_destination(a, output) for a in added)
+        write_rows(beside_input(batch, rows), output, source)
+        receipts.sign(receipt, receipts.file_stamp(output))
+    reason = f"{verb} {batch.rows:,} rows with version {bundle.version}."
     return "done", summary | {"reason": reason}
 
 

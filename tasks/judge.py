@@ -6,6 +6,7 @@ from functools import partial
 from ..bundle.bundle import Bundle
 from ..data.ingest import Ingested
 from ..gate.champion import ChampionOnNewData
+from ..gate.forecast import over_forecast
 from ..gate.holds import find_hold
 from ..gate.verdict import Evidence, decide, wins_clearly
 from ..registry.catalog import read_catalog
@@ -48,6 +49,8 @@ def judge(challenger: Challenger, champion: Bundle | None, accept_data: bool) ->
     evidence = Evidence(baseline, challenger.evaluation, labels, None)
     if not champion:
         return decide(evidence)
+    if champion.recipe.forecast:
+        return over_forecast(decide(evidence), champion, accept_data)
     labelled, paired = challenger.features.labelled, baseline.paired
     duel = partial(
         ChampionOnNewData(champion, labelled).duel, paired.loss, challenger.rows, paired.after

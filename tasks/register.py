@@ -6,22 +6,25 @@ import numpy as np
 import tomlkit
 
 from ..advice.improve.kept import kept_remedies, remedies_in_use
-from ..bundle.warehouse import write_snapshot, write_warehouse
+from ..bundle.warehouse import backtest_table, holdout_table, write_snapshot, write_warehouse
 from ..data.ingest import Ingested
 from ..expectations.checks import Validation
 from ..features.encoder import matrix_sql
-from ..gate.quality import quality_alerts
 from ..registry import packaging, runs
 from ..registry.attempts import Attempt
 from ..registry.store import reaching
 from ..registry.stored import load_bundle
+from ..reports.forecast import write_forecast_report
 from ..reports.images import write_images
 from ..reports.report import write_report
 from ..spec.results import TrainResult, Verdict
+from .forecast import ForecastChallenger
 from .step import step
 from .train import Challenger
 
 REPRODUCED_ROWS = 500
+
+Trained = Challenger | ForecastChallenger
 
 
 @step("Starting the MLflow run")
@@ -31,13 +34,13 @@ def start_run(attempt: Attempt, ingested: Ingested) -> runs.Run:
 
 @step("Registering the version")
 def register(
-    run: runs.Run, challenger: Challenger, validation: Validation, verdict: Verdict
+    run: runs.Run, challenger: Trained, validation: Validation, verdict: Verdict
 ) -> TrainResult:
     """The result as it stands until the version is released."""
     home, bundle, evaluation = run.home, challenger.bundle, challenger.evaluation
     labelled, sample = challenger.features.labelled, challenger.holdout.slice(0, REPRODUCED_ROWS)
     config, fingerprint, db = labelled.config, labelled.dataset.fingerprint, labelled.rows.db
-    predictions = bundle.served.predict(bundle.encode(db, sample))
+    predictions = bundle.predictor.predict(bundle.encode(db, sample))
     reason = f"Its run has not released it. {verdict.reason}"
     tags = {
         "algorithm": evaluation.algorithm,
@@ -52,11 +55,11 @@ def register(
         write_snapshot(labelled.raw, home.snapshot(fingerprint))
         version = packaging.register(home, run.id, bundle, sample, predictions, tags)
         stored = load_bundle(home, config.name, version)
-    again = stored.served.predict(stored.encode(db, sample))
-    if not np.allclose(again.scores, predictions.scores, rtol=1e-9, atol=1e-12):
+    again = stored.predictor.predict(stored.encode(db, sample))
+    if not np.allclose(again.scores, predictions.scores, rtol=1e-9, atol=1e-12, equal_nan=True):
         raise RuntimeError(f"Version {version} does not reproduce its predictions once stored.")
     findings = challenger.features.findings(validation)
-    findings.alerts += quality_alerts(challenger.baseline, evaluation, bundle.manifest.importance)
+    findings.alerts += challenger.alerts
     return TrainResult(
         **dict(findings),
         **dict(evaluation),
@@ -67,14 +70,14 @@ def register(
         reason=reason,
         verdict=verdict,
         fingerprint=fingerprint,
-        segment_by=config.segment_by,
+        segment_by=list(bundle.recipe.segment_by),
         report=str(home.report(config.name, version)),
         warehouse=str(home.warehouse(config.name)),
     )
 
 
 @step("Logging to MLflow")
-def log_version(run: runs.Run, challenger: Challenger, result: TrainResult) -> None:
+def log_version(run: runs.Run, challenger: Trained, result: TrainResult) -> None:
     config = challenger.features.labelled.config
     runs.log_evaluation(run, result, remedies_in_use(run.home, config))
     files = {
@@ -88,18 +91,25 @@ def log_version(run: runs.Run, challenger: Challenger, result: TrainResult) -> N
 
 
 @step("Writing the tables")
-def publish_tables(run: runs.Run, challenger: Challenger, result: TrainResult) -> None:
+def publish_tables(run: runs.Run, challenger: Trained, result: TrainResult) -> None:
     bundle = replace(challenger.bundle, version=result.version)
-    path = run.home.warehouse(result.name)
-    write_warehouse(path, challenger.features.labelled, bundle, challenger.rows)
+    path, labelled = run.home.warehouse(result.name), challenger.features.labelled
+    if isinstance(challenger, ForecastChallenger):
+        predictions = backtest_table(bundle, challenger.rows, challenger.tested.later)
+    else:
+        predictions = holdout_table(bundle, challenger.rows)
+    write_warehouse(path, labelled, bundle, predictions)
 
 
 @step("Writing the report")
-def report(run: runs.Run, challenger: Challenger, result: TrainResult) -> None:
+def report(run: runs.Run, challenger: Trained, result: TrainResult) -> None:
     path, db = run.home.report(result.name, result.version), challenger.features.labelled.rows.db
-    remedies = kept_remedies(run.home, result.name)
-    charts = write_report(
-        path, db, challenger.bundle, result, challenger.holdout, challenger.drivers, remedies
-    )
+    if isinstance(challenger, ForecastChallenger):
+        charts = write_forecast_report(path, db, challenger.bundle, result, challenger.tested.later)
+    else:
+        remedies = kept_remedies(run.home, result.name)
+        charts = write_report(
+            path, db, challenger.bundle, result, challenger.holdout, challenger.drivers, remedies
+        )
     with runs.uploading(run, "charts") as folder:
         write_images(folder, charts)

@@ -1,15 +1,21 @@
 """A batch of new rows, as a stored version reads them."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from ..bundle.bundle import Bundle
+from ..bundle.coming import Coming, coming_rows, open_plan
+from ..bundle.scoring import beside_input
 from ..data.batch import Batch, open_batch
+from ..data.output import for_destination, write_rows
 from ..expectations.contract.batch_guard import guard_batch
 from ..registry.stored import load_bundle
-from ..spec.config import Source
-from ..spec.errors import ValidationError
+from ..spec.config import ForecastJob, Job, Source
+from ..spec.errors import InputError, ValidationError
 from ..spec.home import Home
 from ..sql.engine import connect
 
@@ -27,13 +33,50 @@ def opened(
     bundle = load_bundle(home, name, version)
     with home.workspace() as folder, connect(folder) as db:
         batch = open_batch(db, with_totals(source, bundle, totals), bundle.recipe.inputs)
-        for alert in batch.alerts:
-            logging.getLogger("stratafit").warning(alert.message)
-        if not accept_data and (
-            reason := guard_batch(batch.typed, batch.rows, bundle.manifest, bundle.past)
-        ):
-            raise ValidationError(reason)
-        yield bundle, batch
+        yield bundle, _guarded(batch, bundle, accept_data)
+
+
+@contextmanager
+def coming(
+    name: str, version: int | str | None, job: ForecastJob, accept_data: bool
+) -> Iterator[tuple[Bundle, Coming]]:
+    """A forecast, and its series in the coming periods, with the plan of `job`."""
+    home = Home()
+    bundle = load_bundle(home, name, version)
+    if not bundle.recipe.forecast:
+        raise InputError(
+            f"Version {bundle.version} of {name!r} is not a forecast. `score` a table with it, or "
+            "train with --time COLUMN --forecast on."
+        )
+    with home.workspace() as folder, connect(folder) as db:
+        plan = open_plan(db, with_totals(job, bundle, "drop"), bundle.recipe) if job.data else None
+        rows = coming_rows(db, bundle, job.ahead or bundle.recipe.series.ahead, plan)
+        _guarded(rows.batch, bundle, accept_data)
+        yield bundle, rows
+
+
+def write_scored(batch: Batch, added: Iterable[pa.RecordBatch], job: Job) -> int:
+    """Gives the number of rows with a warning."""
+    warned, output = 0, str(job.output)
+
+    def finished(columns: pa.RecordBatch) -> pa.RecordBatch:
+        nonlocal warned
+        warned += pc.sum(pc.not_equal(columns["warning"], "")).as_py() or 0
+        return for_destination(columns, output)
+
+    rows = beside_input(batch, map(finished, added))
+    write_rows(rows, output, job if job.data else None, job.output_table)
+    return warned
+
+
+def _guarded(batch: Batch, bundle: Bundle, accept_data: bool) -> Batch:
+    for alert in batch.alerts:
+        logging.getLogger("stratafit").warning(alert.message)
+    if not accept_data and (
+        reason := guard_batch(batch.typed, batch.rows, bundle.manifest, bundle.past)
+    ):
+        raise ValidationError(reason)
+    return batch
 
 
 def with_totals(source: Source, bundle: Bundle, otherwise: str | None) -> Source:

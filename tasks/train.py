@@ -20,6 +20,7 @@ from ..features.recipe import Recipe
 from ..features.sources.entities import naming_features, without_entity
 from ..features.training_rows import TrainingRows, holdout_sample, load_rows
 from ..gate.baseline import Baseline, against_guessing
+from ..gate.quality import quality_alerts
 from ..models.metrics.evaluation import evaluate
 from ..models.metrics.paired import record_of
 from ..models.predictor import Predictor
@@ -32,6 +33,7 @@ from ..models.selection.level import with_backtested_level
 from ..runtime.cluster import Cluster
 from ..spec.config import Config
 from ..spec.results import Evaluation
+from ..spec.table import Alert
 from ..sql.engine import spill
 from .features import Features
 from .step import step
@@ -53,6 +55,10 @@ class Challenger:
     baseline: Baseline
     holdout: pa.Table  # a sample of its typed rows
     drivers: Drivers
+
+    @property
+    def alerts(self) -> list[Alert]:
+        return quality_alerts(self.baseline, self.evaluation, self.bundle.manifest.importance)
 
 
 def train(features: Features, folder: Path) -> Challenger:

@@ -65,6 +65,7 @@ def validate(
     suspects: Suspects | None = None,
 ) -> Checked:
     against, review = NO_CHECKS, Review()
+    champion = None if champion and champion.recipe.forecast else champion
     if champion:
         labelled, against, review = _against_champion(labelled, champion, accept_data, suspects)
     alerts = labelled.dataset.alerts + labelled.alerts + review.alerts
@@ -130,10 +131,10 @@ def _against_champion(
     if accept_data:
         review = review if review.change else Review()
     labelled = with_revisions(labelled, split, review.revisions)
-    return labelled, _contract(checks, champion, accept_data), review
+    return labelled, accepted_or_not(checks, champion, accept_data), review
 
 
-def _contract(checks: list[Check], champion: Bundle, accept_data: bool) -> Validation:
+def accepted_or_not(checks: list[Check], champion: Bundle, accept_data: bool) -> Validation:
     found = Validation.of(checks)
     if not found.stop:
         return found

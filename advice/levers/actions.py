@@ -3,7 +3,9 @@
 import csv
 import itertools
 import math
+import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -30,12 +32,44 @@ TYPICAL_SHARES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 Action = dict[str, Any]  # from each lever that it sets to the typed value; empty: doing nothing
 
 
+@dataclass(frozen=True)
+class Change:
+    """From each row's own value."""
+
+    amount: float
+    is_percent: bool
+
+    def __str__(self) -> str:
+        return f"{self.amount:+.12g}{'%' * self.is_percent}"
+
+    def of(self, values: pa.ChunkedArray) -> pa.ChunkedArray:
+        if self.is_percent:
+            return pc.multiply(values, 1 + self.amount / 100)
+        return pc.add(values, self.amount)
+
+
+def read_changes(bundle: Bundle, flags: Sequence[str]) -> Action:
+    """From `COL=-10%` or `COL=+5`."""
+    action = {}
+    for column, text in _assignments(bundle.manifest, flags).items():
+        written = re.fullmatch(r"\s*([-+](?:\d+\.?\d*|\.\d+))\s*(%?)\s*", text or "")
+        if bundle.recipe.inputs[column].kind != "number" or not written:
+            raise InputError(
+                f"--change takes a column of numbers and a signed amount: {column}=-10% or "
+                f"{column}=+5. --set gives every row the same value."
+            )
+        action[column] = Change(float(written[1]), bool(written[2]))
+    return action
+
+
 def read_settings(db: Connection, bundle: Bundle, past: pa.Table, flags: Sequence[str]) -> Action:
     """From `COL=VALUE`. `past` holds training rows."""
     action = {}
     for column, text in _assignments(bundle.manifest, flags).items():
         if text is None:
             raise InputError(f"Give {column!r} a value: --set {column}=VALUE.")
+        if re.fullmatch(r"\s*[-+].*%\s*", text) and _is_positive(past[column]):
+            raise InputError(f"--set gives {column!r} a value. Use --change {column}={text}.")
         action[column] = _read_value(db, bundle, past, column, text)
     return action
 
@@ -72,7 +106,10 @@ def actions_of(levers: dict[str, list[Any]]) -> list[Action]:
 
 def applied(typed: pa.Table, action: Action) -> pa.Table:
     for column, value in action.items():
-        values = pa.repeat(pa.scalar(value, typed.field(column).type), len(typed))
+        if isinstance(value, Change):
+            values = value.of(typed[column])
+        else:
+            values = pa.repeat(pa.scalar(value, typed.field(column).type), len(typed))
         typed = with_column(typed, column, values)
     return typed
 
@@ -126,6 +163,10 @@ def _read_value(db: Connection, bundle: Bundle, past: pa.Table, column: str, tex
     if value not in levels:
         raise InputError(f"{column!r} was never {text!r} in training. {nearest(text, levels)}")
     return value
+
+
+def _is_positive(column: pa.ChunkedArray) -> bool:
+    return pa.types.is_floating(column.type) and (pc.min(column).as_py() or 0) > 0
 
 
 def _typical_values(column: pa.ChunkedArray) -> list[Any]:

@@ -48,7 +48,7 @@ class Payoff:
         return Table.of_arrow(self._db, "_sf_after", pa.table(columns | self._predicted(rows)))
 
     def _predicted(self, rows: Rows) -> dict[str, pa.Array]:
-        return predicted_columns(self._bundle.target, self._bundle.served.predict(rows))
+        return predicted_columns(self._bundle.target, self._bundle.predictor.predict(rows))
 
 
 def _columns_read(

@@ -43,7 +43,7 @@ def shifts(
         after = applied(before, action)
         now, then = bundle.encode(typed.db, before), bundle.encode(typed.db, after)
         unsupported = ~support.supports(action, before, after, then)
-        outcomes = [expected(bundle.served.predict(rows)) for rows in (now, then)]
+        outcomes = [expected(bundle.predictor.predict(rows)) for rows in (now, then)]
         segments = np.full(len(now), -1) if now.segment is None else now.segment
         np.add.at(sums, segments, np.column_stack([np.ones(len(now)), unsupported, *outcomes]))
     by_segment = [

@@ -14,7 +14,7 @@ from ...bundle.bundle import PAST, Bundle
 from ...models.rows import Floats, Indexes, Rows
 from ...sql.engine import Connection, render
 from ...sql.table import Table
-from .actions import Action
+from .actions import Action, Change
 
 CELLS, FEWEST_ROWS, MOST_ROWS = 2_000_000, 5000, 50_000
 ENOUGH = 5  # rows that were given the setting
@@ -41,6 +41,7 @@ class Support:
     def __init__(self, db: Connection, bundle: Bundle) -> None:
         self.past = bundle.past
         self._segments = _segment_places(bundle.encode(db, self.past))
+        self._shares_effects = bool(bundle.recipe.forecast)  # a series learns from its like
         self._segment_count = len(bundle.recipe.segments) + 1
         self._labels = {f.column for f in bundle.recipe.features if f.kind == "category"}
         self._reaches: dict[tuple[str, Any], _Reach] = {}
@@ -50,13 +51,19 @@ class Support:
         supported = np.ones(len(before), bool)
         for column, value in action.items():
             stays = pc.equal(before[column], after[column]).fill_null(False).to_numpy()
-            supported &= stays | self._reach(column, value).holds(after, rows)
+            if isinstance(value, Change):
+                low, high = (end.as_py() for end in pc.min_max(self.past[column]).values())
+                values = after[column].to_numpy()
+                supported &= stays | ((low <= values) & (values <= high))
+            else:
+                supported &= stays | self._reach(column, value).holds(after, rows)
         return supported
 
     def _reach(self, column: str, value: Any) -> "_Reach":
         if (column, value) not in self._reaches:
             given = _given(self.past[column], value, exactly=column in self._labels)
             segments = np.bincount(self._segments, given, self._segment_count) > 0
+            segments[1:] |= self._shares_effects and segments.any()
             self._reaches[column, value] = _learn_reach(self.past.drop(column), given, segments)
         return self._reaches[column, value]
 

@@ -60,18 +60,33 @@ def learn_contract(
     return contract.model_dump(mode="json")
 
 
+def learn_plan_contract(
+    labelled: Labelled, recipe: Recipe, screening: Screening, folder: Path
+) -> dict[str, Any]:
+    """Of a forecast. A plan may be blank or the same throughout, but not in another unit."""
+    planned = {name: 1.0 for name in recipe.series.planned if labelled.kinds[name] == "number"}
+    contract = Contract(**learn_contract(labelled, recipe, planned, screening, folder))
+    for driver in contract.drivers.values():
+        driver.blank_share, driver.is_shared = 1, True
+    return contract.model_dump(mode="json")
+
+
+def check_structure(labelled: Labelled, champion: Manifest, folder: Path) -> list[Check]:
+    """The target, the columns and the size. Series move by nature, so the gate judges the rest."""
+    config, dataset = labelled.config, labelled.dataset
+    return [
+        _target(champion.dataset.target, dataset.target),
+        *_types(champion, dataset, _in_use(champion, config)),
+        *_size(champion, config, dataset, _copies_gone(labelled.rows, folder)),
+    ]
+
+
 def check_contract(labelled: Labelled, champion: Manifest, folder: Path) -> list[Check]:
     """`folder` is the champion's."""
     rows, config, dataset = labelled.rows, labelled.config, labelled.dataset
-    before = champion.config.for_training()
-    used = [
-        name
-        for name in champion.recipe.inputs
-        if name not in config.ignore and not _is_reconfigured(name, before, config)
-    ]
-    structure = [_target(champion.dataset.target, dataset.target), *_types(champion, dataset, used)]
+    used, structure = _in_use(champion, config), check_structure(labelled, champion, folder)
     broken = {name for check in structure if check.fails for name in check.columns}
-    if not _is_reconfigured(config.target, before, config):
+    if not _is_reconfigured(config.target, champion.config.for_training(), config):
         used.append(config.target)
     kinds = {name: dataset.formats[name].kind for name in used if name not in broken}
     segment_by = _segments_in(rows, champion, dataset)
@@ -80,11 +95,7 @@ def check_contract(labelled: Labelled, champion: Manifest, folder: Path) -> list
     steady = {} if config.gate.rolling_window else kinds
     moving = Contract(**champion.contract).moving
     bins = _fullest_bins(rows, champion, steady, segment_by, folder)
-    return [
-        *structure,
-        *_size(champion, config, dataset, _copies_gone(rows, folder)),
-        *breaches.in_scopes(scopes, bins, moving),
-    ]
+    return [*structure, *breaches.in_scopes(scopes, bins, moving)]
 
 
 def error_check(jump: str | None) -> Check:
@@ -151,6 +162,15 @@ def _segment_columns(
         segment_by=segment_by,
         is_new=is_new,
     )
+
+
+def _in_use(champion: Manifest, config: Config) -> list[str]:
+    before = champion.config.for_training()
+    return [
+        name
+        for name in champion.recipe.inputs
+        if name not in config.ignore and not _is_reconfigured(name, before, config)
+    ]
 
 
 def _is_reconfigured(column: str, before: Config, now: Config) -> bool:

@@ -13,12 +13,7 @@ from .findings import ColumnProfile, Screening
 def screen(labelled: Labelled, champion: Manifest | None) -> Screening:
     """A column that leaks now, and did not for the `champion`, stops the run."""
     rows, config, kinds = labelled.rows, labelled.config, labelled.kinds
-    summaries = rows.run("profile/columns", columns=kinds).fetchall()[0]
-    profiles = {name: ColumnProfile(**one) for name, one in zip(kinds, summaries, strict=True)}
-    found = Screening(labelled.dataset.target, rows.count(), profiles)
-    protected = {*config.segment_by, *config.levers, *config.keep, config.time or ""}
-    protected.add(config.exposure or "")
-    columns.exclude_unusable(found, labelled, protected)
+    found, protected = _profiled(labelled)
     sample = draw_sample(rows, kinds)
     if sample.rows.count() < 2:
         checks = [*columns.blanks_and_levels(found, labelled)]
@@ -46,3 +41,32 @@ def screen(labelled: Labelled, champion: Manifest | None) -> Screening:
         ]
     found.checks = [*size.essentials(found, config.limits), *checks, size.both_sides(labelled)]
     return found
+
+
+def screen_planned(labelled: Labelled) -> Screening:
+    """Of a forecast, whose `kinds` are only the target, the time and what may be planned."""
+    (found, protected), config = _profiled(labelled), labelled.config
+    sample = draw_sample(labelled.rows, labelled.kinds)
+    blanks = leakage.exclude_leaks(found, labelled, sample, protected)
+    odd = columns.odd_values(found, labelled, measure_shapes(sample, list(labelled.kinds)))
+    leaks = leakage.single_columns(found, config, blanks, None)
+    found.checks = [
+        *size.essentials(found, config.limits),
+        *(check for check in leaks if check.rule == leakage.LEAKED),
+        *or_none_found(columns.blanks_and_levels(found, labelled), columns.CONSTANT),
+        # Beside the small series, the large ones are all outliers.
+        *(check for check in odd if check.rule.name != columns.OUTLIERS.name),
+    ]
+    return found
+
+
+def _profiled(labelled: Labelled) -> tuple[Screening, set[str]]:
+    """Also the columns that stay, whatever is found of them."""
+    rows, config, kinds = labelled.rows, labelled.config, labelled.kinds
+    summaries = rows.run("profile/columns", columns=kinds).fetchall()[0]
+    profiles = {name: ColumnProfile(**one) for name, one in zip(kinds, summaries, strict=True)}
+    found = Screening(labelled.dataset.target, rows.count(), profiles)
+    protected = {*config.segment_by, *config.levers, *config.keep, config.time or ""}
+    protected |= {config.exposure or "", *config.planned}
+    columns.exclude_unusable(found, labelled, protected)
+    return found, protected

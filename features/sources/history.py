@@ -1,8 +1,13 @@
 """History features: summaries of other rows' outcomes, stored with the model."""
 
+from typing import Any
+
+import numpy as np
+
 from ...data.split import Labelled
+from ...models.forecasting.inference import default_ahead, infer_calendar
 from ...spec.errors import InputError
-from ...sql.engine import ident, render
+from ...sql.engine import ident, macro, render
 from ..recipe import HistoryFeature, Recipe, free_name
 
 MAX_CLASSES = 10  # a multiclass target gives one feature for each of its first classes
@@ -49,13 +54,37 @@ def learn(recipe: Recipe, labelled: Labelled) -> Recipe:
                 label, [*kinds, *config.history.keys() - {name}, *(f.name for f in features)]
             )
             features.append(HistoryFeature(name=label, by=by, statistic=history.statistic))
-    return recipe.model_copy(update={"histories": features, "lookups": lookups})
+    timing = _timing(labelled) if features and config.time else {}
+    return recipe.model_copy(update={"histories": features, "lookups": lookups, **timing})
+
+
+def _timing(labelled: Labelled) -> dict[str, Any]:
+    """Rows are scored up to `ahead` after the last retrain, so they are trained and tested so."""
+    name = str(labelled.config.time)
+    kind = labelled.kinds[name]
+    time = macro("features/macros", "days", name, kind)
+    moments = np.asarray(
+        labelled.rows.run("split/moments", time=time).fetchnumpy()["moment"], float
+    )
+    cut = labelled.rows.where("_sf_split = 'holdout'").select(f"min({time})").fetchall()[0][0]
+    if cut is None:
+        return {}
+    calendar = infer_calendar(moments, kind == "date", name)
+    # Times that keep no calendar count in days, or in their own unit.
+    unit, period = (calendar.days, calendar.name) if calendar else (1, "day")
+    ahead = labelled.config.ahead or default_ahead(period, int(np.ptp(moments) / unit) + 1)
+    first = cut - unit / 2 * bool(calendar)  # half a period early, since months are not all alike
+    return {"origins": (float(first), float(ahead * unit)), "known_until": float(moments[-1])}
 
 
 def sql(recipe: Recipe, source: str, reader: str) -> str:
     if not recipe.histories:
         return source
-    return f"({render('features/history', recipe=recipe, source=source, reader=reader)})"
+    origins = None if reader == SERVED_READER else recipe.origins
+    joined = render(
+        "features/history", recipe=recipe, source=source, reader=reader, origins=origins
+    )
+    return f"({joined})"
 
 
 def replaced_columns(labelled: Labelled) -> dict[str, str]:

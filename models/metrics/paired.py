@@ -17,6 +17,7 @@ LOSS_NAMES = {
     "rmse": "RMSE",
     "mae": "MAE",
     "rmsle": "RMSLE",
+    "rmsse": "RMSSE",
     "log_loss": "log loss",
     "root_poisson_deviance": "root Poisson deviance",
     "root_gamma_deviance": "root Gamma deviance",

@@ -5,16 +5,14 @@ function unpack(id) {
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).text();
 }
 
-async function start() {
+async function start(drawings) {
   startNavigation();
   const [library, text] = await Promise.all([unpack("packed-library"), unpack("packed-data")]);
   document.head.append(element("script", { textContent: library }));
   const data = JSON.parse(text);
-  for (const section of [drawDrivers, drawQuality, drawCompare, drawWhy, drawSegments]) {
+  for (const section of drawings) {
     section(data);
     await new Promise((resume) => setTimeout(resume)); // lets the browser paint and scroll
   }
   document.body.dataset.ready = "true";
 }
-
-start();

@@ -6,7 +6,8 @@ select
     , ({{ features.code(feature) }})::double as _sf_x{{ loop.index0 }}
 {% endfor %}
 {% if recipe.segment_by %}
-    , coalesce({{ position(features.segment(recipe.segment_by), recipe.segments) }}, -1) as _sf_segment
+    {% set segment = (features.series if recipe.forecast else features.segment)(recipe.segment_by) %}
+    , coalesce({{ position(segment, recipe.segments) }}, -1) as _sf_segment
 {% endif %}
 {% if recipe.time %}
     , {{ features.days(recipe.time, recipe.time_kind) }} as _sf_time

@@ -12,7 +12,12 @@ from {{ source }} as source
 {{ "asof " if recipe.time }}left join _sf_{{ name }} as {{ name }}
     on ({{ features.segment(history.by) }}) = {{ name }}._sf_group
     {% if recipe.time %}
-    and {{ features.days(recipe.time, recipe.time_kind) }} > {{ name }}._sf_known
+    {% set time = features.days(recipe.time, recipe.time_kind) %}
+    {% if origins %}
+    and {{ origins[0] | literal }} + {{ origins[1] | literal }} * floor(({{ time }} - {{ origins[0] | literal }}) / {{ origins[1] | literal }}) > {{ name }}._sf_known
+    {% else %}
+    and {{ time }} > {{ name }}._sf_known
+    {% endif %}
     {% else %}
     and {{ name }}._sf_reader = {{ reader }}
     {% endif %}

@@ -59,6 +59,15 @@
     {%- endfor -%}
 {%- endmacro %}
 
+{# As a segment, but a blank is a value like any other. #}
+{% macro series(columns) -%}
+    {%- for column, kind in columns.items() -%}
+        coalesce({{ text(column, kind) }}, '(blank)'){{ " || chr(31) || " if not loop.last }}
+    {%- else -%}
+        'all' || ''
+    {%- endfor -%}
+{%- endmacro %}
+
 {# Blank when any of the segment's columns is. #}
 {% macro segment(columns) -%}
     {%- for column, kind in columns.items() -%}

@@ -7,10 +7,14 @@ concat_ws(
     , case when ({{ recipe.exposure | ident }} >= 0) is not true
         then {{ ("no exposure " ~ recipe.exposure ~ ": taken as " ~ "%g" | format(recipe.usual_exposure)) | literal }} end
 {% endif %}
-{% for name in recipe.inputs if name != recipe.exposure %}
+{% for name in recipe.inputs if name != recipe.exposure and not recipe.forecast %}
     , case when {{ name | ident }} is null then
         case when not contains(_sf_warning, {{ ("unreadable " ~ name ~ ": ") | literal }}) then {{ ("blank " ~ name) | literal }} end end
 {% endfor %}
+{% if recipe.origins %}
+    , case when _sf_time > {{ (recipe.known_until + 1.03 * recipe.origins[1]) | literal }}
+        then 'its history is older than any that was tested' end
+{% endif %}
 {% for feature in recipe.features %}
     {% set code = "_sf_x" ~ loop.index0 %}
     {% set value = features.value(feature) if feature.kind != "combination" %}

@@ -70,6 +70,16 @@
         then timestamp '1899-12-30' + to_seconds(round(86400 * try_cast(replace({{ text }}, ',', '.') as double))) end
 {%- endmacro %}
 
+{# The same clock time, with its offset taken away. #}
+{% macro as_utc(text) -%}
+    regexp_replace({{ text }}, '(:\d\d(?:\.\d+)? ?)[-+]\d\d(?::?\d\d)?$', '\1+00:00')
+{%- endmacro %}
+
+{# The day that begins at a moment in UTC, in the zone where that is midnight: from -10 to +14. #}
+{% macro local_day(moment) -%}
+    if(epoch({{ moment }}) % 900 = 0, date_trunc('day', {{ moment }} + interval 839 minute), {{ moment }})
+{%- endmacro %}
+
 {# `text` is trimmed. A time with a zone becomes UTC, and one without stays as it is. #}
 {% macro date(text, patterns) -%}
     coalesce(

@@ -1,0 +1,1 @@
+"""Forecasting many series at once. Arrays are (periods, series), and NaN is unknown."""

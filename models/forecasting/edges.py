@@ -1,0 +1,54 @@
+"""The newest edge of a panel: a period that is not over yet, and the series that have ended."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .panel import Cells, Panel
+from .slopes import planned_slopes
+from .state import state_at
+from .terms import terms_of
+
+COMPARED = 24  # earlier periods
+LEAST_SHORTFALL = 0.1
+SURE = 4  # standard deviations
+
+
+def unfinished_share(panel: Panel) -> float | None:
+    """The last period's total as a share of what was to be expected, if it is far lower than any
+    before it has been."""
+    known = ~np.isnan(panel.y)
+    if not panel.multiplies or not known[-1].any():
+        return None
+    # Of the series that are in the last period; one that is absent earlier counts as its mean.
+    y, known = panel.y[:, known[-1]], known[:, known[-1]]
+    recent = slice(-COMPARED - 1, -1)
+    sizes = np.nansum(y[recent], axis=0) / known[recent].sum(axis=0).clip(1)
+    present = known @ sizes
+    total = np.nansum(y * (sizes > 0), axis=1) / np.where(present > 0, present, np.nan)
+    inputs = np.nan_to_num(panel.planned[:, ~np.isnan(panel.y[-1])]).transpose(0, 2, 1) @ sizes
+    inputs = (inputs / np.where(present > 0, present, 1)[:, None]).astype(np.float32)
+    whole = replace(panel, y=total[:, None], planned=inputs[:, None], likes=np.zeros((1, 0), int))
+    periods = np.flatnonzero(~np.isnan(total))[2:][-COMPARED - 1 :]
+    if len(periods) < 6 or periods[-1] < panel.periods - 1:
+        return None
+    slopes = planned_slopes(whole.until(panel.periods - 1))
+    cells = Cells(np.zeros_like(periods), periods, periods, whole.planned[periods, 0])
+    state = state_at(whole, slopes, periods, 1)
+    terms = terms_of(whole, slopes, state, np.arange(len(periods)), cells, 1)
+    expected = terms.first * terms.size
+    *before, last = np.log((total[periods] + 0.01) / (expected + 0.01))
+    middle = np.median(before)
+    noise = 1.5 * np.median(np.abs(before - middle))
+    limit = min(np.log(1 - LEAST_SHORTFALL), middle - SURE * noise, 1.2 * min(before))
+    return float(total[-1] / expected[-1]) if last < limit else None
+
+
+def ended_series(panel: Panel, ahead: int) -> np.ndarray:
+    """Those that have been silent for longer than ever before, and than half of `ahead`."""
+    known = ~np.isnan(panel.y[panel.calendar.is_open(np.arange(panel.periods))])
+    periods = np.arange(len(known), dtype=np.int32)[:, None]
+    last = np.maximum.accumulate(np.where(known, periods, -1))
+    silence = np.where(last >= 0, periods - last, 0)
+    longest = (silence[:-1] * known[1:]).max(axis=0)
+    return silence[-1] > np.maximum(2 * longest, max(ahead // 2, 2))
