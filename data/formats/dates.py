@@ -16,6 +16,7 @@ _TIME = (
     r"(?P<zone> ?(?:[-+]\d\d(?::?\d\d)?|z|[a-z]{3,4}|[a-z]+/\w+))?"
 )
 _CELL = re.compile(rf"(?:{_WEEKDAY})?(?P<day>.+?)(?:{_TIME})?", re.IGNORECASE)
+_ISO_WEEK = re.compile(r"\d{4}[-/ ]?[ck]?w ?\d\d?|[ck]?w ?\d\d?[-/ ]\d{4}", re.IGNORECASE)
 _RARE = re.compile(r"%m\.%d\.|%y[./]%m")
 _ORDERS = ("dmy", "mdy", "ymd")
 ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
@@ -109,6 +110,9 @@ def patterns_of(cell: str) -> dict[str, str]:
 
 
 def _day_patterns(day: str) -> dict[str, str]:
+    if _ISO_WEEK.fullmatch(day):
+        week = re.sub(r"\d\d?", "%V", re.sub(r"\d{4}", "%G", day))
+        return dict.fromkeys(_ORDERS, week)
     pieces = re.split(r"(\d+|[^\W\d]+)", day)
     fields, joints = pieces[1::2], pieces[0::2]
     if joints[0] or joints[-1] or any(joint.strip("-/., ") for joint in joints):

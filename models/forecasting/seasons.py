@@ -11,6 +11,7 @@ import numpy as np
 
 from ..family import Floats
 from ..rows import Indexes
+from .breaks import LEAST_CYCLES, are_shut, cycles_since_break
 from .cycles import Cycle
 from .panel import TINY, Panel, group_sums, groupings, weighted, window_periods
 
@@ -43,7 +44,13 @@ def find_seasons(
         if origins.max() <= cycle.length:
             seasons.append(Season(*np.zeros((4, cycle.size, *amounts.shape[1:]), np.float32)))
             continue
-        found = _season(amounts[own], counts[own], phases[own], cycle, groups, panel.multiplies)
+        found, kept = _season(
+            amounts[own], counts[own], phases[own], cycle, groups, panel.multiplies
+        )
+        if kept is not None:  # before its break, a phase says nothing of today's level
+            ages = np.arange(len(amounts))[::-1, None, None] // cycle.length
+            is_current = ages < kept[phases, np.arange(len(origins))]
+            amounts, counts = amounts * is_current, counts * is_current
         # From less than a cycle, a season cannot be told from growth.
         found *= (origins > cycle.length)[:, None]
         seasons.append(Season(*found))
@@ -62,9 +69,17 @@ def _season(
     cycle: Cycle,
     groups: list[Indexes],
     multiplies: bool,
-) -> Floats:
+) -> tuple[Floats, Floats | None]:
+    """Also how many cycles of each phase still count, if some series' season has a break."""
     deviation, weight = _deviations(amounts, counts, cycle.nearby or cycle.length, multiplies)
-    fold = _folding(phases, cycle.size)
+    fold, kept = _folding(phases, cycle.size), None
+    is_long = len(amounts) >= 2 * LEAST_CYCLES * cycle.length and not cycle.nearby
+    if is_long:
+        since = cycles_since_break(folded := fold(deviation), fold(weight))
+        if (since < len(folded)).any():
+            kept = np.where(since < len(folded), since, np.inf)
+            # The phases are shares of one whole, so a break in one moves them all.
+            weight *= np.arange(len(weight))[::-1, None, None] // cycle.length < kept.min(axis=0)
     if multiplies:
         highest = _confirmed(fold(deviation * (weight > 0)))[phases, np.arange(phases.shape[1])]
         deviation = np.minimum(deviation, highest)
@@ -74,7 +89,10 @@ def _season(
         smooth = moving_sum(deviation * weight, reach) / (moving_sum(weight, reach) + TINY)
         bands = [smooth, deviation - smooth]
     found = sum(_band(fold(band), fold(weight), _roughness(band, weight), groups) for band in bands)
-    return np.maximum(found, -1) if multiplies else np.asarray(found)
+    if multiplies and is_long:
+        is_known = fold(counts) > 0
+        found = np.where(are_shut(is_known & (fold(amounts) == 0), is_known), -1, found)
+    return np.maximum(found, -1) if multiplies else np.asarray(found), kept
 
 
 def moving_sum(values: Floats, reach: int) -> Floats:

@@ -50,7 +50,7 @@ select
     sum(n) filter (is_digits and strlen(cell) > 15) as long_digits,
     min(strlen(cell)) filter (is_digits) as fewest_digits,
     max(strlen(cell)) filter (is_digits) as most_digits,
-    sum(n) filter (regexp_matches(cell, '(?i)\d[-/. ]+\d|\d.*\b[a-z]{3}|[a-z]{3}.*[- /]\d|^\d\d?[a-z]{3}\d') and value is null and strlen(cell) < 60) as date_like,
+    sum(n) filter (regexp_matches(cell, '(?i)\d[-/. ]+\d|\d.*\b[a-z]{3}|[a-z]{3}.*[- /]\d|^\d\d?[a-z]{3}\d|^\d{4}[-/ ]?[ck]?w ?\d') and value is null and strlen(cell) < 60) as date_like,
     sum(n * (strlen(cell) - strlen(replace(cell, ' ', '')))) as gaps,
     sum(n * length(cell)) as characters,
     count(*) - count(distinct lower(cell)) as case_variants

@@ -182,12 +182,15 @@ def test_configured_blanks(read):
         ("MonthKey", ["202312.0", "", "202401.0"], {}, datetime(2023, 12, 1)),
         ("x", range(202402, 202440), {"time": "x"}, datetime(2024, 1, 8)),
         ("week", [202402, 202403], {"time": "week"}, datetime(2024, 1, 8)),
+        ("when", ["2024-W02", "2024-W13"], {}, datetime(2024, 1, 8)),
+        ("when", ["2024w2", "2024w13"], {}, datetime(2024, 1, 8)),
+        ("when", ["KW 2/2024", "KW 13/2024"], {}, datetime(2024, 1, 8)),
         ("price", [202312, 202401], {}, 202312),
         ("period", [202312, 202313, 202401], {"time": "period"}, 202312),
         ("x", range(202301, 202500), {"time": "x"}, 202301),
     ],
 )
-def test_six_digits_are_months_or_weeks_by_name_or_role(read, name, cells, settings, first):
+def test_months_and_weeks_are_dates(read, name, cells, settings, first):
     assert read.column(cells, name=name, **settings)[name][0] == first
 
 
