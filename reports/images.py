@@ -38,7 +38,7 @@ def write_images(folder: Path, charts: Charts) -> None:
         "algorithms": _algorithms,
         "importance": _importance,
     }
-    if "groupings" in charts:
+    if "origins" in charts:
         drawings = {"forecast": _forecast, "error_by_distance": _by_distance}
     elif charts["classes"]:
         drawings |= {"confusion": _confusion, "roc": _roc}
