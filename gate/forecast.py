@@ -11,10 +11,11 @@ import numpy as np
 from ..bundle.bundle import Bundle
 from ..models.family import Floats
 from ..models.forecasting.backtest import Backtested
+from ..models.forecasting.edges import COMPARED, LEAP, leaps
 from ..models.forecasting.panel import TINY, Cells
 from ..models.forecasting.rules import RULES
 from ..models.metrics.paired import describe
-from ..spec.results import Comparison, Evaluation, Verdict
+from ..spec.results import Change, Comparison, Evaluation, Verdict
 from ..spec.table import Alert
 
 LEAST_CHANGE = 1.5  # a factor: outcomes that are nearer to what was expected are sound
@@ -29,7 +30,13 @@ LEAST_COVERAGE, LARGEST_BIAS = 0.8, 0.1
 @dataclass(frozen=True)
 class Surprise:
     text: str
-    factor: float  # between the totals
+    factor: float  # their total over what was expected
+    rows: int
+    is_of_the_past: bool = False
+
+    @property
+    def may_be_real(self) -> bool:
+        return not self.is_of_the_past and 1 / LARGEST_CHANGE < self.factor < LARGEST_CHANGE
 
 
 @dataclass(frozen=True)
@@ -56,6 +63,7 @@ def decide(evaluation: Evaluation, rival: Rival | None, accept_data: bool) -> Ve
         against_baseline=skill,
         against_champion=rival.duel if rival else None,
         champion_refitted=bool(rival and rival.duel),
+        change=_change(rival) if rival else None,
     )
 
 
@@ -107,15 +115,19 @@ def surprise(ours: Bundle, theirs: Bundle, planned: Floats) -> Surprise | None:
     is_far = (np.abs(y - middle) > WIDER * np.abs(reach)) & (_factor(y, middle) > LEAST_CHANGE)
     newest = new.distance >= new.distance.max(initial=0) * 2 / 3
     for which, chosen in (("new", slice(None)), ("newest", newest)):
-        factor, total = _factor(y[chosen][:, None], middle[chosen][:, None], True), y[chosen].sum()
+        factor = _factor(y[chosen], middle[chosen], True)
+        size = (
+            float(factor if y[chosen].sum() > middle[chosen].sum() else 1 / factor),
+            len(y[chosen]),
+        )
         expected = f"version {theirs.version}'s forecast of them"
         if factor > max(LEAST_CHANGE, theirs.manifest.swing**WIDER):
-            totals = f"add up to {total:,.6g}, and {expected} to {middle[chosen].sum():,.6g}"
-            return Surprise(f"The {which} periods {totals}", float(factor))
+            totals = f"add up to {_total(y[chosen])}, and {expected} to {_total(middle[chosen])}"
+            return Surprise(f"The {which} periods {totals}", *size)
         if len(y[chosen]) >= FEWEST_CELLS and (share := is_far[chosen].mean()) > MOST_FAR:
             far = f"In the {which} periods, {share:.0%} of the outcomes are far from {expected}"
-            return Surprise(far, float(factor))
-    return None
+            return Surprise(far, *size)
+    return _leapt(ours, now - shift, float(y.sum() / (middle.sum() + TINY)), len(y))
 
 
 def swing_of(tested: Backtested) -> float:
@@ -169,20 +181,27 @@ def _objection(rival: Rival, accept_data: bool) -> str | None:
             "Pass --accept-data if the change is meant."
         )
     if rival.surprise and not rival.borne_out:
-        is_small = rival.surprise.factor < LARGEST_CHANGE
-        wait = "If later periods bear that out, they go live by themselves. " * is_small
+        wait = "If later periods bear that out, they go live by themselves. "
+        wait *= rival.surprise.may_be_real
         return f"{rival.surprise.text}. {wait}Check the data, or pass --accept-data."
     return rival.hold
+
+
+def _change(rival: Rival) -> Change | None:
+    if not (rival.surprise and rival.borne_out):
+        return None
+    message = (
+        f"{rival.surprise.text}. The change is real: version {rival.borne_out} learnt it, and "
+        "foresaw the periods since."
+    )
+    return Change(factor=rival.surprise.factor, rows=rival.surprise.rows, message=message)
 
 
 def _approval(rival: Rival | None) -> str:
     if not rival:
         return "There was no champion."
-    if rival.surprise and rival.borne_out:
-        return (
-            f"{rival.surprise.text}. The change is real: version {rival.borne_out} learnt it, and "
-            "foresaw the periods since."
-        )
+    if change := _change(rival):
+        return change.message
     if duel := rival.duel:
         standing = "better than" if duel.high < 0 else "as good as"
         return f"At the same origins, it is {standing} version {rival.version} ({describe(duel)})."
@@ -200,6 +219,10 @@ def _skill(evaluation: Evaluation) -> str:
     return f"It {standing} the best rule of thumb ({describe(skill)})."
 
 
+def _total(values: Floats) -> str:
+    return f"{float(f'{values.sum():.4g}'):,.15g}"
+
+
 def _shift(ours: Bundle, theirs: Bundle) -> int:
     """What turns the number of one of our periods into theirs."""
     last = np.array([ours.forecast.panel.periods - 1])
@@ -215,6 +238,22 @@ def _factor(y: Floats, expected: Floats, in_all: bool = False) -> Floats:
     return 1 + np.abs(gap) / (np.minimum(*sizes) + TINY)
 
 
+def _leapt(ours: Bundle, origin: int, factor: float, rows: int) -> Surprise | None:
+    """Series that have left their range for good, if that is not common in these series."""
+    y = ours.forecast.panel.y
+    if not 0 < origin < len(y):
+        return None
+    is_known = ~np.isnan(y[origin:])
+    leapt = np.flatnonzero((leaps(y, origin) == is_known).all(axis=0) & is_known.any(axis=0))
+    earlier = range(max(origin - COMPARED, 1), origin) if len(leapt) else ()
+    if len(leapt) <= 2 * max((leaps(y[: one + 1], one).sum() for one in earlier), default=0):
+        return None
+    others = f" and {len(leapt) - 1:,} more" * (len(leapt) > 1)
+    names = f"{ours.recipe.segment_labels[leapt[0]]!r}{others}"
+    text = f"The new periods are {LEAP} times beyond the earlier range in {names}"
+    return Surprise(text, factor, rows)
+
+
 def _rewritten(y: Floats, was: Floats, ours: Bundle, theirs: Bundle) -> Surprise | None:
     """A revision is smaller than a forecast's error. A past that became easier was mended."""
     y, was = y[~np.isnan(was)], was[~np.isnan(was)]
@@ -225,4 +264,5 @@ def _rewritten(y: Floats, was: Floats, ours: Bundle, theirs: Bundle) -> Surprise
         return None
     share = np.mean(~np.isclose(y, was))
     text = f"{share:.0%} of the outcomes that version {theirs.version} knew have changed"
-    return Surprise(f"{text}, and add up to {y.sum():,.6g} against {was.sum():,.6g}", factor)
+    totals = f"add up to {_total(y)} against {_total(was)}"
+    return Surprise(f"{text}, and {totals}", factor, len(y), is_of_the_past=True)

@@ -6,14 +6,17 @@ from functools import cached_property
 import numpy as np
 
 from ..bundle.bundle import Bundle
+from ..bundle.forecast import ServedForecast
 from ..data.batch import retype
 from ..data.split import Labelled
 from ..features.encoder import scoring_matrix
 from ..features.matrix import matrix_columns, to_rows
 from ..features.panel import PanelRows, replanned
-from ..models.forecasting.backtest import Stretch, on_cells
+from ..models.forecasting.backtest import Stretch, on_cells, stretch_since
 from ..models.forecasting.evaluation import compared
+from ..models.forecasting.forecaster import Forecaster
 from ..models.forecasting.panel import Panel
+from ..models.predictor import Predictor
 from ..models.rows import Indexes, Rows
 from ..spec.config import Loss
 from ..spec.errors import InputError
@@ -66,19 +69,36 @@ class OtherVersion:
         )
         return compared(stretch, theirs - stretch.actual, stretch.errors(algorithm), loss)
 
+    def is_beaten(self, served: Forecaster, loss: Loss, where: str) -> bool:
+        """Whether it would clearly have paid to replace the version before the rows `where`."""
+        chosen = self.labelled.rows.where(where).select("_sf_row").fetchnumpy()["_sf_row"]
+        has_others = ((self.rows.numbers >= 0) & ~np.isin(self.rows.numbers, chosen)).any(axis=1)
+        first = np.flatnonzero(has_others).max(initial=0) + 1
+        if first >= served.panel.periods:
+            return False
+        stretch = stretch_since(served, first)
+        found = self._on_rows(self.bundle.predictor, chosen, stretch, served.algorithm, loss)
+        return bool(found and found.high < 0)
+
     def _of_rows(self, stretch: Stretch, algorithm: str, loss: Loss) -> Comparison | None:
         """A model of single rows: its holdout model, where it was not trained on them."""
-        assert self.coded
         seen = Table.of_arrow(self.labelled.rows.db, "_sf_seen", self.bundle.seen)
         trained = f"_sf_print in (select _sf_print from {seen} where _sf_trained)"
-        known = self.labelled.rows.where(trained).select("_sf_row").fetchnumpy()["_sf_row"]
+        fair = self.labelled.rows.where(f"not {trained}").select("_sf_row").fetchnumpy()["_sf_row"]
+        return self._on_rows(self.bundle.holdout_model, fair, stretch, algorithm, loss)
+
+    def _on_rows(
+        self,
+        model: Predictor | ServedForecast,
+        chosen: Indexes,
+        stretch: Stretch,
+        algorithm: str,
+        loss: Loss,
+    ) -> Comparison | None:
         numbers = self.rows.numbers[stretch.cells.period, stretch.cells.series]
-        fair = (numbers >= 0) & ~np.isin(numbers, known)
-        if not fair.any():
+        is_chosen = np.isin(numbers, chosen)
+        if not (self.coded and is_chosen.any()):
             return None
-        stretch, rows = (
-            stretch.take(fair),
-            self.coded[1].take(self.coded[0].searchsorted(numbers[fair])),
-        )
-        theirs = self.bundle.holdout_model.predict(rows).values
+        stretch, (coded_numbers, coded) = stretch.take(is_chosen), self.coded
+        theirs = model.predict(coded.take(coded_numbers.searchsorted(numbers[is_chosen]))).values
         return compared(stretch, theirs - stretch.actual, stretch.errors(algorithm), loss)

@@ -15,6 +15,7 @@ from ..features.panel import PanelRows
 from ..features.training_rows import holdout_sample
 from ..gate import forecast as gate
 from ..gate.forecast_duel import OtherVersion
+from ..gate.holds import find_hold
 from ..models.forecasting.backtest import Backtested, backtested
 from ..models.forecasting.evaluation import algorithms_for, evaluate, loss_for, record_of
 from ..registry.catalog import read_catalog
@@ -24,6 +25,7 @@ from ..spec.results import Evaluation, Verdict
 from ..spec.table import Alert
 from ..sql.engine import spill
 from .features import Features
+from .ingest import rolled_back
 from .series import Series
 from .step import step
 
@@ -103,14 +105,16 @@ def _rival(challenger: ForecastChallenger, champion: Bundle) -> gate.Rival:
     labelled, ours = challenger.features.labelled, challenger.bundle
     other, theirs = OtherVersion(champion, labelled, challenger.rows), champion.manifest
     is_alike = gate.same_series(ours, champion) and bool(other.coded)
-    duel = surprise = borne_out = hold = None
+    served, loss = challenger.tested.served, loss_for(labelled.config)
+    duel = borne_out = None
     if (is_alike or not champion.recipe.forecast) and _recipes_differ(ours, champion):
-        evaluation = challenger.evaluation
-        duel = other.duel(challenger.tested.later, evaluation.algorithm, loss_for(labelled.config))
-    if is_alike and (surprise := gate.surprise(ours, champion, other.panel.planned)):
-        borne_out = (
-            _borne_out(challenger, champion) if surprise.factor < gate.LARGEST_CHANGE else None
-        )
+        duel = other.duel(challenger.tested.later, served.algorithm, loss)
+    surprise = gate.surprise(ours, champion, other.panel.planned) if is_alike else None
+    if surprise and surprise.may_be_real:
+        borne_out = _borne_out(challenger, champion)
+    hold = find_hold(labelled, champion, rolled_back(champion.name))
+    if hold and hold.later and other.is_beaten(served, loss, hold.later):
+        hold = None
     return gate.Rival(
         version=champion.version or 0,
         duel=duel,
@@ -118,7 +122,7 @@ def _rival(challenger: ForecastChallenger, champion: Bundle) -> gate.Rival:
         same_data=theirs.dataset.fingerprint == labelled.dataset.fingerprint,
         surprise=surprise,
         borne_out=borne_out,
-        hold=hold,
+        hold=hold.reason if hold else None,
     )
 
 

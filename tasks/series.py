@@ -2,17 +2,19 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from ..bundle.bundle import Bundle
 from ..data.split import Labelled
 from ..expectations.checks import Validation
 from ..expectations.contract.retrain import check_structure
 from ..expectations.screening.screen import screen_planned
-from ..expectations.screening.series import calendar_checks, unfinished_period
+from ..expectations.screening.series import calendar_checks, stray_outcomes, unfinished_period
 from ..expectations.suites.runner import run_checks
 from ..features.encoder import learn_forecast_recipe
 from ..features.panel import PanelRows, load_panel, stored_plan
 from ..features.sources.series import not_planned
-from ..models.forecasting.edges import unfinished_share
+from ..models.forecasting.edges import stray_cells, unfinished_share
 from .features import Features
 from .step import step
 from .validate import Checked, accepted_or_not
@@ -49,10 +51,15 @@ def load_series(checked: Checked) -> Series:
     recipe = learn_forecast_recipe(labelled)
     rows = load_panel(recipe, labelled)
     recipe.lookups["plan"] = stored_plan(recipe, labelled)
-    share = None if recipe.time in labelled.config.keep else unfinished_share(rows.panel)
+    keep = labelled.config.keep
+    if labelled.config.target not in keep and (strays := stray_cells(rows.panel.y)).any():
+        checks.append(stray_outcomes(labelled, recipe, rows.panel.y, strays))
+        rows.panel.y[strays] = np.nan
+    share = None if recipe.time in keep else unfinished_share(rows.panel)
     if share is not None:
         periods = rows.panel.periods - 1
-        rows, checks = rows.until(periods), [unfinished_period(labelled, recipe, periods, share)]
+        checks.append(unfinished_period(labelled, recipe, periods, share))
+        rows = rows.until(periods)
     checks += calendar_checks(labelled, recipe, rows)
     validation = (checked.validation + Validation.of(checks)).passed()
     return Series(Features(labelled, checked.screening, recipe, checked.review), rows, validation)

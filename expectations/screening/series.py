@@ -6,12 +6,12 @@ from ...data.sources.cells import counted
 from ...data.split import Labelled
 from ...features.panel import PanelRows
 from ...features.recipe import Recipe
-from ...models.forecasting.edges import ended_series
+from ...models.family import Floats
+from ...models.forecasting.edges import LEAP, STRAY, ended_series, leaps
 from ..checks import Check, Checks, Rule, listing
 
 MANY_GAPS = 0.1  # of the periods of begun series
 SMALL_COUNT, SMALLEST = 30, 3  # the median, or else the lowest twentieth
-LEAP = 7
 
 # fmt: off
 ABSENT = Rule("Periods without a row", "missing", stops=True,
@@ -26,6 +26,8 @@ UNFINISHED = Rule("Unfinished period", "maturity",
 ENDED = Rule("Series that have ended", "missing",
     remedy="`forecast` leaves such a series out, unless the plan has it.")
 LEAPT = Rule("A leap in a series", "outliers", remedy="Check the newest rows.")
+STRAYS = Rule("Stray outcomes", "outliers",
+    remedy="Each counts as unknown. If they are right, --keep the target column.")
 UNUSED = Rule("Settings of row models", "reading",
     remedy="A forecast reads each series' past by itself; --forecast off uses them.")
 # fmt: on
@@ -38,6 +40,16 @@ def unfinished_period(labelled: Labelled, recipe: Recipe, period: int, share: fl
         f"{labelled.config.target!r} is {share:.0%} of what was to be expected"
     )
     return UNFINISHED.found([str(recipe.time)], f"{share:.0%} of the expected total", evidence)
+
+
+def stray_outcomes(labelled: Labelled, recipe: Recipe, y: Floats, strays: np.ndarray) -> Check:
+    target, calendar, labels = labelled.config.target, recipe.series.calendar, recipe.segment_labels
+    cells = [
+        f"{y[period, series]:,.10g} for {labels[series]!r} at {calendar.text(period)}"
+        for period, series in np.argwhere(strays)
+    ]
+    evidence = f"{target!r} is over {STRAY} times all else in its series: {listing(cells)}"
+    return STRAYS.found([target], f"{len(cells):,}", evidence)
 
 
 def calendar_checks(labelled: Labelled, recipe: Recipe, rows: PanelRows) -> Checks:
@@ -54,9 +66,9 @@ def calendar_checks(labelled: Labelled, recipe: Recipe, rows: PanelRows) -> Chec
         names = listing([repr(labels[series]) for series in np.flatnonzero(ended)])
         evidence = f"{ended.sum():,} of the series have had no outcome for long ({names})"
         yield ENDED.found([*recipe.segment_by], f"{ended.sum():,}", evidence)
-    if len(leapt := _leapt(rows, recipe.series.ahead)):
+    if len(leapt := np.flatnonzero(leaps(rows.panel.y, -recipe.series.ahead).any(axis=0))):
         names = listing([repr(labels[series]) for series in leapt])
-        evidence = f"Of late, {config.target!r} is over {LEAP} times its earlier highest in {names}"
+        evidence = f"Of late, {config.target!r} is {LEAP} times beyond its earlier range in {names}"
         yield LEAPT.found([config.target], f"{len(leapt):,} series", evidence)
     if config.history:
         names = ", ".join(map(repr, config.history))
@@ -68,7 +80,7 @@ def _gaps(labelled: Labelled, rows: PanelRows, ended: np.ndarray) -> Checks:
     gaps = rows.gaps[panel.calendar.is_open(np.arange(panel.periods))][:, ~ended].sum()
     if not gaps:
         return
-    y = panel.y[rows.numbers >= 0]
+    y = panel.y[(rows.numbers >= 0) & ~np.isnan(panel.y)]
     share = gaps / (gaps + len(y))
     evidence = f"Series have no row in {gaps:,} of their periods ({share:.1%})"
     lowest, median = np.quantile(y, [0.05, 0.5])
@@ -79,10 +91,3 @@ def _gaps(labelled: Labelled, rows: PanelRows, ended: np.ndarray) -> Checks:
     else:
         evidence += f", which count as {config.absent or 'unknown'}"
         yield GAPS.found([config.target], f"{share:.1%}", evidence)
-
-
-def _leapt(rows: PanelRows, ahead: int) -> np.ndarray:
-    sizes = np.abs(np.nan_to_num(rows.panel.y))
-    before = sizes[:-ahead]
-    is_settled = (before > 0).sum(axis=0) >= 12
-    return np.flatnonzero(is_settled & (sizes[-ahead:].max(axis=0) > LEAP * before.max(axis=0)))

@@ -106,6 +106,15 @@ def later_stretch(served: Forecaster, seed: int) -> Stretch:
     return _tested(panel, ahead, [served.algorithm], periods, seed, {})
 
 
+def stretch_since(served: Forecaster, first: int) -> Stretch:
+    """From the origins that `served` would have had since then. It is not fitted anew."""
+    panel = served.panel
+    origins = np.unique(np.linspace(first, panel.periods - 1, FEWEST_ORIGINS).astype(np.intp))
+    cells = panel.cells_after(origins, served.ahead, panel.periods)
+    actual = panel.y[cells.period, cells.series]
+    return Stretch(cells, actual, step_scales(panel.y), served.compared(cells))
+
+
 def on_cells(panel: Panel, ahead: int, algorithm: str, cells: Cells, seed: int) -> Floats:
     """Another recipe's forecasts of a stretch's cells, fitted on what came before them."""
     fitted = fit_forecaster(panel.until(cells.origin.min()), ahead, [algorithm], seed)

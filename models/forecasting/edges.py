@@ -1,9 +1,10 @@
-"""The newest edge of a panel: a period that is not over yet, and the series that have ended."""
+"""What is odd in a panel: an unfinished period, series that have ended or leapt, stray outcomes."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from ..family import Floats
 from .panel import Cells, Panel
 from .slopes import planned_slopes
 from .state import state_at
@@ -12,6 +13,8 @@ from .terms import terms_of
 COMPARED = 24  # earlier periods
 LEAST_SHORTFALL = 0.1
 SURE = 4  # standard deviations
+SETTLED = 12  # outcomes other than zero, after which a series has shown its range
+LEAP, STRAY = 7, 20  # times that range
 
 
 def unfinished_share(panel: Panel) -> float | None:
@@ -52,3 +55,18 @@ def ended_series(panel: Panel, ahead: int) -> np.ndarray:
     silence = np.where(last >= 0, periods - last, 0)
     longest = (silence[:-1] * known[1:]).max(axis=0)
     return silence[-1] > np.maximum(2 * longest, max(ahead // 2, 2))
+
+
+def stray_cells(y: Floats) -> np.ndarray:
+    """An outcome that dwarfs all others of its series. One that comes twice may be a season."""
+    sizes = np.abs(np.nan_to_num(y))
+    second = np.partition(sizes, -2, axis=0)[-2]
+    return (sizes > STRAY * second) & ((sizes > 0).sum(axis=0) > SETTLED)
+
+
+def leaps(y: Floats, origin: int) -> np.ndarray:
+    """Of the cells from `origin` on: far above the earlier highest, or far below the lowest."""
+    before, after = np.abs(y[:origin]), np.abs(y[origin:])
+    lowest, highest = np.fmin.reduce(y[:origin]), np.fmax.reduce(before)
+    has_leapt = (after > LEAP * highest) | (after < lowest / LEAP)
+    return has_leapt & ((before > 0).sum(axis=0) >= SETTLED)

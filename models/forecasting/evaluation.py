@@ -84,8 +84,16 @@ def evaluate(
 def record_of(tested: Backtested, loss: Loss) -> Record:
     later = tested.later
     own, rule = (later.errors(a) ** 2 for a in (tested.served.algorithm, later.best_rule(loss)))
+    panel = tested.served.panel
+    # Half a period early, since a period's rows may be dated a little before its usual day.
+    reached = panel.calendar.times(np.array([panel.periods - 1]))[0] - panel.calendar.days / 2
     return Record(
-        loss="rmse", rows=len(own), mean=own.mean(), deviation=own.std(), baseline=rule.mean()
+        loss="rmse",
+        rows=len(own),
+        mean=own.mean(),
+        deviation=own.std(),
+        baseline=rule.mean(),
+        reached=reached,
     )
 
 
