@@ -85,7 +85,7 @@ def encode(db: Connection, recipe: Recipe, typed: pa.Table, holdout: bool = Fals
     inputs = inputs.append_column("_sf_place", pa.arange(0, len(inputs)))
     matrix = scoring_matrix(recipe, Table.of_arrow(db, "_sf_inputs", inputs), holdout)
     query = f"select {', '.join([*matrix_columns(recipe), *outcome])} from {matrix}"
-    order = " order by _sf_place" * bool(recipe.histories)  # a join loses the order
+    order = " order by _sf_place" * _joins(recipe)  # a join loses the order
     return to_rows(recipe, db.sql(query + order).to_arrow_table())
 
 
@@ -95,9 +95,13 @@ def _through(sources: Sequence[FeatureSource], recipe: Recipe, relation: str, re
     return relation
 
 
+def _joins(recipe: Recipe) -> bool:
+    return bool(recipe.histories or recipe.entity)
+
+
 def _with_lookups(db: Connection, recipe: Recipe, relation: str) -> Table:
     """The lookups come with the relation, so that two recipes can be in use at once."""
-    if not recipe.histories:
+    if not _joins(recipe):
         return Table(db, relation)
     lookups = ", ".join(
         f"_sf_{name} as (from {Table.of_arrow(db, f'_sf_lookup_{id(rows)}', rows)})"
