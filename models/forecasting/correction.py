@@ -73,7 +73,9 @@ def fit_correction(
         noise = noise * np.sqrt(np.maximum(first, 0.1))
     missed = (y - first) / noise
     typical = _typical(missed, cells.distance)
-    wanted = missed.clip(-WILD * typical, 1.5 * WILD * typical) * noise / unit
+    # Where most periods are zero, each sale is a large miss, and together they are the whole mean.
+    dense = (1 - terms.zeros) ** 2 + TINY
+    wanted = missed.clip(-WILD * typical, 1.5 * WILD * typical / dense) * noise / unit
     plain = weight = recency * (unit / noise) ** 2 / typical
     outcomes = len(np.unique(cells.period * (cells.series.max() + 1) + cells.series))
     path = np.unique(cells.origin * (cells.series.max() + 1) + cells.series, return_inverse=True)[1]
@@ -82,7 +84,7 @@ def fit_correction(
         left = wanted - x @ weights
         # A forecast that went wrong as a whole counts by its error, and not by the square of that.
         error = _means((left * unit / noise / typical) ** 2, path)
-        weight = plain / np.sqrt(error + np.median(error) + TINY)
+        weight = plain / (0.5 + 0.5 * error / (np.median(error) + TINY)) ** (dense / 2)
     if not with_trees or outcomes < 4 * LEAF_OUTCOMES:
         return Correction(weights, None)
     least = max(LEAF_OUTCOMES * len(y) // outcomes, min(200, len(y) // 50))

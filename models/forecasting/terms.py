@@ -31,6 +31,7 @@ class Terms:
     noise: Floats
     spread: Floats
     rate: Floats
+    zeros: Floats  # their share in the series
     stale: Indexes
     distance: Indexes
     far: Floats  # the log of the distance, from -0.5 to 0.5
@@ -172,6 +173,7 @@ def terms_of(
         noise=noise,
         spread=spread,
         rate=rate,
+        zeros=own(state.zeros),
         stale=own(state.stale),
         distance=distance,
         far=far,
