@@ -56,8 +56,7 @@ class ServedForecast:
     def parts(self, rows: Rows) -> Floats:
         """(rows, parts): the `PARTS`, and then the effect of each planned column."""
         forecast = self.recipe.series
-        features = np.array([one.feature for one in forecast.inputs])
-        columns = [np.flatnonzero(features == index) for index in range(len(forecast.planned))]
+        columns = [np.array(forecast.inputs_of({name}), np.intp) for name in forecast.planned]
         found = np.zeros((len(rows), len(PARTS) + len(columns)))
         for forecaster, places, cells, likes in self._routed(rows):
             own = forecaster.parts(cells, columns * (forecaster is self.planned), likes)

@@ -62,6 +62,9 @@ class SeriesRecipe(BaseModel):
     inputs: list[PlannedInput]
     groups: list[str]  # other columns that say which series are alike
 
+    def inputs_of(self, names: set[str]) -> list[int]:
+        return [i for i, one in enumerate(self.inputs) if self.planned[one.feature] in names]
+
     @property
     def needed(self) -> list[int]:
         """The planned features in which a blank is unknown."""

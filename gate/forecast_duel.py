@@ -57,11 +57,8 @@ class OtherVersion:
         forecast, config = self.bundle.recipe.series, self.labelled.config
         # What the user now says is not known ahead would only flatter the old recipe.
         known = {*config.planned, *config.levers} if config.planned else {*forecast.planned}
-        kept = [
-            i for i, one in enumerate(forecast.inputs) if forecast.planned[one.feature] in known
-        ]
         theirs = on_cells(
-            self.panel.with_inputs(kept),
+            self.panel.with_inputs(forecast.inputs_of(known)),
             forecast.ahead,
             self.bundle.forecast.planned.algorithm,
             stretch.cells,

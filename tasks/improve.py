@@ -4,12 +4,14 @@ from pathlib import Path
 
 from ..advice.improve import remedies
 from ..advice.improve.experiments import Experiments
+from ..advice.improve.forecasts import try_drops
 from ..advice.improve.proposals import Clues, propose
 from ..advice.improve.rows import TrialRows
 from ..spec.config_edit import amend_file
 from ..spec.features import LEVEL_CAP
 from ..spec.results import ImproveResult
 from .features import Features
+from .series import Series
 from .step import step
 
 
@@ -29,6 +31,12 @@ def try_remedies(features: Features, experiments: Experiments) -> ImproveResult:
         remedies=tried,
         joint=joint,
     )
+
+
+@step("Trying the forecast without planned columns")
+def try_on_forecast(series: Series) -> ImproveResult:
+    features = series.features
+    return try_drops(series.rows.panel, features.recipe.series, features.labelled.config)
 
 
 @step("Writing the remedies into the configuration")

@@ -83,6 +83,8 @@ def wandering(seed=0, stores=25, weeks=60):
     level = rng.normal(size=(stores, weeks)).cumsum(axis=1).ravel()
     return frame.assign(y=level + frame.x0 + rng.normal(size=len(frame))), {
         "time": "week",
+        "forecast": "off",
+        "ahead": 1,
         "algorithm": "glm",
     }
 

@@ -89,7 +89,7 @@ def backtested(
     panel: Panel, ahead: int, algorithms: Sequence[str], metric: str, seed: int
 ) -> Backtested:
     models = [name for name in PREFERRED if name in algorithms]
-    first, second = _stretch_starts(panel, ahead)
+    first, second = stretch_starts(panel, ahead)
     earlier = _tested(panel, ahead, models, range(first, second), seed, {})
     factors = _widenings(earlier, panel)
     later = _tested(panel, ahead, models, range(second, panel.periods), seed, factors)
@@ -102,7 +102,7 @@ def backtested(
 def later_stretch(served: Forecaster, seed: int) -> Stretch:
     """A stored forecaster's test, made again."""
     panel, ahead = served.panel, served.ahead
-    periods = range(_stretch_starts(panel, ahead)[1], panel.periods)
+    periods = range(stretch_starts(panel, ahead)[1], panel.periods)
     return _tested(panel, ahead, [served.algorithm], periods, seed, {})
 
 
@@ -122,7 +122,7 @@ def on_cells(panel: Panel, ahead: int, algorithm: str, cells: Cells, seed: int) 
     return replace(fitted, panel=panel).compared(own)[algorithm][0]
 
 
-def _stretch_starts(panel: Panel, ahead: int) -> tuple[int, int]:
+def stretch_starts(panel: Panel, ahead: int) -> tuple[int, int]:
     """A stretch is a year long where there is room, so that every season is tested."""
     periods = panel.periods
     year = max((cycle.length for cycle in panel.cycles if cycle.length < 60), default=0)

@@ -1,6 +1,6 @@
 """One model for all series, which corrects each first forecast: a ridge fit, and then trees."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,7 @@ REWEIGHTINGS = 3
 WILD = 3  # standard errors, beyond which an outcome is pulled in
 LEAST_FACTOR = 0.1
 LEAF_OUTCOMES = 25
+LIFT_CELLS, LIFT_BLOCKS = 20_000, 6
 TREES = {
     "objective": "l2",
     "learning_rate": 0.12,
@@ -37,10 +38,11 @@ class Correction:
 
     weights: Floats
     trees: Booster | None
+    lifts: tuple[float, float] = (0, 0)  # that keep the total right: without and with the trees
 
     def forecast(self, terms: Terms, tree_share: float, trees: Floats | None = None) -> Floats:
         """In units of size. `trees` are their scores, if those are at hand."""
-        change = (terms.linear * self.weights).sum(axis=1)
+        change = (terms.linear * self.weights).sum(axis=1) + self._lift(tree_share)
         if tree_share:
             change += tree_share * (self.tree_scores(terms) if trees is None else trees)
         if terms.multiplies:
@@ -53,11 +55,15 @@ class Correction:
     def parts(self, terms: Terms, tree_share: float) -> Floats:
         """(cells, 3): the correction of the level, the season and the trend."""
         parts = (terms.linear * self.weights) @ np.eye(3)[terms.linear_parts]
+        parts[:, LEVEL] += self._lift(tree_share)
         if tree_share and self.trees:
             baseline, shares = self.trees.explain(terms.for_trees, 0)
             parts += tree_share * shares @ np.eye(3)[terms.tree_parts]
             parts[:, LEVEL] += tree_share * baseline
         return parts
+
+    def _lift(self, tree_share: float) -> float:
+        return float(np.interp(tree_share, (0, 1), self.lifts))
 
 
 def fit_correction(
@@ -85,10 +91,27 @@ def fit_correction(
         # A forecast that went wrong as a whole counts by its error, and not by the square of that.
         error = _means((left * unit / noise / typical) ** 2, path)
         weight = plain / (0.5 + 0.5 * error / (np.median(error) + TINY)) ** (dense / 2)
-    if not with_trees or outcomes < 4 * LEAF_OUTCOMES:
-        return Correction(weights, None)
-    least = max(LEAF_OUTCOMES * len(y) // outcomes, min(200, len(y) // 50))
-    return Correction(weights, _trees(terms, left, weight / weight.mean(), least, seed))
+    fitted = Correction(weights, None)
+    if with_trees and outcomes >= 4 * LEAF_OUTCOMES:
+        least = max(LEAF_OUTCOMES * len(y) // outcomes, min(200, len(y) // 50))
+        fitted = Correction(weights, _trees(terms, left, weight / weight.mean(), least, seed))
+    some = slice(None, None, -(-len(y) // LIFT_CELLS))
+    terms, y, weight = terms.take(some), y[some], (recency * terms.size)[some]
+    ridge, trees = (
+        _lift((y - fitted.forecast(terms, share)) * weight, unit[some] * weight, cells.take(some))
+        for share in (0, 1)
+    )
+    return replace(fitted, lifts=(ridge, trees))
+
+
+def _lift(missed: Floats, unit: Floats, cells: Cells) -> float:
+    """The fit resists large misses, so it runs low on skewed outcomes. This gives back what it
+    misses of the total, as far as that is steady over time and across the series."""
+    blocks = (cells.period - cells.period.min()) * LIFT_BLOCKS // (np.ptp(cells.period) + 1)
+    lift = missed.sum() / (unit.sum() + TINY)
+    left = (missed - lift * unit) / (unit.sum() + TINY)
+    doubt = max(np.linalg.norm(np.bincount(groups, left)) for groups in (blocks, cells.series))
+    return float(lift * max(1 - (2 * doubt / (abs(lift) + TINY)) ** 2, 0))
 
 
 def _typical(missed: Floats, distance: Indexes) -> Floats:

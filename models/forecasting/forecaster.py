@@ -89,6 +89,7 @@ class Forecaster:
         folder.mkdir()
         intervals = self.intervals[self.algorithm]
         head = {"algorithm": self.algorithm, "weights": self.correction.weights.tolist()}
+        head["lifts"] = self.correction.lifts
         head["intervals"] = [intervals.weights.tolist(), intervals.reach.tolist()]
         (folder / "forecaster.json").write_text(json.dumps(head), "utf-8")
         np.save(folder / "slopes.npy", self.slopes)
@@ -99,7 +100,8 @@ class Forecaster:
     def load(cls, folder: Path, panel: Panel, ahead: int) -> Self:
         head = json.loads((folder / "forecaster.json").read_text("utf-8"))
         trees = Booster.load(folder / "trees", 1) if (folder / "trees.txt").exists() else None
-        algorithm, correction = head["algorithm"], Correction(np.array(head["weights"]), trees)
+        correction = Correction(np.array(head["weights"]), trees, tuple(head["lifts"]))
+        algorithm = head["algorithm"]
         intervals = {algorithm: Intervals(*map(np.array, head["intervals"]))}
         return cls(panel, ahead, algorithm, np.load(folder / "slopes.npy"), correction, intervals)
 

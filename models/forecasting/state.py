@@ -29,6 +29,7 @@ class State:
     rate: Floats
     seasons: list[Season]
     growths: Floats  # for each period: over the `MEMORIES`, then those that can be believed
+    straightness: Floats  # the share of its long-run variance that a straight line explains
     shared_growths: Floats  # of the series like it
     noise: Floats  # the error one period on
     spread: Floats  # around the level of a whole span
@@ -68,7 +69,7 @@ def state_at(panel: Panel, slopes: Floats, origins: Indexes, ahead: int) -> Stat
     near = slice(-round(max(12 * span, 100)), None)
     amounts, counts = amounts[near], counts[near]
     levels, trust, noise = _smoothed(amounts, counts, span)
-    growths, spread = _growths(amounts, counts, span, panel.multiplies)
+    growths, straightness, spread = _growths(amounts, counts, span, panel.multiplies)
     # A short series has hardly shown its noise, and takes that of the others.
     usual_noise = np.sqrt(
         (noise**2 * (history > 3)).sum(axis=1) / (history > 3).sum(axis=1).clip(1)
@@ -83,6 +84,7 @@ def state_at(panel: Panel, slopes: Floats, origins: Indexes, ahead: int) -> Stat
         rate=weighted(RATES, trust),
         seasons=seasons,
         growths=growths,
+        straightness=straightness,
         shared_growths=_shared(growths[: len(MEMORIES)], noise, history, groupings(panel.likes)),
         noise=noise,
         spread=spread,
@@ -131,7 +133,7 @@ def _smoothed(amounts: Floats, counts: Floats, span: float) -> tuple[Floats, Flo
 
 def _growths(
     amounts: Floats, counts: Floats, span: float, multiplies: bool
-) -> tuple[Floats, Floats]:
+) -> tuple[Floats, Floats, Floats]:
     """Slopes of weighted straight lines; then the mean steps, as far as they exceed their noise."""
     weights = np.array([fading(memory * span, len(amounts)) for memory in MEMORIES])
     time = np.arange(1 - len(amounts), 1, dtype=np.float32)
@@ -145,7 +147,7 @@ def _growths(
     if multiplies:
         slopes = slopes / np.maximum(mean - 0.5 * slopes * when, np.maximum(mean / 2, 0.05))
         slopes = slopes.clip(-1 / span, 1 / span)
-    return np.concatenate([slopes, (slopes * fit)[1:]]), np.sqrt(spread[1])
+    return np.concatenate([slopes, (slopes * fit)[1:]]), fit[-1], np.sqrt(spread[1])
 
 
 def _shared(growths: Floats, noise: Floats, history: Floats, groups: list[Indexes]) -> Floats:

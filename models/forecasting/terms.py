@@ -138,10 +138,12 @@ def terms_of(
         return np.log(np.maximum(values, 0) + FLOOR) if panel.multiplies else values
 
     size, distance, span = own(state.size), cells.distance, span_of(panel, ahead)
-    # Beyond the distances that it learnt from, a model keeps to the last, and growth dies down.
+    # Beyond the distances that it learnt from, a model keeps to the last, and growth dies down:
+    # the more slowly, the straighter it has been.
+    lasting = 2 * span / (1.01 - own(state.straightness) ** 4)
     near = np.minimum(distance, ahead).astype(np.float32)
     far = np.log(near / np.sqrt(ahead)) / max(np.log(ahead), 1)
-    steps = near - 2 * span * np.expm1((near - distance) / (2 * span)) + own(state.lag)
+    steps = near - lasting * np.expm1((near - distance) / lasting) + own(state.lag)
     gaps = own(score(state.levels) - score(state.level))
     growths = own(np.concatenate([state.growths, state.shared_growths]))
     season, seasonal = np.zeros(len(cells), np.float32), []

@@ -65,15 +65,20 @@ def test_other_columns_settle_a_mark(read):
 MARCH_25 = [
     "2024-03-25", "2024/3/25", "25/03/2024", "3/25/2024", "3/25/24", "25.03.2024", "25-Mar-24",
     "25 March 2024", "Mar 25, 2024", "March 25th, 2024", "Monday, March 25, 2024", "25MAR2024",
-    "20240325", "2024-03-25T00:00:00Z", "2024-03-25 02:00:00+02:00", "2024-03-25T02:00+02:00",
-    "2024-03-24 19:00:00.000 -0500", "3/25/2024 12:00 AM", "2024-03-25 12:00:00 AM",
-    "25/03/2024 01:00 CET", "Mon, 25 Mar 2024 01:00:00 +0100", "2024-03-25 01:00:00 Europe/Paris",
+    "20240325", "2024-03-25T00:00:00Z", "2024-03-25 00:00:00+02:00", "2024-03-25T00:00+02:00",
+    "2024-03-25 00:00:00.000 -0500", "3/25/2024 12:00 AM", "2024-03-25 12:00:00 AM",
+    "25/03/2024 01:00 CET", "Mon, 25 Mar 2024 00:00:00 +0100", "2024-03-25 01:00:00 Europe/Paris",
 ]  # fmt: skip
 
 
 @pytest.mark.parametrize("cell", MARCH_25)
 def test_dates_in_the_usual_spellings(read, cell):
     assert read.column([cell, "", "n/a"])["x"] == [datetime(2024, 3, 25), None, None]
+
+
+def test_times_of_day_with_an_offset_become_utc(read):
+    found = read.column(["2024-03-25T02:00+02:00", "2024-03-24 19:00:00.000 -0500"])
+    assert found["x"] == [datetime(2024, 3, 25)] * 2
 
 
 def test_months_serials_and_layouts_that_vary(read):

@@ -36,6 +36,7 @@ def deals(seed=0, rows=120, accounts=5):
     lag=st.sampled_from([{}, {"horizon": 3}, {"outcome_time": "closed"}]),
 )
 def test_a_row_sees_only_outcomes_known_before_its_time(seed, by, statistic, last, lag):
+    """With a retrain each day."""
     frame = deals(seed)
     frame["known"] = frame.moment + pd.Timedelta(days=lag.get("horizon", 0))
     if "outcome_time" in lag:
@@ -45,7 +46,9 @@ def test_a_row_sees_only_outcomes_known_before_its_time(seed, by, statistic, las
         seen = ordered.y[(ordered[by] == row[by]).all(axis=1) & (ordered.known < row.moment)]
         expected.append(seen.tail(last or len(frame)).agg(statistic))
     history = {"h": {"by": by, "statistic": statistic, "last": last}}
-    with featured(frame.drop(columns="known"), time="moment", history=history, **lag) as found:
+    with featured(
+        frame.drop(columns="known"), time="moment", history=history, ahead=1, **lag
+    ) as found:
         np.testing.assert_allclose(found.labelled()["h"], expected, atol=1e-12)
 
 
@@ -69,9 +72,8 @@ def test_a_rows_own_outcome_never_moves_its_feature(time):
     row = frame.source.first_valid_index()
     for outcome in (0.5, 1000.5):
         frame.loc[row, "y"] = outcome
-        with featured(
-            frame, time=time, history={"h": {"by": "source", "statistic": "sum"}}
-        ) as found:
+        history = {"h": {"by": "source", "statistic": "sum"}}
+        with featured(frame, time=time, ahead=time and 1, history=history) as found:
             values.append(found.labelled()["h"])
     assert values[0][row] == values[1][row]
     assert not values[0].equals(values[1])
@@ -95,7 +97,7 @@ def test_scoring_reads_the_stored_history_and_not_the_batch(time):
 def test_each_class_gets_a_share_and_a_name_of_its_own():
     frame = deals().assign(y=np.resize(["won", "lost", "void"], 120))
     frame["h (won)"] = frame.history_0**2
-    with featured(frame, time="moment", history={"h": {"by": "outcome"}}) as found:
+    with featured(frame, time="moment", ahead=1, history={"h": {"by": "outcome"}}) as found:
         rows, names = found.labelled(), [history.name for history in found.recipe.histories]
     assert sorted(names) == ["h (lost)", "h (void)", "h (won) 2"]
     newest = frame.moment.idxmax()

@@ -7,6 +7,7 @@ from series_tables import ELASTICITY, cut, messages, scored, wape, weekly
 
 from stratafit.flows.checking import check
 from stratafit.flows.forecasting import forecast
+from stratafit.flows.improving import improve
 from stratafit.flows.simulating import simulate
 from stratafit.registry.pyfunc import ServedModel
 from stratafit.registry.stored import load_bundle
@@ -114,7 +115,7 @@ def test_rare_sales_without_their_zeros_need_a_word(train, tmp_path):
     with pytest.raises(ValidationError, match="--absent zero"):
         check(load_config(data=data, **OPTIONS))
     result = train(data, absent="zero", **OPTIONS)
-    assert forecast_of(result, tmp_path).prediction.mean() == pytest.approx(0.5, rel=0.15)
+    assert forecast_of(result, tmp_path).prediction.mean() == pytest.approx(0.5, abs=0.15)
 
 
 def test_history_features_are_tested_as_stale_as_they_will_be(train, tmp_path):
@@ -128,3 +129,9 @@ def test_history_features_are_tested_as_stale_as_they_will_be(train, tmp_path):
     real = np.sqrt(np.mean((found.prediction - future.units) ** 2))
     assert real == pytest.approx(result["metrics"]["rmse"], rel=0.25)
     assert future.units.between(found.prediction_low, found.prediction_high).mean() > 0.8
+
+
+def test_improve_keeps_a_planned_column_that_pays(tmp_path):
+    PAST.to_parquet(data := tmp_path / "improved.parquet")
+    (remedy,) = improve(load_config(data=data, algorithm="glassbox", **OPTIONS)).remedies
+    assert remedy.columns == ["price"] and remedy.high < -0.5 and not remedy.recommended

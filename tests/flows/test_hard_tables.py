@@ -125,7 +125,8 @@ def test_each_segments_trend_continues_also_in_sql(saved, home):
     slope = np.tile([0.3, 0.1, -0.2], 300)
     y = slope * day + np.random.default_rng(0).normal(size=900)
     frame = pd.DataFrame({"day": np.datetime64("2023-01-01") + day, "kind": kind, "y": y})
-    result = trained(saved(frame[:600]), time="day", segment_by="kind", algorithm="glassbox")
+    options = {"time": "day", "segment_by": "kind", "algorithm": "glassbox", "forecast": "off"}
+    result = trained(saved(frame[:600]), **options)
     future = frame[600:].assign(kind=lambda rows: rows.kind.mask(rows.index == 899, "unseen"))
     predicted = scored(result, saved(future)).prediction.to_numpy()
     assert np.abs(predicted - y[600:])[:-1].mean() < 1.2
@@ -178,7 +179,7 @@ def test_a_count_is_never_predicted_below_zero(saved, home):
 def test_a_trend_leads_a_margin_below_zero_but_not_a_count(saved, decimals, lowest):
     frame = table(600).assign(day=np.datetime64("2023-01-01") + np.arange(600))
     frame["y"] = (100 - 0.2 * frame.index + np.cos(frame.index)).round(decimals)
-    result = trained(saved(frame[:400]), time="day")
+    result = trained(saved(frame[:400]), time="day", forecast="off")
     assert scored(result, saved(frame[400:])).prediction.min() == pytest.approx(lowest, abs=1)
 
 

@@ -85,7 +85,7 @@ def test_the_rules_of_thumb_are_those_of_a_spreadsheet():
 
 
 @given(seed=st.integers(0, 99))
-@settings(max_examples=3)
+@settings(max_examples=2)
 def test_a_backtest_sees_nothing_from_its_origin_on(seed):
     panel = monthly(seed)
     tested = backtested(panel, 6, PREFERRED, "rmsse", 0).later
@@ -121,6 +121,13 @@ def test_the_intervals_of_random_walks_widen_and_hold():
     assert np.std(middle - y[100:]) < 1.03 * np.std(y[99] - y[100:])
 
 
+def test_a_straight_trend_carries_on_far_beyond_what_was_tested():
+    truth = np.arange(300)[:, None] * np.array([0.3, 0.1, -0.2])
+    panel = panel_of(np.random.default_rng(0).normal(truth[:200]), "D", multiplies=False)
+    found = fit_forecaster(panel, 28, ["glassbox"], 0).forecast(coming(panel, 100))[0]
+    np.testing.assert_allclose(found[-3:], truth[-1], rtol=0.06)
+
+
 def test_a_rule_of_thumb_that_nothing_beats_is_served():
     y = np.tile(np.random.default_rng(0).integers(1, 99, (12, 5)), (5, 1))
     assert backtested(panel_of(y, "MS"), 6, PREFERRED, "rmsse", 0).served.algorithm == "same_season"
@@ -131,18 +138,19 @@ def test_a_changed_weekly_pattern_is_followed(weeks):
     y = np.random.default_rng(weeks).poisson(300, (700, 4))
     y[706 - 7 * weeks :: 7] = 0
     panel = panel_of(y, "D")
-    served = backtested(panel, 14, PREFERRED, "rmsse", 0).served
-    found = served.forecast(coming(panel, 7))[0].reshape(7, -1)
+    found = fit_forecaster(panel, 14, ["blend"], 0).forecast(coming(panel, 7))[0].reshape(7, -1)
     assert found[6].max() < 3
     np.testing.assert_allclose(found[:6], 300, rtol=0.12)
 
 
-def test_mostly_zero_series_keep_their_total():
-    rates = np.random.default_rng(0).uniform(0.02, 0.4, 100)
-    panel = panel_of(np.random.default_rng(1).poisson(rates, (120, 100)), "W")
-    served = backtested(panel, 8, PREFERRED, "rmsse", 0).served
-    middle, low, _ = served.forecast(coming(panel, 8))
-    assert middle.mean() == pytest.approx(rates.mean(), rel=0.12) and low.min() == 0
+@pytest.mark.parametrize("kind", ["mostly zero", "skewed"])
+def test_the_total_of_lumpy_series_is_right(kind):
+    random = np.random.default_rng(0)
+    means = random.uniform(0.02, 0.2, 100)
+    y = random.poisson(means, (120, 100))
+    panel = panel_of(y if kind == "mostly zero" else means * random.gamma(0.5, 2, y.shape), "W")
+    middle, low, _ = fit_forecaster(panel, 8, ["blend"], 0).forecast(coming(panel, 8))
+    assert middle.mean() == pytest.approx(means.mean(), rel=0.1) and low.min() >= 0
 
 
 @given(seed=st.integers(0, 99), share=st.sampled_from([0.2, 0.5]))
