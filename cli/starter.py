@@ -64,8 +64,6 @@ def starter_config(config: Config, found: CheckResult) -> str:
     settings = config.model_dump(mode="json", exclude_defaults=True) | {"task": found.task}
     if found.task == "binary":
         settings["positive"] = found.classes[-1]
-    if found.forecast:
-        settings |= {"series": found.forecast.series, "ahead": found.forecast.ahead}
     lines = [f"# Train with: stratafit train --config {config.name}.toml", ""]
     for key, (meaning, example) in _KEYS.items():
         if key in settings:

@@ -42,6 +42,8 @@ class Support:
         self.past = bundle.past
         self._segments = _segment_places(bundle.encode(db, self.past))
         self._shares_effects = bool(bundle.recipe.forecast)  # a series learns from its like
+        # A forecast is of periods that no row has had, so when a setting was given says nothing.
+        self._apart = [bundle.recipe.time] * self._shares_effects
         self._segment_count = len(bundle.recipe.segments) + 1
         self._labels = {f.column for f in bundle.recipe.features if f.kind == "category"}
         self._reaches: dict[tuple[str, Any], _Reach] = {}
@@ -64,7 +66,8 @@ class Support:
             given = _given(self.past[column], value, exactly=column in self._labels)
             segments = np.bincount(self._segments, given, self._segment_count) > 0
             segments[1:] |= self._shares_effects and segments.any()
-            self._reaches[column, value] = _learn_reach(self.past.drop(column), given, segments)
+            context = self.past.drop(list({column, *self._apart}))
+            self._reaches[column, value] = _learn_reach(context, given, segments)
         return self._reaches[column, value]
 
 

@@ -59,6 +59,14 @@ def test_forecast_score_and_mlflow_agree_and_the_parts_add_up(result, home, tmp_
     assert (found.contribution_price[is_cheapest] > 0).all()
 
 
+def test_the_command_shares_a_plan_among_the_stores(result, cli, tmp_path):
+    plan = PLAN[PLAN.store == "store 0"].drop(columns="store")
+    plan.to_csv(tmp_path / "plan.csv", index=False, sep=";", decimal=",", date_format="%d.%m.%Y")
+    cli("forecast", result["name"], "--plan", "plan.csv", "--ahead", 2, "-o", "o.csv", cwd=tmp_path)
+    found = pd.read_csv(tmp_path / "o.csv", parse_dates=["week"])
+    assert len(found) == len(found.merge(plan, on=["item", "week", "price"])) == 2 * 12
+
+
 def test_without_a_plan_the_error_is_stated_and_each_row_says_so(result, tmp_path):
     found = forecast_of(result, tmp_path)
     assert found.warning.str.contains("no plan: forecast without price").all()

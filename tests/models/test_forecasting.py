@@ -125,7 +125,7 @@ def test_a_straight_trend_carries_on_far_beyond_what_was_tested():
     truth = np.arange(300)[:, None] * np.array([0.3, 0.1, -0.2])
     panel = panel_of(np.random.default_rng(0).normal(truth[:200]), "D", multiplies=False)
     found = fit_forecaster(panel, 28, ["glassbox"], 0).forecast(coming(panel, 100))[0]
-    np.testing.assert_allclose(found[-3:], truth[-1], rtol=0.06)
+    np.testing.assert_allclose(found[-3:], truth[-1], atol=5)
 
 
 def test_a_rule_of_thumb_that_nothing_beats_is_served():

@@ -4,6 +4,7 @@ from contextlib import closing
 import pandas as pd
 import pytest
 from background import PrefectApi, until
+from series_tables import weekly
 from shop_orders import orders
 
 from stratafit.spec.errors import InputError, UnavailableError, ValidationError
@@ -50,6 +51,17 @@ def test_a_file_is_written_again_only_if_it_or_the_data_changed(scheduled, confi
     orders(150, seed=1)[::-1].to_csv(tmp_path / "new.csv", index=False)
     scheduled.score(file)
     assert list(pd.read_csv(tmp_path / "scored.csv").price) == list(orders(150, 1).price[::-1])
+
+
+def test_a_forecast_is_written_once_for_each_champion(scheduled, train, tmp_path):
+    name = train(weekly(40, 1, 2).drop(columns="truth"), target="units", time="week")["name"]
+    (file := tmp_path / "model.toml").write_text(
+        f'name = "{name}"\ndata = "weeks.csv"\ntarget = "units"\ntime = "week"\n'
+        '[schedule.forecast]\noutput = "next.csv"\nahead = 3\n'
+    )
+    assert [is_skipped(scheduled.forecast(str(file))) for _ in range(2)] == [False, True]
+    weeks = pd.read_csv(tmp_path / "next.csv").week
+    assert sorted(weeks) == sorted(["2022-10-10", "2022-10-17", "2022-10-24"] * 2)
 
 
 @pytest.mark.parametrize("commits", [False, True])

@@ -7,6 +7,7 @@ import pytest
 from explained_models import END, IMAGE, LINK, SCRIPT, claims, grades, markup, returns, sales
 from mlflow import MlflowClient
 from playwright.sync_api import expect, sync_playwright
+from series_tables import weekly
 
 from stratafit.runtime.servers import mlflow_pages
 from stratafit.spec.results import Remedy
@@ -39,7 +40,13 @@ def models(train):
 
 
 @pytest.fixture(scope="module")
-def browser(models):
+def forecast(train):
+    rows = weekly(60, 2, 2).drop(columns="truth").replace({"store 0": IMAGE, "item 1": END})
+    return train(rows.rename(columns={"price": LINK}), target="units", time="week")
+
+
+@pytest.fixture(scope="module")
+def browser(models, forecast):
     flags = [*(f"--disable-{name}" for name in QUIET), "--no-first-run"]
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
@@ -172,6 +179,22 @@ def test_markup_in_names_and_values_stays_text(models, opened, tmp_path):
         f"actually {END}, predicted {IMAGE}"
     )
     page.evaluate(WORK_THE_LISTS)
+    assert page.locator("main :is(script, img, a)").count() == 0
+
+
+def test_a_forecasts_totals_are_the_sums_of_their_parts(forecast, opened):
+    page = opened(forecast["report"])
+    drawn, totals = "document.getElementById('timeline').data.at(-1).y", {}
+    for grouping in page.locator("#grouping option").all_text_contents():
+        page.select_option("#grouping", label=grouping)
+        lines = [page.evaluate(drawn)]
+        for index in range(1, page.locator("#line option").count()):
+            page.select_option("#line", index=index)
+            lines.append(page.evaluate(drawn))
+        totals[grouping] = [sum(week) for week in zip(*lines, strict=True)]
+    assert list(totals) == ["Total", "By store", "By item", "Each series"]
+    assert all(one == pytest.approx(totals["Total"], rel=1e-4) for one in totals.values())
+    expect(page.locator("#series-table")).to_contain_text(f"{IMAGE} / item 0")
     assert page.locator("main :is(script, img, a)").count() == 0
 
 
