@@ -7,17 +7,15 @@ import pyarrow as pa
 
 from ..models.forecasting.calendar import Calendar
 from ..models.forecasting.inference import infer_calendar, infer_season
-from ..models.rows import Indexes
 from ..spec.config import Config
 from ..spec.errors import InputError, ValidationError
 from ..spec.table import Alert
 from ..sql.engine import macro
 from ..sql.table import Table
+from .series_columns import MOST_REPEATS, infer_series_columns
 from .split import Labelled, Layout
 
 FEWEST_PERIODS = 10
-SAMPLED_PERIODS, SAMPLED_ROWS = 30, 200_000
-MOST_REPEATS = 0.01  # of the rows
 LEAST_ROWS = 4  # that a series has on average
 # Single events fall into the same period by chance. Series avoid that, and so many such chances
 # must have been there for it to show.
@@ -86,7 +84,7 @@ def find_layout(labelled: Labelled, named: list[str] | None, must_show: bool) ->
     lookup = pa.table({"_sf_moment": moments, "_sf_period": periods})
     joined = f"{rows} join {Table.of_arrow(rows.db, '_sf_periods', lookup)} on {time} = _sf_moment"
     rows = Table(rows.db, f"(from {joined})")
-    columns = _infer_columns(labelled, rows, periods, sizes) if named is None else named
+    columns = infer_series_columns(labelled, rows, periods, sizes) if named is None else named
     counts = rows.records("series/repeats", columns=_kinds(labelled, columns))[0]
     if counts["repeats"] > MOST_REPEATS * counts["rows"]:
         each = f"each {' and '.join(map(repr, columns))}" if columns else "the one series"
@@ -123,47 +121,3 @@ def _with_season(calendar: Calendar, rows: Table) -> Calendar:
 
 def _kinds(labelled: Labelled, columns: list[str]) -> dict[str, str]:
     return {name: labelled.kinds[name] for name in columns}
-
-
-def _infer_columns(labelled: Labelled, rows: Table, periods: Indexes, sizes: Indexes) -> list[str]:
-    """From `segment_by` on, adds the column that best tells the rows of a period apart."""
-    config = labelled.config
-    taken = {config.target, config.time, *config.ignore, *config.planned, *config.levers}
-    names = [n for n, kind in labelled.kinds.items() if n not in taken and kind != "date"]
-    names = list(dict.fromkeys([*config.segment_by, *names]))
-    different = np.unique(periods)
-    count = int(np.clip(SAMPLED_ROWS * len(different) / sizes.sum(), 6, SAMPLED_PERIODS))
-    chosen = np.unique(different[np.linspace(0, len(different) - 1, count).astype(int)])
-    sample = rows.arrow("series/sample", columns=names, periods=chosen.tolist())
-    period, *hashes = (_codes(column.to_numpy()) for column in sample.columns)
-    codes = dict(zip(names, hashes, strict=True))
-
-    def counted(columns: list[str]) -> tuple[int, int]:
-        """The series, and their different periods."""
-        series = np.zeros_like(period)
-        for name in columns:
-            series = _codes(series * (codes[name].max() + 1) + codes[name])
-        return series.max() + 1, _codes(series * len(chosen) + period).max() + 1
-
-    columns, enough = [*config.segment_by], (1 - MOST_REPEATS) * len(period)
-    names = [name for name in names if 0 < codes[name].max() < len(period) / 1.5]
-    while (now := counted(columns))[1] < len(period):
-        tried = {name: counted([*columns, name]) for name in names if name not in columns}
-        # A column of the series makes as many more cells as series. A price makes more series.
-        worth = {
-            name: np.log(cells / now[1]) / np.log(series / now[0])
-            for name, (series, cells) in tried.items()
-            if cells > now[1] and series < len(period) / 1.5
-        }
-        least = 0.95 if now[1] >= enough else 0.85 * max(worth.values(), default=0)
-        if not (good := [name for name in worth if worth[name] >= max(least, 0.3)]):
-            break
-        columns.append(max(good, key=lambda name: (tried[name][1], -tried[name][0])))
-    for name in columns[len(config.segment_by) :]:
-        if counted(rest := [other for other in columns if other != name])[1] == now[1]:
-            columns = rest
-    return [name for name in labelled.kinds if name in columns]
-
-
-def _codes(values: np.ndarray) -> Indexes:
-    return pa.array(values).dictionary_encode().indices.to_numpy().astype(np.intp)

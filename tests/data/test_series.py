@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from labelled_tables import labelled
+from series import weekly_sales
 from series_tables import weekly
 
 from stratafit.data.series import with_layout
@@ -52,3 +53,8 @@ def test_a_setting_of_row_models_is_never_dropped_in_silence(read):
     assert rows.layout is None and "cannot use `weight`" in rows.alerts[-1].message
     with pytest.raises(InputError, match="cannot use `weight`"):
         read(SALES, weight="price", forecast="on")
+
+
+def test_a_price_that_nearly_tells_the_products_apart_is_not_a_series(read):
+    rows = weekly_sales(30).query("week < '2022-07-01'").rename(columns={"units": "y"})
+    assert read(rows).layout.columns == ["store", "product"]
