@@ -88,8 +88,8 @@ PANELS: dict[str, Callable[[], History]] = FILES | {
     "pizzas": _pizzas,
     "m3_shipments": partial(_competition, "M3", "monthly", 18, 474),
     "tourism_quarters": partial(_competition, "Tourism", "quarterly", 8),
-    # These did not guide the design.
     "m1_months": partial(_competition, "M1", "monthly", 18),
+    # These did not guide the design.
     "m1_quarters": partial(_competition, "M1", "quarterly", 8),
     "tourism_years": partial(_competition, "Tourism", "yearly", 4),
 }
