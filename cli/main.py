@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import typer
 
+from ..spec.environment import refuse_windows
 from . import deciding, improving, scoring, servers, training, upkeep, versions
 from .terminal import failure
 
@@ -26,7 +27,7 @@ PANELS: dict[str, tuple[Callable[..., None], ...]] = {
         deciding.export,
     ),
     "Versions": (versions.status, versions.compare, versions.promote, versions.rollback),
-    "Operate": (servers.serve, upkeep.monitor, upkeep.prune, servers.ui),
+    "Operate": (servers.serve, servers.deploy, upkeep.monitor, upkeep.prune, servers.ui),
 }
 for panel, commands in PANELS.items():
     for command in commands:
@@ -35,6 +36,7 @@ for panel, commands in PANELS.items():
 
 def run() -> None:
     try:
+        refuse_windows()
         app()
     except Exception as error:
         sys.exit(failure(error, as_json="--json" in sys.argv))

@@ -12,7 +12,7 @@ RUN apt-get update \
     && apt-get install -y --no-install-recommends libgomp1 \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 1000 --create-home stratafit \
-    && install -d -o stratafit -g stratafit /state /artifacts /project
+    && install -d -m 700 -o stratafit -g stratafit /state /artifacts /project
 COPY --from=build /opt/stratafit /opt/stratafit
 ENV PATH=/opt/stratafit/bin:$PATH STRATAFIT_HOME=/state PYTHONUNBUFFERED=1
 USER 1000

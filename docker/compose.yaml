@@ -1,9 +1,7 @@
 # POSTGRES_PASSWORD=... PROJECT=/folder/with/model.toml docker compose -f docker/compose.yaml up --build
 x-stratafit: &stratafit
   image: stratafit
-  build:
-    context: ..
-    dockerfile: docker/Dockerfile
+  pull_policy: never  # on a public registry, that name may be anyone's
   init: true
   restart: unless-stopped
 
@@ -37,7 +35,10 @@ services:
 
   prefect:
     <<: *stratafit
-    command: [prefect, server, start, --host, 0.0.0.0, --port, "4200"]
+    build:  # the other services wait for this one, and use its image
+      context: ..
+      dockerfile: docker/Dockerfile
+    command: [python, -m, stratafit.runtime.prefect_app, --host, 0.0.0.0, --port, "4200", --name, prefect]
     environment:
       <<: *environment
       PREFECT_SERVER_DATABASE_CONNECTION_URL: postgresql+asyncpg://stratafit@postgres:5432/prefect
@@ -45,9 +46,12 @@ services:
       PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS: http://127.0.0.1:4200
       PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED: events,flow_runs
       PREFECT_SERVER_UI_API_URL: /api
-      PREFECT_SERVER_UI_STATIC_DIRECTORY: /state/prefect-ui
+      PREFECT_SERVER_UI_STATIC_DIRECTORY: /state/cache/compose-prefect-ui
+      STRATAFIT_HOME: /state
     ports:
       - 127.0.0.1:4200:4200
+    volumes:
+      - state:/state  # its password, which the scheduler reads there too
     depends_on:
       postgres: {condition: service_healthy}
     healthcheck:
@@ -76,6 +80,7 @@ services:
       - artifacts:/artifacts
     depends_on:
       postgres: {condition: service_healthy}
+      prefect: {condition: service_started}
     healthcheck:
       <<: *health
       test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:5000/health')"]

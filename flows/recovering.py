@@ -3,7 +3,7 @@
 import logging
 
 from ..registry.attempts import Attempt, read_attempts
-from ..runtime.servers import is_held, keep_prefect_in_home
+from ..runtime.servers import keep_prefect_in_home
 from ..spec.errors import UnavailableError
 from ..spec.home import Home
 
@@ -13,7 +13,7 @@ def recover(name: str | None = None) -> None:
     home = Home()
     for attempt in read_attempts(home, name):
         # Whoever holds the lock is that retrain itself, or the next, which concludes it.
-        if not (attempt.is_concluded or is_held(home, f"run-{attempt.name}")):
+        if not (attempt.is_concluded or home.is_held(f"run-{attempt.name}")):
             try:
                 _conclude(home, attempt)
             except (UnavailableError, OSError) as error:

@@ -17,6 +17,7 @@ from ..tasks.ingest import find_champion, ingest, split
 from ..tasks.judge import judge, unchanged_result
 from ..tasks.register import Trained, log_version, publish_tables, register, report, start_run
 from ..tasks.release import release
+from ..tasks.run_page import note, with_page
 from ..tasks.series import load_series, validate_series
 from ..tasks.step import timing
 from ..tasks.train import train
@@ -32,6 +33,7 @@ from ..tasks.validate import (
 
 
 @self_hosted
+@with_page
 def retrain(
     config: str | Path | dict[str, Any] | None = None,
     data: str | Path | None = None,
@@ -59,6 +61,7 @@ def _steps(
                 update={"seconds": seconds, "alerts": alerts + validation.alerts}
             )
         run = start_run(attempt, ingested)
+        note(mlflow_run=run.id)
         try:
             validation.passed()
             labelled, series = split(ingested, champion), None

@@ -1,6 +1,5 @@
-"""The flows that `stratafit serve` deploys. Each run reads the configuration file afresh."""
+"""The flows that `serve` and `deploy` offer. Each run reads the configuration file afresh."""
 
-import inspect
 import sys
 from collections.abc import Callable
 from datetime import datetime
@@ -9,18 +8,19 @@ from typing import Any
 from prefect import Flow, runtime
 
 from ..runtime.schedules import job_of
-from ..spec.config import Config
+from ..spec.config import Algorithm, Config
 from ..spec.config_file import load_config
 from ..spec.home import Home
 from ..tasks.jobs import Summary, forecast_batch, monitor_batch, score_batch
 from ..tasks.notify import notify, notifying_failure
+from ..tasks.run_page import note, with_page
 from . import retraining
 from .recovering import recover
 
 
 def _deployable(function: Callable[..., Summary]) -> Flow:
     return Flow(
-        function,
+        with_page(function),
         validate_parameters=False,
         persist_result=False,
         on_completion=[_announce],
@@ -31,54 +31,80 @@ def _deployable(function: Callable[..., Summary]) -> Flow:
 
 def _announce(flow: Any, flow_run: Any, state: Any) -> None:
     """One line for each run, in the output of `serve`."""
-    result = state.result(raise_on_failure=False)
-    outcome = result["reason"] if state.is_completed() else f"Failed: {result}"
-    if state.is_completed() and "promoted" in result and not result["skipped"]:
-        outcome = (
-            f"Version {result['version']} is {'not ' * (not result['promoted'])}promoted. {outcome}"
-        )
-    when = f"{datetime.now().astimezone():%Y-%m-%d %H:%M:%S}"
-    print(f"{when}  {flow.name}/{runtime.deployment.name}  {outcome}", file=sys.stderr, flush=True)
-
-
-def _with_every_setting(function: Callable[..., Summary]) -> Callable[..., Summary]:
-    """Prefect's UI and `-p seed=3` take only parameters that the signature names."""
-    named = inspect.signature(retraining.retrain.fn).parameters
-    own = [one for one in named.values() if one.kind != one.VAR_KEYWORD]
-    settings = [
-        inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Any)
-        for key in Config.model_fields
-        if key not in named
-    ]
-    function.__signature__ = inspect.Signature(own + settings)  # type: ignore[attr-defined]
-    return function
+    when, name = f"{datetime.now().astimezone():%Y-%m-%d %H:%M:%S}", runtime.deployment.name
+    print(f"{when}  {flow.name}/{name}  {state.name}: {state.message}", file=sys.stderr, flush=True)
 
 
 @_deployable
-@_with_every_setting
 def retrain(
-    config: Any = None, accept_data: bool = False, force: bool = False, **options: Any
+    config: str,
+    accept_data: bool = False,
+    force: bool = False,
+    data: str | None = None,
+    algorithm: Algorithm | list[Algorithm] | None = None,
+    segment_by: list[str] | str | None = None,
+    ignore: list[str] | str | None = None,
+    keep: list[str] | str | None = None,
+    seed: int | None = None,
+    gate: dict[str, Any] | None = None,
+    settings: dict[str, Any] | None = None,
 ) -> Summary:
-    """Trains a version, and promotes it if it passes the gate. A parameter wins over the file."""
-    settings = _settings("retrain", config, **options).model_dump()
-    return retraining.retrain.fn(settings, accept_data=accept_data, force=force)
+    """Trains a version, and promotes it if it passes the gate. A field wins over the file.
+
+    Args:
+        config: The path of the model's TOML file.
+        accept_data: Take the data as it is, although it differs from the champion's.
+        force: Train although the data and the configuration have not changed.
+        data: Another file, folder or database URL to train on. Never write a password here.
+        algorithm: The candidates. Default: those of the file, or all.
+        segment_by: The columns whose values may each get a model. An empty list means none.
+        ignore: The columns to leave out, in place of the file's.
+        keep: The columns to use although they are suspect, in place of the file's.
+        seed: Of the models. The holdout never moves.
+        gate: Keys of the file's [gate] to change, such as {"rolling_window": true}.
+        settings: Any other keys of the file to change, such as {"metric": "mae"}.
+    """
+    fields: dict = {
+        "data": data or None,
+        "algorithm": algorithm,
+        "segment_by": segment_by,
+        "seed": seed,
+    }
+    fields |= {"ignore": ignore, "keep": keep, "gate": gate}
+    given = {key: value for key, value in fields.items() if value is not None}
+    whole = _settings("retrain", config, **(settings or {}) | given).model_dump()
+    return retraining.retrain.fn(whole, accept_data=accept_data, force=force)
 
 
 @_deployable
 def score(config: str, accept_data: bool = False) -> Summary:
-    """Scores the data of [schedule.score] with the champion."""
+    """Scores the data of [schedule.score] with the champion.
+
+    Args:
+        config: The path of the model's TOML file.
+        accept_data: Go on although a main driver looks broken.
+    """
     return _run_job("score", config, lambda name, job: score_batch(name, job, accept_data))
 
 
 @_deployable
 def forecast(config: str, accept_data: bool = False) -> Summary:
-    """Writes the champion's forecast of the coming periods, as [schedule.forecast] says."""
+    """Writes the champion's forecast of the coming periods, as [schedule.forecast] says.
+
+    Args:
+        config: The path of the model's TOML file.
+        accept_data: Go on although a main driver looks broken.
+    """
     return _run_job("forecast", config, lambda name, job: forecast_batch(name, job, accept_data))
 
 
 @_deployable
 def monitor(config: str) -> Summary:
-    """Measures drift and accuracy on the data of [schedule.monitor]."""
+    """Measures drift and accuracy on the data of [schedule.monitor].
+
+    Args:
+        config: The path of the model's TOML file.
+    """
     return _run_job("monitor", config, monitor_batch)
 
 
@@ -94,8 +120,9 @@ def _settings(flow: str, config: Any, **options: Any) -> Config:
 def _run_job(flow: str, config: str, work: Callable[[str, Any], tuple[str, Summary]]) -> Summary:
     """`work` gives the event's name and the summary."""
     settings = _settings(flow, config)
-    name = settings.name
+    note(model=(name := settings.name))
     with notifying_failure(flow, name), Home().lock(f"{flow}-{name}"):
         event, summary = work(name, job_of(settings, flow))
     notify(f"{flow}.{event}", name, summary)
+    note(outcome=event, reason=summary["reason"], version=summary["version"])
     return summary

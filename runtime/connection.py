@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 from uuid import UUID
 
+import httpx
 from prefect import Flow, get_client
 from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterId
 from prefect.context import FlowRunContext
@@ -13,11 +14,12 @@ from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogHandler
 from prefect.settings import PREFECT_API_URL
 
-from ..spec.errors import UnavailableError
+from ..spec.errors import InputError, UnavailableError
 from ..spec.home import Home
 from .servers import prefect_server
 
 RECORDING_SECONDS = 10
+REFUSALS = (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN)
 
 
 class SelfHostedFlow(Flow):
@@ -52,9 +54,16 @@ def connected(home: Home, port: int | None = None) -> Iterator[str]:
 
 def require_prefect() -> None:
     with get_client(sync_client=True) as client:
-        if client.api_healthcheck():
-            place = f"{client.api_url.host}:{client.api_url.port}"
-            raise UnavailableError(f"The Prefect server at {place} does not answer.")
+        server = f"The Prefect server at {client.api_url.host}:{client.api_url.port}"
+        try:
+            client.hello()
+        except httpx.HTTPError as error:
+            if isinstance(error, httpx.HTTPStatusError) and error.response.status_code in REFUSALS:
+                raise InputError(
+                    f"{server} refuses our credentials. Check PREFECT_API_AUTH_STRING, or "
+                    "PREFECT_API_KEY."
+                ) from None
+            raise UnavailableError(f"{server} does not answer.") from None
 
 
 def wait_until_recorded(flow_run_id: UUID) -> None:

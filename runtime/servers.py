@@ -11,18 +11,24 @@ from contextlib import ExitStack, contextmanager
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
-from ..spec.environment import environment_without, set_defaults
+from ..spec.environment import environment_without, exported, refuse_windows, set_defaults
 from ..spec.errors import InputError, UnavailableError
 from ..spec.home import Home
+from .password import is_of_home, password_of
 
 LOOPBACK = "127.0.0.1"
 START_SECONDS = 180
+RUN_SETTINGS = {
+    "PREFECT_LOGGING_EXTRA_LOGGERS": "stratafit",
+    "PREFECT_LOGGING_TO_API_WHEN_MISSING_FLOW": "ignore",  # `check` runs steps alone
+}
 
 log = logging.getLogger("stratafit")
 
 
 def keep_prefect_in_home() -> None:
     """Prefect reads these once, on import. A program that imported it first keeps its own."""
+    refuse_windows()
     if "prefect" in sys.modules:
         return
     # Where the default folder exists, it has the user's profiles.
@@ -30,9 +36,8 @@ def keep_prefect_in_home() -> None:
         os.environ["PREFECT_HOME"] = str(Home().folder("prefect"))
     set_defaults(
         {
+            **RUN_SETTINGS,
             "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",  # the run's page has the log
-            "PREFECT_LOGGING_EXTRA_LOGGERS": "stratafit",
-            "PREFECT_LOGGING_TO_API_WHEN_MISSING_FLOW": "ignore",  # `check` runs steps alone
             "PREFECT_RESULTS_LOCAL_STORAGE_PATH": str(Home().root / "prefect" / "storage"),
         }
     )
@@ -50,21 +55,26 @@ def prefect_server(home: Home, port: int | None = None) -> Iterator[Callable[[],
     With a `port`, the new one is a full server, with its UI and scheduler, that others may share.
     """
     keep_prefect_in_home()
+    home.close_to_others()
     with ExitStack() as stack:
         # A first start is slow, so it begins before Prefect has loaded and can say if it is needed.
         is_first = not (home.root / "prefect" / "prefect.db").exists()
         is_early = is_first and not port and not os.environ.get("PREFECT_API_URL")
         early = stack.enter_context(_home_server(home, port)) if is_early else None
-        from prefect.settings import PREFECT_API_URL, temporary_settings
+        from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, temporary_settings
 
         if url := PREFECT_API_URL.value() or os.environ.get("PREFECT_API_URL"):
             stack.close()
             wait: Callable[[], object] = is_up
+            is_ours = is_of_home(home, url) and not PREFECT_API_AUTH_STRING.value()
         else:
             port, wait = early or stack.enter_context(_home_server(home, port))
-            url = os.environ["PREFECT_API_URL"] = f"http://{LOOPBACK}:{port}/api"
-            stack.callback(os.environ.pop, "PREFECT_API_URL")
-        with temporary_settings({PREFECT_API_URL: url}):
+            url, is_ours = f"http://{LOOPBACK}:{port}/api", True
+        settings: dict = {PREFECT_API_URL: url}
+        if is_ours:
+            settings[PREFECT_API_AUTH_STRING] = password_of(home)
+            stack.enter_context(exported({key.name: text for key, text in settings.items()}))
+        with temporary_settings(settings):
             yield wait
 
 
@@ -74,7 +84,7 @@ def _home_server(home: Home, port: int | None) -> Iterator[tuple[int, Callable[[
     # One server at a time uses the database, so commands with a brief one take turns.
     with ExitStack() as turn:
         turn.enter_context(home.lock("prefect"))
-        if is_held(home, "prefect-shared"):  # the file alone may be a copy's, or a killed server's
+        if home.is_held("prefect-shared"):  # the file alone may be a copy's, or a killed server's
             if port:
                 log.warning(
                     "Sharing the Prefect server of another `ui` or `serve`; it stops with that."
@@ -107,7 +117,7 @@ def mlflow_pages(home: Home, port: int) -> Iterator[Callable[[], str]]:
     ]
     env = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_TRACKING_URI": home.embedded_uri}
     env |= environment_without("MLFLOW_", kept=("MLFLOW_SERVER_",))
-    with _Server(home, command, env, free_port(port), "/health") as server:
+    with _Server(home, "mlflow", command, env, free_port(port), "/health") as server:
         yield server.wait
 
 
@@ -115,9 +125,9 @@ class _Server:
     """A process of `server_process`. It ends when its input closes, so also if we are killed."""
 
     def __init__(
-        self, home: Home, command: list[str], env: dict[str, str], port: int, health: str
+        self, home: Home, kind: str, command: list[str], env: dict[str, str], port: int, health: str
     ) -> None:
-        self.kind, self.port, self.health = command[0], port, health
+        self.kind, self.port, self.health = kind, port, health
         self.log = home.own("logs", f"{self.kind}.log")
         address = ["--host", LOOPBACK, "--port", str(port)]
         with self.log.open("w") as output:
@@ -172,23 +182,15 @@ class _PrefectServer(_Server):
             "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(home.own("cache", "prefect-ui")),
         }
         env |= environment_without("PREFECT_", ("PREFECT_SERVER_API_", "PREFECT_SERVER_SERVICES_"))
-        options = ["--no-ui", "--no-scheduler", "--no-late-runs"] if is_brief else []
-        super().__init__(home, ["prefect", "server", "start", *options], env, port, "/api/health")
+        env["STRATAFIT_HOME"] = str(home.root)
+        for part in ("UI", "SERVICES_SCHEDULER", "SERVICES_LATE_RUNS") if is_brief else ():
+            env[f"PREFECT_SERVER_{part}_ENABLED"] = "false"
+        super().__init__(home, "prefect", [f"{__package__}.prefect_app"], env, port, "/api/health")
 
     def wait(self) -> str:
         address = super().wait()
         self.unfinished.unlink(missing_ok=True)
         return address
-
-
-def is_held(home: Home, lock: str) -> bool:
-    from filelock import FileLock, Timeout
-
-    try:
-        with FileLock(home.own("locks", f"{lock}.lock"), blocking=False):
-            return False
-    except Timeout:
-        return True
 
 
 def _answers(port: int, path: str) -> bool:

@@ -1,22 +1,20 @@
-"""Deploying the scheduled flows, and running them until a signal says to stop."""
+"""Running the scheduled flows until a signal says to stop."""
 
 import asyncio
 import signal
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 from uuid import UUID
 
 import httpx
 from prefect import Flow, get_client
 from prefect.client.schemas.actions import GlobalConcurrencyLimitUpdate
 from prefect.client.schemas.filters import DeploymentFilter, FlowRunFilter
-from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
-from prefect.deployments.runner import RunnerDeployment
 from prefect.runner import Runner
-from prefect.schedules import Cron
 from prefect.states import Crashed
-from prefect.types.entrypoint import EntrypointType
 
 from ..spec.errors import UnavailableError
+from .deployments import deployment_of, pause_until_served
 from .schedules import Planned
 
 
@@ -24,29 +22,20 @@ def serve(
     planned: Sequence[Planned], flows: Mapping[str, Flow], when_ready: Callable[[], None]
 ) -> None:
     """On SIGTERM or Ctrl-C, cancels what is running and pauses the schedules."""
-    runner = Runner(name="stratafit")
-    for one in planned:
-        _release(runner.add_deployment(_deployment(flows[one.flow], one)))  # type: ignore[arg-type]
+    runner = Runner(name="stratafit", pause_on_shutdown=False)
+    served: list[Any] = [runner.add_deployment(deployment_of(flows[p.flow], p)) for p in planned]
+    for deployment_id in served:
+        _release(deployment_id)
     signal.signal(signal.SIGINT, runner.handle_sigterm)
     when_ready()
     try:
-        asyncio.run(runner.start())
+        try:
+            asyncio.run(runner.start())
+        finally:
+            for deployment_id in served:
+                pause_until_served(deployment_id)
     except* (httpx.HTTPError, RuntimeError):
         raise UnavailableError("The Prefect server has stopped answering.") from None
-
-
-def _deployment(flow: Flow, one: Planned) -> RunnerDeployment:
-    return RunnerDeployment.from_flow(
-        flow,
-        name=one.model,
-        schedules=[Cron(one.cron, timezone=one.timezone)] if one.cron else [],
-        parameters={"config": str(one.config)},
-        concurrency_limit=ConcurrencyLimitConfig(
-            limit=1, collision_strategy=ConcurrencyLimitStrategy.ENQUEUE
-        ),
-        tags=["stratafit"],
-        entrypoint_type=EntrypointType.MODULE_PATH,
-    )
 
 
 def _release(deployment_id: UUID) -> None:

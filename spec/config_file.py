@@ -25,8 +25,18 @@ def load_config(file: str | Path | Mapping[str, Any] | None = None, **flags: Any
     ):
         # Other data for the file's model must still meet that model's champion.
         settings["name"] = validated(Config, {"target": "-", **settings}).name
-    settings |= {key: value for key, value in flags.items() if value not in (None, [], ())}
-    return validated(Config, settings)
+    return validated(Config, _merged(settings, flags))
+
+
+def _merged(settings: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Key by key, so that a section keeps what is not named. None is not given."""
+    merged = dict(settings)
+    for key, value in given.items():
+        if isinstance(value, Mapping) and isinstance(merged.get(key), Mapping):
+            merged[key] = _merged(merged[key], value)
+        elif value is not None:
+            merged[key] = value
+    return merged
 
 
 def validated(section: type[Section], settings: Mapping[str, Any]) -> Section:

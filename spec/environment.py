@@ -2,8 +2,11 @@
 
 import gc
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from .errors import InputError
 
 _NO_TELEMETRY = {
     "DO_NOT_TRACK": "1",
@@ -20,6 +23,25 @@ _NO_TELEMETRY = {
 def set_defaults(settings: dict[str, str]) -> None:
     for name, value in settings.items():
         os.environ.setdefault(name, value)
+
+
+@contextmanager
+def exported(settings: dict[str, str]) -> Iterator[None]:
+    """For the processes that are started within the block."""
+    before = {name: os.environ[name] for name in settings if name in os.environ}
+    os.environ.update(settings)
+    try:
+        yield
+    finally:
+        for name in settings:
+            os.environ.pop(name, None)
+        os.environ.update(before)
+
+
+def refuse_windows() -> None:
+    """Servers and cancels rest on POSIX process groups and signals."""
+    if sys.platform == "win32":
+        raise InputError("Stratafit does not run on Windows. Use WSL 2, or its Docker image.")
 
 
 def switch_off_telemetry() -> None:

@@ -5,13 +5,17 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .ledger import claim, made
+from .ledger import LEDGER, claim, made
 
 WORKSPACE, DRAFT = ".stratafit", ".draft"  # the ends of those folders' names
+PRIVATE = 0o700
+# What a home holds beside the paths that it lists.
+_UNLISTED = {LEDGER, "mlflow.db-wal", "mlflow.db-shm"}
+_UNLISTED |= {"artifacts", "attempts", "cache", "prefect", "receipts", "snapshots", "work"}
 
 log = logging.getLogger("stratafit")
 
@@ -47,9 +51,17 @@ class Home:
         return self.tracking_uri == self.embedded_uri and not is_users
 
     def folder(self, *parts: str) -> Path:
-        path = self.root.joinpath(*parts)
-        path.mkdir(parents=True, exist_ok=True)
+        """Those that we make are for their owner alone: they hold users' rows, and a password."""
+        for depth in range(len(parts) + 1):
+            (path := self.root.joinpath(*parts[:depth])).mkdir(PRIVATE, True, True)
         return path
+
+    def close_to_others(self) -> None:
+        """For a folder that was there before. One with the user's own files too stays as it is."""
+        ours = {path.relative_to(self.root).parts[0] for path in made(self.root)} | _UNLISTED
+        if all(path.name in ours for path in self.folder().iterdir()):
+            with suppress(PermissionError):  # another user's
+                self.root.chmod(PRIVATE)
 
     def own(self, *parts: str) -> Path:
         """A path that we may write and delete. It is an error if the user has something there."""
@@ -92,6 +104,15 @@ class Home:
             yield
         finally:
             lock.release()
+
+    def is_held(self, lock: str) -> bool:
+        from filelock import FileLock, Timeout
+
+        try:
+            with FileLock(self.own("locks", f"{lock}.lock"), blocking=False):
+                return False
+        except Timeout:
+            return True
 
     @contextmanager
     def workspace(self, name: str | None = None) -> Iterator[Path]:

@@ -28,6 +28,7 @@ from ..spec.home import Home
 from ..spec.results import TrainResult
 from .notify import notify, notifying_failure
 from .release import released
+from .run_page import note, state_name
 
 Steps = Callable[[Attempt, Path], Ending | TrainResult]  # a result is that of a skipped run
 log = logging.getLogger("stratafit")
@@ -35,6 +36,7 @@ log = logging.getLogger("stratafit")
 
 def attempted(name: str, steps: Steps) -> TrainResult:
     """Runs `steps` in the model's workspace. A stop after the release comes too late to count."""
+    note(model=name)
     with ExitStack() as shield, ExitStack() as stack:
         with notifying_failure("retrain", name):
             folder = stack.enter_context(Home().workspace(name))
@@ -52,11 +54,15 @@ def attempted(name: str, steps: Steps) -> TrainResult:
                 _conclude(attempt, outcome)
                 raise
         if isinstance(outcome, TrainResult):
-            _conclude(attempt, Ending(outcome="skipped", reason=outcome.reason), outcome)
-            return outcome
-        result = _conclude(attempt, outcome)
-        assert result, "a finished run has a result"
-        return result
+            ending = Ending(outcome="skipped", reason=outcome.reason)
+            result = _conclude(attempt, ending, outcome)
+        else:
+            ending, result = outcome, _conclude(attempt, outcome)
+    assert result, "a finished run has a result"
+    note(outcome=ending.outcome, reason=ending.reason, version=result.version)
+    note(alerts=[one.message for one in result.alerts], report=result.report)
+    note(mlflow_run=result.run_id)
+    return result
 
 
 def conclude_earlier(name: str) -> None:
@@ -76,9 +82,9 @@ def _correct_state(attempt: Attempt, ending: Ending) -> None:
     if not (attempt.flow_run_id and (state := state_of(attempt.flow_run_id))):
         return
     stopped = states.Cancelled if ending == CANCELLED else states.Crashed
-    right: states.State = (states.Completed if ending.is_finished else stopped)(
-        message=ending.reason
-    )
+    right: states.State = stopped(message=ending.reason)
+    if ending.is_finished:
+        right = states.Completed(name=state_name(ending.outcome), message=ending.reason)
     if state.type != right.type and not (ending.outcome == "failed" and state.is_failed()):
         force_state(attempt.flow_run_id, right)
     if not attempt.is_concluded:

@@ -11,9 +11,11 @@ from ..bundle.scoring import beside_input, score_typed
 from ..data.batch import Batch
 from ..data.output import for_destination, write_rows
 from ..data.sources.locations import is_url
+from ..runtime.deployments import is_paused
 from ..spec.config import ForecastJob, Job
 from . import receipts
 from .monitor import inspect_batch, opened_with_outcomes
+from .run_page import note
 from .score import coming, opened
 from .step import step
 
@@ -67,7 +69,10 @@ def monitor_batch(name: str, job: Job) -> tuple[str, Summary]:
     if found.accuracy:
         summary[found.accuracy.loss] = found.accuracy.overall.error
     has_drifted = any(alert.kind in ("drift", "quality") for alert in found.alerts)
-    if has_drifted and job.retrain_on_drift:
+    note(alerts=[alert.message for alert in found.alerts])
+    if has_drifted and job.retrain_on_drift and is_paused(f"retrain/{name}"):
+        summary["reason"] += " The retrain is paused, so it was not started."
+    elif has_drifted and job.retrain_on_drift:
         started: Any = run_deployment(f"retrain/{name}", timeout=0, as_subflow=False)
         summary["retrain"] = str(started.id)
     receipts.sign(receipt)

@@ -11,7 +11,9 @@ import httpx
 import psutil
 
 PATIENCE = 180  # seconds, for a machine that is busy with other work
-OWN_SERVERS = {"PREFECT_API_URL": None, "PREFECT_HOME": None, "MLFLOW_TRACKING_URI": None}
+OWN_SERVERS = dict.fromkeys(
+    ["PREFECT_API_URL", "PREFECT_API_AUTH_STRING", "PREFECT_HOME", "MLFLOW_TRACKING_URI"]
+)
 
 http = httpx.Client(timeout=60, headers={"Connection": "close"})
 
@@ -66,17 +68,26 @@ def have_ended(processes):
 class PrefectApi:
     """What Prefect's UI asks of the server."""
 
-    def __init__(self, url):
-        self.url = url
+    def __init__(self, url, home=None):
+        """Without a `home`, it is the session's server."""
+        self.url, self.home = url, home
+
+    @property
+    def password(self):
+        if self.home:
+            return (Path(self.home) / "prefect" / "password").read_text()
+        return os.environ["PREFECT_API_AUTH_STRING"]
+
+    def ask(self, method, path, **options):
+        auth = tuple(self.password.split(":"))
+        answer = http.request(method, f"{self.url}/{path}", auth=auth, **options).raise_for_status()
+        return answer.content and answer.json()
 
     def get(self, path):
-        return http.get(f"{self.url}/{path}").raise_for_status().json()
+        return self.ask("GET", path)
 
     def post(self, path, **body):
-        # 503 is a busy SQLite, which Prefect's own client also tries again.
-        while (answer := http.post(f"{self.url}/{path}", json=body)).status_code == 503:
-            time.sleep(0.2)
-        return answer.raise_for_status().json()
+        return self.ask("POST", path, json=body)
 
     def deployment(self, name):
         return self.get(f"deployments/name/{name}")

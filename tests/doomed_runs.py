@@ -77,7 +77,7 @@ MISHAPS = {
 
 def _retrain(environment, home, options, mishap, after, largest_file):
     os.environ.update(environment, STRATAFIT_HOME=home)
-    from prefect.settings import PREFECT_API_URL, temporary_settings
+    from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, temporary_settings
 
     from stratafit.cli.terminal import failure
     from stratafit.flows import retrain
@@ -91,7 +91,9 @@ def _retrain(environment, home, options, mishap, after, largest_file):
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # pytest's capture is a file too
         resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
     answer = options.pop("answer", os.devnull)
-    with temporary_settings({PREFECT_API_URL: environment["PREFECT_API_URL"]}):
+    with temporary_settings(
+        {key: environment[key.name] for key in (PREFECT_API_URL, PREFECT_API_AUTH_STRING)}
+    ):
         try:
             flow = retrain.with_options(flow_run_name=os.path.basename(answer))  # noqa: PTH119
             state = flow(**options, return_state=True)

@@ -39,6 +39,7 @@ def test_the_file_is_valid_closed_to_the_network_and_has_no_default_password():
     services = yaml.safe_load(compose_config(POSTGRES_PASSWORD="x").stdout)["services"]
 
     assert services.keys() == {"postgres", "prefect", "mlflow", "scheduler"}
+    assert [name for name in services if "build" in services[name]] == ["prefect"]
     for service in services.values():
         assert service["healthcheck"]["test"]
         assert all("127.0.0.1" in str(port) for port in service.get("ports", []))
@@ -90,7 +91,7 @@ def test_the_services_retrain_score_into_a_table_and_outlast_mlflow(postgres, tm
     (project / "model.toml").write_text(CONFIG)
     orders().to_csv(project / "shop.csv", index=False)
     env = stack.env("scheduler")
-    api = PrefectApi(env["PREFECT_API_URL"])
+    api = PrefectApi(env["PREFECT_API_URL"], env["STRATAFIT_HOME"])
 
     def psql(url, *arguments):
         command = ["psql", url, "--no-align", "--tuples-only", *arguments]

@@ -117,8 +117,12 @@ def test_each_run_leaves_an_event_and_a_summary(scheduled, config, name, tmp_pat
     assert kinds == ["done", "skipped", "drift", "failed"]
     assert "'visits' has drifted" in events()[2]["payload"]["reason"]
     runs = {"id": {"any_": [str(state.state_details.flow_run_id) for state in states]}}
-    tables = {"type": {"any_": ["table"]}}
-    assert len(api.post("artifacts/filter", flow_runs=runs, artifacts=tables)) == 4
+    assert [state.name for state in states] == ["Done", "Skipped", "Drifted", "Failed"]
+    names = {run["name"] for run in api.post("flow_runs/filter", flow_runs=runs)}
+    assert names == {f"{name} {end}" for end in ("v1 done", "skipped", "v1 drifted", "failed")}
+    pages = api.post("artifacts/filter", flow_runs=runs)
+    assert [(page["type"], page["key"]) for page in pages] == [("markdown", f"monitor-{name}")] * 4
+    assert any(r"- \'visits\' has drifted" in page["data"] for page in pages)
 
 
 @pytest.mark.parametrize(

@@ -187,7 +187,7 @@ def test_the_embedded_servers_open_only_the_homes_stores(project, tmp_path):
     command = ["stratafit", "ui", "--mlflow-port", mlflow, "--prefect-port", prefect]
     with running(command, log, env) as ui:
         until(lambda: f"Prefect: http://127.0.0.1:{prefect}\n" in log.read_text(), ui)
-        PrefectApi(f"http://127.0.0.1:{prefect}/api").post("flows/", name="here")
+        PrefectApi(f"http://127.0.0.1:{prefect}/api", project.root).post("flows/", name="here")
         assert answers(f"http://127.0.0.1:{prefect}/")
         # The project is a copy, so this is also the UI of a home that has moved.
         asked = {"name": "thesis", "version": 1, "path": "MLmodel"}

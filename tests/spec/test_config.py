@@ -27,3 +27,9 @@ def test_other_data_for_a_file_keeps_its_models_name():
 def test_a_misspelt_key_gets_the_nearest():
     with pytest.raises(InputError, match="Did you mean 'segment_by'"):
         digest(segmentby="s")
+
+
+def test_a_flag_changes_only_the_keys_that_it_names():
+    file = {"data": "a.csv", "target": "y", "segment_by": "x", "gate": {"require_approval": True}}
+    config = load_config(file, segment_by=[], gate={"rolling_window": True}, seed=None)
+    assert config.segment_by == [] and config.gate.require_approval and config.gate.rolling_window
