@@ -114,7 +114,7 @@ def live(story: Story, folder: Path, verbose: bool = False) -> dict[str, Any]:
         if not life.champion:
             continue
         serving["never promote"] = first = serving["gate"] if first is None else first
-        is_live = done.promoted and len(life.champion.seen) > len(frame) - spoilt / 2
+        is_live = done.promoted and len(life.champion.seen) > len(frame) - spoilt
         faults, gone_live = faults + bool(spoilt), gone_live + bool(spoilt and is_live)
         promoted += done.promoted and step > 0
         stopped = stopped + 1 if not (done.bundle or spoilt) else stopped * bool(spoilt)

@@ -104,7 +104,9 @@ def _fade(bins: _Counts, history: _Counts) -> Fade | None:
     best = max(sudden.max(), gradual.max())
     if best < changed:
         return None
-    believable = [*bins.age[1:][sudden >= best - CLOSE], *waits[gradual >= best - CLOSE]]
+    # The bin in which a sudden fall ends may hold rows of both kinds, so it waits too.
+    ends = np.append(bins.age[2:], bins.age[-1])
+    believable = [*ends[sudden >= best - CLOSE], *waits[gradual >= best - CLOSE]]
     return Fade(float(max(believable)), float(bins.age[clearest + 1]))
 
 

@@ -56,7 +56,7 @@ def without_young_rows(labelled: Labelled, seen: pa.Table | None = None) -> Labe
     if not signs:
         return labelled
     biasing = [sign for sign in signs if not sign.why_kept]
-    sign = biasing[0]._replace(wait=max(one.wait for one in biasing)) if biasing else signs[0]
+    sign = max(biasing, key=lambda one: one.wait) if biasing else signs[0]
     message = f"The newest outcomes by {column!r} are not all in yet: {sign.evidence}."
     if sign.why_kept:
         return _alerted(labelled, f"{message} They are kept, since {sign.why_kept}.")
@@ -103,7 +103,10 @@ def _read(labelled: Labelled, column: str, time: str) -> _Rows | None:
 def _signs(labelled: Labelled, rows: _Rows) -> list[_Sign]:
     if len(rows.age) < LEAST_ROWS or not rows.age.any():
         return []
-    return [*_censoring_signs(labelled, rows), *_fading_signs(labelled, rows)]
+    signs = _censoring_signs(labelled, rows)
+    # Where the slow outcomes are missing, the rest fade too, and tell the wait less exactly.
+    is_explained = any(not sign.why_kept for sign in signs)
+    return signs if is_explained else signs + _fading_signs(labelled, rows)
 
 
 def _censoring_signs(labelled: Labelled, rows: _Rows) -> list[_Sign]:

@@ -79,7 +79,7 @@ def test_the_registry_commands(cli, train, table):
     assert "Did you mean 'life'?" in cli("status", "lief", status=2).stderr
 
     refused = ["--name", "life", "--ignore", "price", "--algorithm", "glm", "--json"]
-    sales(2000).to_csv(table, index=False)
+    sales(1000).to_csv(table, index=False)
     done = cli("train", table, "--target", "units", *refused, "--fail-if-not-promoted", status=4)
     assert "worse than version 1" in done.json["reason"]
 

@@ -71,6 +71,13 @@ def test_slow_outcomes_that_are_like_the_quick_ones_cost_no_rows(tmp_path):
     assert found.dataset.rows_young == 0 and "They are kept" in message
 
 
+@pytest.mark.parametrize("count", range(140, 160, 4))
+def test_no_placeholder_is_left_behind(count):
+    age = np.arange(5000) // 5
+    amounts = np.random.default_rng(0).normal(100, 20, 5000) * (np.arange(5000) >= count)
+    assert age[count - 1] < find_fade(age, amounts, np.ones(5000)).wait < 1.3 * age[count]
+
+
 def test_the_wait_can_be_set(tmp_path):
     frame = churn(0.35 * (AGE >= 6))
     assert matured(frame, tmp_path, maturity=0)[0].dataset.rows_used == len(frame)

@@ -76,12 +76,19 @@ def test_many_findings_of_one_rule_are_one_alert(tmp_path):
 
 
 def test_small_classes_are_named(tmp_path):
-    frame = sales(1000).assign(y=["a"] * 969 + ["b"] * 30 + ["c"])
+    frame = sales(1000).assign(y=["a"] * 968 + ["b"] * 30 + ["c"] * 2)
     alerts = Table(frame, tmp_path).validate().alerts
     assert [(alert.kind, alert.message[:13]) for alert in alerts] == [
         ("imbalance", "The class 'b'"),
         ("imbalance", "The class 'c'"),
     ]
+
+
+def test_a_single_odd_label_makes_no_third_class(tmp_path):
+    frame = sales(1000).assign(y=["a"] * 600 + ["b"] * 399 + ["c"])
+    dataset = Table(frame, tmp_path).labelled.dataset
+    assert dataset.target.task == "binary"
+    assert dataset.alerts[-1].message.startswith("1 row with 'c' in 'y'")
 
 
 def test_disparate_impact_and_proxies(tmp_path):
