@@ -14,6 +14,7 @@ from ..data.split import Labelled, sampled
 from ..features.encoder import scoring_matrix
 from ..features.matrix import BATCH_ROWS, matrix_columns, problem_of, to_rows
 from ..features.training_rows import TrainingRows
+from ..models.family import Gamma, Tweedie
 from ..models.metrics.paired import Paired, losses_on
 from ..models.rows import Floats, Problem, Rows
 from ..models.segments.refit import Selection
@@ -110,6 +111,8 @@ class ChampionOnNewData:
         config = manifest.config.for_training().model_copy(
             update={"algorithm": [manifest.algorithm]}
         )
+        if isinstance(problem.family, Gamma) and rows.outcome.min() <= 0:  # it knows no zeros
+            problem = replace(problem, distribution=Tweedie())
         return choose_segments(run_leaderboard(rows, problem, config), rows, problem, config)
 
     def duel(

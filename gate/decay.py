@@ -35,11 +35,11 @@ def find_decay(champion: ChampionOnNewData, old: Rows, tested: Rows, new: Rows) 
     guess = best_guess(best.loss, old, new, champion.problem)[1]
     losses = losses_on(best.loss, new, bundle.served.predict(new))
     on_new, own = record_of(Paired(best.loss, guess, losses, new)), bundle.manifest.record
-    worse = [now for now in (on_new, own) if is_below_record(best, now, SURE)]
-    if not worse or on_new.mean <= best.mean:
+    if on_new.mean <= best.mean or not any(is_below_record(best, now) for now in (on_new, own)):
         return None
     columns = _weakened(champion, tested, new) or bundle.manifest.decaying
-    if not columns and len(worse) < 2:  # one hard batch is no decay
+    # With no column to show for it, one hard batch is no decay.
+    if not (columns or all(is_below_record(best, now, SURE) for now in (on_new, own))):
         return None
     now, then = (as_figure(best.loss, record.mean) for record in (on_new, best))
     cause = "No one column is the cause, so check how the outcome is recorded"
@@ -57,7 +57,9 @@ def _weakened(champion: ChampionOnNewData, tested: Rows, new: Rows) -> list[str]
     bundle, evidence = champion.bundle, {}
     tested, new = (rows.take(slice(None, None, 1 + len(rows) // ROWS)) for rows in (tested, new))
     loss, readers = bundle.manifest.record.loss, features_reading(bundle.recipe)
-    for column in list(bundle.manifest.importance)[:COLUMNS]:
+    # The new rows differ in their date by nature.
+    columns = [name for name in bundle.manifest.importance if name != bundle.manifest.split.arrival]
+    for column in columns[:COLUMNS]:
         before = _effect(bundle.holdout_model, tested, readers[column], loss)[0]
         after, overshoot = _effect(bundle.served, new, readers[column], loss)
         noise = np.hypot(_error(before), _error(after))

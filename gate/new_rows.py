@@ -89,7 +89,9 @@ def with_findings(split: Labelled, bundle: Bundle, accept_data: bool) -> Labelle
     labelled = revised(split, stored)
     if accept_data or target.classes:
         return labelled
-    strays = labelled.rows.run("gate/strays", most=LEAST_ROWS // 2).fetchnumpy()["_sf_print"]
+    unchanged = ChampionOnNewData(bundle, labelled).unchanged
+    found = labelled.rows.run("gate/strays", unchanged=unchanged, most=LEAST_ROWS // 2)
+    strays = found.fetchnumpy()["_sf_print"]
     return with_revisions(labelled, split, [_left_out(labelled, strays)] if len(strays) else [])
 
 

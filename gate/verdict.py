@@ -37,7 +37,7 @@ class Evidence:
     accept_data: bool = False
     hold: str | None = None
     change: Change | None = None
-    has_moved: bool = False  # the level has left the champion's served model behind
+    has_moved: bool = False  # the outcome's level, in the history or since the champion
     record_counts: bool = True  # not after a real change, nor that of a champion at fault
 
 
@@ -104,7 +104,8 @@ def _worse(champion: Champion, duel: Comparison, has_moved: bool) -> str | None:
     # One recipe fitted twice gives two models. The interval knows the rows' noise, not that luck.
     luck = FIT_LUCK / math.sqrt(duel.rows) if champion.same_recipe else 0
     is_worse = duel.low > luck or duel.change > TOLERANCE
-    # The duel leaves out the newest rows, which are all that keeps a served model up to date.
+    # A backtest lags a level that moves by the luck of its windows, and leaves out the newest
+    # rows, which are all that keeps a served model up to date.
     if duel.low > TOLERANCE if has_moved and champion.same_recipe else is_worse:
         return f"It is worse than version {champion.version} ({describe(duel)})."
     if champion.same_data and duel.high >= 0:

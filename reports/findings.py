@@ -32,7 +32,7 @@ def against_guessing(result: TrainResult) -> str:
     if not (skill := result.verdict.against_baseline):
         return ""
     return (
-        f"On rows that it has not seen, the {result.algorithm} model's {LOSS_NAMES[skill.loss]} is "
+        f"On the holdout, the {result.algorithm} model's {LOSS_NAMES[skill.loss]} is "
         f"{number(skill.challenger)}: {abs(skill.change):.1%} "
         f"{'lower' if skill.change < 0 else 'higher'} than always guessing {guess_text(result)} "
         f"({number(skill.champion)})."

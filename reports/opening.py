@@ -48,16 +48,11 @@ def _skill(result: TrainResult) -> str:
     deviance, guessed = own.get("deviance"), guess.get("deviance")
     # Where most outcomes are zero, even a perfect model's average miss is about that of guessing.
     if multiplies(result) and result.metric != "mae" and deviance is not None and guessed:
-        change, bias = deviance / guessed - 1, own.get("bias")
-        total = (
-            f" Its predictions add up to {percent(1 + bias)} of the true total."
-            if bias is not None
-            else ""
-        )
+        change = deviance / guessed - 1
         return (
             f"On rows it had never seen, its misfit to {target} (the deviance) is "
             f"{percent(abs(change))} {'lower' if change < 0 else 'higher'} than that of always "
-            f"guessing {same}.{total}"
+            f"guessing {same}."
         )
     if result.task == "regression":
         return (

@@ -9,6 +9,7 @@ from ..gate.champion import ChampionOnNewData
 from ..gate.forecast import over_forecast
 from ..gate.holds import find_hold
 from ..gate.verdict import Evidence, decide, wins_clearly
+from ..models.selection.level import follows_level
 from ..registry.catalog import read_catalog
 from ..registry.packaging import UNRELEASED
 from ..registry.stored import read_result
@@ -58,6 +59,7 @@ def judge(challenger: Challenger, champion: Bundle | None, accept_data: bool) ->
     hold = None if accept_data else find_hold(labelled, champion, rolled_back(champion.name))
     if hold and hold.later and not review.objection and wins_clearly(duel(hold.later).paired):
         hold = None
+    trend = challenger.bundle.holdout_model.trend
     return decide(
         replace(
             evidence,
@@ -65,7 +67,7 @@ def judge(challenger: Challenger, champion: Bundle | None, accept_data: bool) ->
             accept_data=accept_data,
             hold=hold.reason if hold else None,
             change=review.change,
-            has_moved=review.has_moved,
+            has_moved=review.has_moved or bool(review.change) or follows_level(trend),
             record_counts=bool(review.best) and not review.is_champion_at_fault,
         )
     )

@@ -34,6 +34,10 @@ def fit_level(rows: Rows, scores: Floats, problem: Problem) -> Additive | None:
     return backtest.table(np.vstack([backtest.smoothed, backtest.carried[-1]]))
 
 
+def follows_level(trend: Additive | None) -> bool:
+    return bool(trend and not all(term.slope for term in trend.terms))
+
+
 def with_backtested_level(
     model: Predictor, training: Rows, holdout: Rows, everything: Rows, problem: Problem
 ) -> Predictor:

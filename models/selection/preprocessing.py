@@ -14,7 +14,7 @@ from ..model import Model
 from ..rows import Floats, Problem, Rows
 from ..timeline import clock_of
 from ..trees.boosting import Boosting, BoostingParams
-from .level import fit_level
+from .level import fit_level, follows_level
 from .time_features import time_features
 from .trend import fit_trend, with_trend
 
@@ -128,7 +128,7 @@ def without_idle_level(preprocessing: Preprocessing, rows: Rows, problem: Proble
     if not preprocessing.level:
         return preprocessing
     found = replace(preprocessing, robust=False).fit(rows, problem).trend
-    return replace(preprocessing, level=bool(found and not all(t.slope for t in found.terms)))
+    return replace(preprocessing, level=follows_level(found))
 
 
 def _time_steps(

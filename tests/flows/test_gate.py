@@ -98,12 +98,21 @@ def test_a_fault_that_lasts_is_no_real_change(life, spoil):
     assert not any(life.retrain(grown(*batches[:count])).bundle for count in (1, 2))
 
 
+def test_zeros_do_not_break_the_refit_of_a_gamma_champion(tmp_path):
+    life = Life(tmp_path, QUICK | {"algorithm": "glassbox"})
+    life.retrain(YEAR, family="gamma")
+    batches = [shop(n, factor=np.arange(200) % 2) for n in (1, 2)]
+    for count in (1, 2):
+        assert "jumped" in life.retrain(grown(*batches[:count]), maturity=0).reason
+
+
 def test_a_bad_batch_and_a_stray_that_stay_in_the_file_are_left_out(life):
     bad, sound = shop(1, factor=1.5), shop(2)
-    sound.loc[7, "outcome"] = 999_999
     assert not life.retrain(grown(bad)).bundle
-    done = life.retrain(grown(bad, sound))
-    assert done.promoted and any("201 rows: left out" in alert.message for alert in done.alerts)
+    table = grown(bad, sound)
+    table.loc[[7, len(table) - 7], "outcome"] = 999_999
+    done = life.retrain(table)
+    assert done.promoted and any("202 rows: left out" in alert.message for alert in done.alerts)
     assert level(life) == pytest.approx(1, abs=0.015)
 
 

@@ -101,7 +101,7 @@ def test_over_five_percent_worse_is_refused_even_within_noise():
 
 
 @pytest.mark.parametrize(("factor", "promote"), [(1.03, True), (1.08, False)])
-def test_a_champion_that_the_level_has_left_behind_must_win_by_more(factor, promote):
+def test_where_the_level_moves_the_champion_must_win_by_more(factor, promote):
     champion = Champion(1, RECORD, paired(ERRORS, factor * ERRORS), False, same_recipe=True)
     case = replace(evidence(), champion=champion)
     assert not decide(case).promote

@@ -159,6 +159,7 @@ def test_a_model_with_an_exposure_is_told_in_factors_and_rates(train, capsys):
     for text in (page, summary):
         assert f"Poisson, so effects multiply. {result.family_reason}" in text
         assert "root Poisson deviance" in text
+        assert "Bias: its predictions add up to" in text and "Coverage: its 90% intervals" in text
         assert "average rate for each unit of years" in text
     assert "age 100%" in summary
 
