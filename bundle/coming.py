@@ -95,6 +95,10 @@ def time_values(recipe: Recipe, periods: np.ndarray) -> pa.Array:
     if not calendar.is_dated:
         return pa.array(times.round(9))
     moments = np.round(times * 86_400).astype("M8[s]")
+    written = recipe.inputs.get(str(recipe.time))
+    for pattern in written.date_patterns if written else ():
+        if "%V" in pattern or pattern == "%Y%m":  # it joins the user's tables only as written
+            return pa.array([moment.strftime(pattern) for moment in moments.tolist()])
     return pa.array(moments.astype("M8[D]") if calendar.days >= 1 else moments)
 
 

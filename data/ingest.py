@@ -8,9 +8,10 @@ from ..spec.errors import InputError, tidy_name
 from ..spec.table import OUTCOME, Alert, Dataset
 from ..sql.engine import Connection, ident
 from ..sql.table import Table
-from .formats.casts import is_date_type, typed_query
+from .formats.casts import typed_query
 from .formats.inference import learn_formats
 from .formats.survey import CELLS, Survey, survey
+from .formats.zones import is_days, zone_of
 from .limits import MAX_OUTCOME
 from .sheets.layout import column_names
 from .sources.cells import counted, refusing
@@ -56,8 +57,12 @@ def ingest(db: Connection, config: Config, stored: Dataset | None = None) -> Ing
     )
     for name in (name for name, format in formats.items() if format.kind == "date"):
         # As the champion read it, or its rows would not be recognised.
-        was = known.get(name)
-        formats[name].is_days = was.is_days if was and was.kind == "date" else _is_days(raw, name)
+        if (was := known.get(name)) and was.kind == "date":
+            formats[name].is_days, formats[name].zone = was.is_days, was.zone
+        elif is_days(raw, name):
+            formats[name].is_days = True
+        else:
+            formats[name].zone = zone_of(raw, name)
     target, formats[config.target], unlabelled = learn_target(
         cells, config, formats[config.target], was_target, known.get(config.target)
     )
@@ -90,14 +95,6 @@ def ingest(db: Connection, config: Config, stored: Dataset | None = None) -> Ing
     if target.task == "regression" and max(-extremes.low, extremes.high) > MAX_OUTCOME:
         dataset.alerts += _too_large(typed, dataset)
     return Ingested(config, dataset, raw, typed)
-
-
-def _is_days(raw: Table, name: str) -> bool:
-    sql_type = raw.types[name]
-    if sql_type != "VARCHAR" and not is_date_type(sql_type):
-        return True
-    found = raw.run("reading/times_of_day", column=ident(name), is_text=sql_type == "VARCHAR")
-    return bool(found.fetchall()[0][0])
 
 
 def _too_large(typed: Table, dataset: Dataset) -> list[Alert]:

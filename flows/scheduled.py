@@ -5,14 +5,14 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
-from prefect import Flow, runtime
+from prefect import Flow, get_client, runtime
 
 from ..runtime.schedules import job_of
 from ..spec.config import Algorithm, Config
 from ..spec.config_file import load_config
 from ..spec.home import Home
 from ..tasks.jobs import Summary, forecast_batch, monitor_batch, score_batch
-from ..tasks.notify import notify, notifying_failure
+from ..tasks.notify import notify, notify_cancel, notifying_failure
 from ..tasks.run_page import note, with_page
 from . import retraining
 from .recovering import recover
@@ -25,6 +25,7 @@ def _deployable(function: Callable[..., Summary]) -> Flow:
         persist_result=False,
         on_completion=[_announce],
         on_failure=[_announce],
+        on_cancellation=[_tell_of_cancel],
         on_crashed=[lambda flow, flow_run, state: recover()],
     )
 
@@ -33,6 +34,14 @@ def _announce(flow: Any, flow_run: Any, state: Any) -> None:
     """One line for each run, in the output of `serve`."""
     when, name = f"{datetime.now().astimezone():%Y-%m-%d %H:%M:%S}", runtime.deployment.name
     print(f"{when}  {flow.name}/{name}  {state.name}: {state.message}", file=sys.stderr, flush=True)
+
+
+def _tell_of_cancel(flow: Any, flow_run: Any, state: Any) -> None:
+    """It may have come before the flow's own code began."""
+    if flow_run.deployment_id:
+        with get_client(sync_client=True) as client:
+            model = client.read_deployment(flow_run.deployment_id).name
+        notify_cancel(flow.name, model, flow_run.id)
 
 
 @_deployable

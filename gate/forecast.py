@@ -21,7 +21,7 @@ from ..spec.table import Alert
 LEAST_CHANGE = 1.5  # a factor: outcomes that are nearer to what was expected are sound
 LARGEST_CHANGE = 7  # beyond it, it is a change of unit or a broken feed
 WIDER = 2  # times an interval's reach, or the worst miss of a backtest's total
-MOST_FAR = 0.25  # of the outcomes
+MOST_FAR = 0.25  # of the outcomes, or of the series
 MOST_WORSE, MOST_WORSE_ON_SAME_DATA = 0.05, 0.01
 FEWEST_CELLS = 20
 LEAST_COVERAGE, LARGEST_BIAS = 0.8, 0.1
@@ -109,6 +109,10 @@ def surprise(ours: Bundle, theirs: Bundle, planned: Floats) -> Surprise | None:
     was = served.panel.y[cells.period[is_old], cells.series[is_old]]
     if rewritten := _rewritten(y[is_old], was, ours, theirs):
         return rewritten
+    has_ended = ours.forecast.ended[own >= 0] & ~served.ended[own[own >= 0]]
+    if (lost := has_ended.sum()) > max(MOST_FAR * (~served.ended).sum(), 1):
+        text = f"{lost:,} of the series that version {theirs.version} forecast have no new rows"
+        return Surprise(text, float(1 - lost / (~served.ended).sum()), int(np.sum(~is_old)))
     new = cells.take(cells.period >= now)
     y, (middle, low, high) = y[cells.period >= now], served.planned.forecast(new)
     reach = np.where(y > middle, high, low) - middle
@@ -215,7 +219,7 @@ def _skill(evaluation: Evaluation) -> str:
     skill = evaluation.backtest.against_rule
     if evaluation.algorithm in RULES:
         return "No model beat a rule of thumb, so the rule is served."
-    standing = "beats" if skill.change < 0 else "does not beat"
+    standing = "beats" if skill.high < 0 else "does not clearly beat"
     return f"It {standing} the best rule of thumb ({describe(skill)})."
 
 

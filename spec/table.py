@@ -38,6 +38,7 @@ class ColumnFormat(BaseModel):
     counts_percent: bool = False
     date_patterns: list[str] = []  # strptime patterns; ISO 8601 is always read
     is_days: bool = False  # a date stands for a day, so a zone does not move it to another
+    zone: str = "UTC"  # on whose clock a time with an offset is read
     has_codes: bool = False  # some labels are numbers, so 7.0 is the label 7
     code_width: int = 0  # the digits of zero-padded codes, so 7 is the label 007
     spellings: dict[str, str] = {}  # from other ways to write a label, in lower case, to the label

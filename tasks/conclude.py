@@ -26,7 +26,7 @@ from ..runtime.flow_runs import (
 from ..spec.errors import safe_message
 from ..spec.home import Home
 from ..spec.results import TrainResult
-from .notify import notify, notifying_failure
+from .notify import cancel_id, notify, notifying_failure
 from .release import released
 from .run_page import note, state_name
 
@@ -123,6 +123,8 @@ def _conclude(
             force_state(attempt.flow_run_id, states.Running(message="The cancel came too late."))
         # Prefect stores an event once, however often it is sent with one id.
         event_id = uuid5(attempt.id, ending.outcome)
+        if ending == CANCELLED:
+            event_id = cancel_id(attempt.flow_run_id)
         notify(f"retrain.{ending.outcome}", attempt.name, _summary(ending, result), event_id)
         if result and result.verdict.change and ending.outcome in ("promoted", "pending"):
             notify("change.confirmed", attempt.name, _change(result), uuid5(attempt.id, "change"))

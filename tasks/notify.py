@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
-from uuid import UUID
+from uuid import UUID, uuid5
 
 from prefect import runtime
 from prefect.events import emit_event
@@ -19,13 +19,22 @@ def notify(event: str, model: str, summary: dict[str, Any], event_id: UUID | Non
     emit_event(f"stratafit.{event}", resource, payload=summary, id=event_id)
 
 
+def notify_cancel(job: str, model: str, flow_run_id: UUID | str) -> None:
+    notify(f"{job}.cancelled", model, {"reason": CANCELLED.reason}, cancel_id(flow_run_id))
+
+
+def cancel_id(flow_run_id: UUID | str) -> UUID:
+    """The run and its hook may both tell of a cancel, and Prefect stores one event for one id."""
+    return uuid5(UUID(str(flow_run_id)), "cancelled")
+
+
 @contextmanager
 def notifying_failure(job: str, model: str) -> Iterator[None]:
     try:
         yield
     except BaseException as error:
         if is_cancelled(runtime.flow_run.id):
-            notify(f"{job}.cancelled", model, {"reason": CANCELLED.reason})
+            notify_cancel(job, model, runtime.flow_run.id)
         else:
             notify(f"{job}.failed", model, {"reason": safe_message(error)})
         raise

@@ -9,12 +9,17 @@ from ..data.split import Labelled
 from ..expectations.checks import Validation
 from ..expectations.contract.retrain import check_structure
 from ..expectations.screening.screen import screen_planned
-from ..expectations.screening.series import calendar_checks, stray_outcomes, unfinished_period
+from ..expectations.screening.series import (
+    calendar_checks,
+    rows_ahead,
+    stray_outcomes,
+    unfinished_period,
+)
 from ..expectations.suites.runner import run_checks
 from ..features.encoder import learn_forecast_recipe
 from ..features.panel import PanelRows, load_panel, stored_plan
 from ..features.sources.series import not_planned
-from ..models.forecasting.edges import stray_cells, unfinished_share
+from ..models.forecasting.edges import reached_periods, stray_cells, unfinished_share
 from .features import Features
 from .step import step
 from .validate import Checked, accepted_or_not
@@ -51,7 +56,10 @@ def load_series(checked: Checked) -> Series:
     recipe = learn_forecast_recipe(labelled)
     rows = load_panel(recipe, labelled)
     recipe.lookups["plan"] = stored_plan(recipe, labelled)
-    keep = labelled.config.keep
+    keep, counts = labelled.config.keep, (rows.numbers >= 0).sum(axis=1)
+    if recipe.time not in keep and (reached := reached_periods(counts)) < len(counts):
+        checks.append(rows_ahead(recipe, reached, int(counts[reached:].sum())))
+        rows = rows.until(reached)
     if labelled.config.target not in keep and (strays := stray_cells(rows.panel.y)).any():
         checks.append(stray_outcomes(labelled, recipe, rows.panel.y, strays))
         rows.panel.y[strays] = np.nan

@@ -134,12 +134,15 @@ def _number(column: str, sql_type: str, format: ColumnFormat) -> str:
 
 def _date(column: str, sql_type: str, format: ColumnFormat) -> str:
     if sql_type == _ZONED:
-        moment = _cells("finite", f"timezone('UTC', try_cast({column} as timestamptz))")
+        moment = _cells(
+            "finite", f"timezone({literal(format.zone)}, try_cast({column} as timestamptz))"
+        )
         return _cells("local_day", moment) if format.is_days else moment
     if is_date_type(sql_type):
         return _cells("finite", f"try_cast({column} as timestamp)")
     text = text_sql(column, sql_type)
-    return _cells("date", _cells("as_utc", text) if format.is_days else text, format.date_patterns)
+    text = _cells("as_utc", text) if format.is_days else text
+    return _cells("date", text, format.date_patterns, format.zone)
 
 
 def _cells(name: str, *arguments: Any) -> str:

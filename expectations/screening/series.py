@@ -23,6 +23,8 @@ REPEATS = Rule("Rows of one series and period", "duplicate_rows",
     remedy="Their mean is used. If they are parts of one amount, add them up first.")
 UNFINISHED = Rule("Unfinished period", "maturity",
     remedy="It is left out, and forecast like a later one. If it is whole, --keep the time column.")
+AHEAD = Rule("Rows ahead of the rest", "maturity",
+    remedy="They are left out. Check their time, or --keep the time column.")
 ENDED = Rule("Series that have ended", "missing",
     remedy="`forecast` leaves such a series out, unless the plan has it.")
 LEAPT = Rule("A leap in a series", "outliers", remedy="Check the newest rows.")
@@ -40,6 +42,12 @@ def unfinished_period(labelled: Labelled, recipe: Recipe, period: int, share: fl
         f"{labelled.config.target!r} is {share:.0%} of what was to be expected"
     )
     return UNFINISHED.found([str(recipe.time)], f"{share:.0%} of the expected total", evidence)
+
+
+def rows_ahead(recipe: Recipe, reached: int, rows: int) -> Check:
+    last = recipe.series.calendar.text(reached - 1)
+    evidence = f"The series reach {last}, and {recipe.time!r} is later in {counted(rows, 'row')}"
+    return AHEAD.found([str(recipe.time)], f"{rows:,}", evidence)
 
 
 def stray_outcomes(labelled: Labelled, recipe: Recipe, y: Floats, strays: np.ndarray) -> Check:

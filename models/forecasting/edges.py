@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..family import Floats
+from ..rows import Indexes
 from .panel import Cells, Panel
 from .slopes import planned_slopes
 from .state import state_at
@@ -13,6 +14,7 @@ from .terms import terms_of
 COMPARED = 24  # earlier periods
 LEAST_SHORTFALL = 0.1
 SURE = 4  # standard deviations
+STRAY_ROWS = 3
 SETTLED = 12  # outcomes other than zero, after which a series has shown its range
 LEAP, STRAY = 7, 20  # times that range
 
@@ -20,8 +22,8 @@ LEAP, STRAY = 7, 20  # times that range
 def unfinished_share(panel: Panel) -> float | None:
     """The last period's total as a share of what was to be expected, if it is far lower than any
     before it has been."""
-    known = ~np.isnan(panel.y)
-    if not panel.multiplies or not known[-1].any():
+    known, panel = ~np.isnan(panel.y), replace(panel, y=np.abs(panel.y), multiplies=True)
+    if not known[-1].any():
         return None
     # Of the series that are in the last period; one that is absent earlier counts as its mean.
     y, known = panel.y[:, known[-1]], known[:, known[-1]]
@@ -44,7 +46,23 @@ def unfinished_share(panel: Panel) -> float | None:
     middle = np.median(before)
     noise = 1.5 * np.median(np.abs(before - middle))
     limit = min(np.log(1 - LEAST_SHORTFALL), middle - SURE * noise, 1.2 * min(before))
-    return float(total[-1] / expected[-1]) if last < limit else None
+    is_short = last < limit and not _fell_a_year_ago(panel, total)
+    return float(total[-1] / expected[-1]) if is_short else None
+
+
+def _fell_a_year_ago(panel: Panel, total: Floats) -> bool:
+    """About as far. A holiday may come a week earlier or later than it did then."""
+    year = max((cycle.length for cycle in panel.cycles), default=0)
+    steps = np.diff(np.log(total + 0.01))
+    return year > COMPARED and bool((1.2 * steps[-year - 2 : -year + 1] < steps[-1]).any())
+
+
+def reached_periods(rows: Indexes) -> int:
+    """From the rows in each period: without a tail that only strays or a few series have."""
+    usual = np.median(rows[rows > 0][-2 * STRAY_ROWS - 1 :])
+    tail = rows[::-1].cumsum()
+    is_stray = (tail <= STRAY_ROWS) & (tail < usual / 4 * np.arange(1, len(rows) + 1))
+    return len(rows) - 1 - np.flatnonzero(is_stray | (tail < usual / 2)).max(initial=-1)
 
 
 def ended_series(panel: Panel, ahead: int) -> np.ndarray:

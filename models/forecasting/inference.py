@@ -22,7 +22,7 @@ def infer_calendar(times: Floats, is_dated: bool, column: str) -> Calendar | Non
     if len(times) < 3:
         return None
     gap = float(np.quantile(np.diff(times), 0.4, method="nearest"))
-    tried = _dated(times, gap) if is_dated else [_numbered(times, gap, column)]
+    tried = _dated(times, gap) if is_dated else _numbered(times, gap, column)
     for calendar in tried:
         periods = calendar.periods(times)
         is_near = np.abs(calendar.times(periods) - times) <= NEAR * calendar.days
@@ -95,16 +95,18 @@ def _months(days: Floats, step: int) -> list[Calendar]:
     return [Calendar(kind="months", first=months[0] - month, name=name, **settings)]
 
 
-def _numbered(times: Floats, gap: float, column: str) -> Calendar:
+def _numbered(times: Floats, gap: float, column: str) -> list[Calendar]:
     """Years and their fractions, or else a count whose unit the column's name may give."""
     name = next((unit for unit in _SEASONS if re.search(unit, column, re.IGNORECASE)), "period")
     season, parts = _SEASONS.get(name, 0) * (gap == 1), round(1 / gap) if gap < 1.5 else 0
     if times[0] >= 1000 and times[-1] <= 2300 and (name in ("period", "year") or gap < 1):
         name, season = _YEAR_PARTS.get(parts, "period"), parts
-    step = 1 / parts if parts and abs(parts * gap - 1) < 0.05 else gap
-    return Calendar(
-        kind="even", step=step, first=times[0], name=name, is_dated=False, season=season
-    )
+    # Weeks may be 52nds of a year, or else seven days of it.
+    steps = [1 / parts, 7 / 365.25] if parts and abs(parts * gap - 1) < 0.05 else [gap]
+    return [
+        Calendar(kind="even", step=step, first=times[0], name=name, is_dated=False, season=season)
+        for step in steps
+    ]
 
 
 def _with_closed(calendar: Calendar, periods: np.ndarray) -> Calendar:

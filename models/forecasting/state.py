@@ -9,6 +9,7 @@ import numpy as np
 
 from ..family import Floats
 from ..rows import Indexes
+from .closures import closed_cells
 from .panel import TINY, Panel, fading, group_sums, groupings, weighted, window, window_periods
 from .seasons import CYCLES, Season, find_seasons
 
@@ -54,6 +55,7 @@ def state_at(panel: Panel, slopes: Floats, origins: Indexes, ahead: int) -> Stat
     """`slopes` is (series, inputs): what each planned input does to each series."""
     length, span = look_back(panel), span_of(panel, ahead)
     y = window(panel.y, origins, length)
+    y[closed_cells(panel, y)] = np.nan
     counts = (~np.isnan(y)).astype(np.float32)
     history, recent = counts.sum(axis=0), fading(4 * span, length) + 1e-6
     y = np.nan_to_num(y, copy=False)

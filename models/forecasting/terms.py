@@ -161,6 +161,7 @@ def terms_of(
         before = by_rule(SAME_SEASON, panel, cells, ahead, fills=False) / np.where(
             size > 0, size, 1
         )
+        before[(before == 0) & (own(state.zeros) == 0)] = np.nan  # it was closed then
         seasonal.append(np.nan_to_num(score(before) - plain))
     noise, spread, rate = own(state.noise), own(state.spread), own(state.rate)
     context = [rate, noise, spread / (noise + 1e-4), own(state.zeros), own(state.level)]

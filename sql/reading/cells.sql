@@ -55,11 +55,11 @@
     end
 {%- endmacro %}
 
-{% macro by_pattern(text, pattern) -%}
+{% macro by_pattern(text, pattern, zone="UTC") -%}
     {#- pandas writes 202403.0 in a column with blanks. -#}
     {%- set text = "regexp_replace(" ~ text ~ ", '\\.0+$', '')" if pattern in ("%Y%m", "%G%V", "%Y%m%d") else text -%}
     {%- set parsed = "try_strptime(" ~ text ~ ", " ~ pattern | literal ~ ")" -%}
-    {%- set moment = "timezone('UTC', " ~ parsed ~ ")" if "%z" in pattern | lower else parsed ~ "::timestamp" -%}
+    {%- set moment = "timezone(" ~ zone | literal ~ ", " ~ parsed ~ ")" if "%z" in pattern | lower else parsed ~ "::timestamp" -%}
     {#- %Y would take the 24 of 1/2/24 for the year 24. -#}
     case when year({{ moment }}) >= 1000 then {{ moment }} end
 {%- endmacro %}
@@ -80,16 +80,16 @@
     if(epoch({{ moment }}) % 900 = 0, date_trunc('day', {{ moment }} + interval 839 minute), {{ moment }})
 {%- endmacro %}
 
-{# `text` is trimmed. A time with a zone becomes UTC, and one without stays as it is. #}
-{% macro date(text, patterns) -%}
+{# `text` is trimmed. A time with an offset is put on the clock of `zone`, and one without stays as it is. #}
+{% macro date(text, patterns, zone="UTC") -%}
     coalesce(
     {%- for pattern in patterns %}
-        {{ serial(text) if pattern == "excel" else by_pattern("regexp_replace(" ~ text ~ ", '(\\d)(?:st|nd|rd|th)\\b|(Sep)t\\b', '\\1\\2', 'gi')" if "%b" in pattern | lower else text, pattern) }},
+        {{ serial(text) if pattern == "excel" else by_pattern("regexp_replace(" ~ text ~ ", '(\\d)(?:st|nd|rd|th)\\b|(Sep)t\\b', '\\1\\2', 'gi')" if "%b" in pattern | lower else text, pattern, zone) }},
     {%- endfor %}
         case
             when regexp_full_match({{ text }}, '\d{4}-\d\d?-\d\d?(?:[ T][\d:.]+)?') then try_cast({{ text }} as timestamp)
             when regexp_matches({{ text }}, '^\d{4}-\d\d-\d\d[ T][\d:.]+ ?[-+A-Z]') and not regexp_matches({{ text }}, '(?i)[ap]m\b')
-                then timezone('UTC', try_cast(regexp_replace({{ text }}, '([ T]\d\d:\d\d)(?:(:[\d.]+) ?|() ?)([-+Z])', '\1\2\4') as timestamptz))
+                then timezone({{ zone | literal }}, try_cast(regexp_replace({{ text }}, '([ T]\d\d:\d\d)(?:(:[\d.]+) ?|() ?)([-+Z])', '\1\2\4') as timestamptz))
         end
     )
 {%- endmacro %}

@@ -81,6 +81,12 @@ def test_times_of_day_with_an_offset_become_utc(read):
     assert found["x"] == [datetime(2024, 3, 25)] * 2
 
 
+def test_offsets_that_follow_summer_time_keep_the_local_clock(read):
+    trained = read.column(["2024-01-25T08:00+01:00", "2024-07-25T09:00+02:00"])
+    assert trained["x"] == [datetime(2024, 1, 25, 8), datetime(2024, 7, 25, 9)]
+    assert read.column(["2024-07-26T06:00Z"], stored=trained)["x"] == [datetime(2024, 7, 26, 8)]
+
+
 def test_months_serials_and_layouts_that_vary(read):
     assert read.column(["2024-03", "Apr 2024"])["x"] == [datetime(2024, 3, 1), datetime(2024, 4, 1)]
     assert read.column(["45376.5"], name="Ship Date")["Ship Date"] == [datetime(2024, 3, 25, 12)]

@@ -47,7 +47,7 @@ def test_a_worse_recipe_is_refused_at_the_same_origins(retrain):
 
 
 @pytest.mark.exhaustive
-@pytest.mark.parametrize("fault", ["zeros", "shuffled", "one store", "rewritten", "older"])
+@pytest.mark.parametrize("fault", ["zeros", "shuffled", "one store", "rewritten", "older", "lost"])
 def test_no_fault_goes_live(retrain, fault):
     rows = until(114)
     is_new = rows.week > until(110).week.max()
@@ -57,6 +57,8 @@ def test_no_fault_goes_live(retrain, fault):
         "one store": rows.units.mask(is_new & (rows.store == "store 0"), rows.units * 100),
         "rewritten": rows.units * 2,
     }.get(fault, rows.units)
+    if fault == "lost":
+        rows = until(124).query("week < '2024-02-12' or store == 'store 0'")
     assert not retrain(until(105) if fault == "older" else rows)["promoted"]
 
 

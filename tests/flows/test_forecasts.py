@@ -105,8 +105,14 @@ def test_an_untidy_calendar_is_named_and_does_no_harm(train, tmp_path):
     rows = rows[~(ended & (weeks > 70)) & ~(young & (weeks < 120))].sample(
         frac=0.97, random_state=0
     )
+    rows = pd.concat([rows, rows[:1].assign(week=pd.Timestamp("2025-05-05"))])
     result = train(rows, planned="price", **OPTIONS)
-    for words in ("2024-06-24, seems unfinished", "count as unknown", "no outcome for long"):
+    for words in (
+        "2024-06-24, seems unfinished",
+        "is later in 1 row",
+        "count as unknown",
+        "no outcome for long",
+    ):
         assert words in messages(result)
     assert result["excluded"]["footfall"] == "not in `planned`"
     assert len(forecast_of(result, tmp_path)) == 11 * 13

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stratafit.models.forecasting.backtest import PREFERRED, backtested
-from stratafit.models.forecasting.edges import unfinished_share
+from stratafit.models.forecasting.edges import reached_periods, unfinished_share
 from stratafit.models.forecasting.forecaster import fit_forecaster
 from stratafit.models.forecasting.inference import infer_calendar
 from stratafit.models.forecasting.panel import Cells, Panel
@@ -143,6 +143,31 @@ def test_a_changed_weekly_pattern_is_followed(weeks):
     np.testing.assert_allclose(found[:6], 300, rtol=0.12)
 
 
+@pytest.mark.parametrize(
+    ("zeros", "recurs"),
+    [
+        (np.r_[:104], False),
+        (np.r_[:126], False),
+        (np.r_[80:84], False),
+        (np.r_[28:32, 80:84], True),
+    ],
+)
+def test_only_zeros_that_recur_are_a_season(zeros, recurs):
+    y = np.random.default_rng(0).poisson(400, (130, 6))
+    y[zeros, 0] = 0
+    panel = panel_of(y, "W")
+    found = fit_forecaster(panel, 8, ["blend"], 0).forecast(coming(panel, 8))[0][::6]
+    assert found[3] < 100 if recurs else found == pytest.approx(400, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("tail", "left_out"),
+    [([10, 9], 0), ([3] * 10, 0), ([10, 1], 1), ([0] * 50 + [1], 51), ([0, 0, 10], 0)],
+)
+def test_only_rows_far_ahead_or_nearly_alone_are_left_out(tail, left_out):
+    assert reached_periods(np.array([10] * 60 + tail)) == 60 + len(tail) - left_out
+
+
 @pytest.mark.parametrize("kind", ["mostly zero", "skewed"])
 def test_the_total_of_lumpy_series_is_right(kind):
     random = np.random.default_rng(0)
@@ -153,10 +178,10 @@ def test_the_total_of_lumpy_series_is_right(kind):
     assert middle.mean() == pytest.approx(means.mean(), rel=0.1) and low.min() >= 0
 
 
-@given(seed=st.integers(0, 99), share=st.sampled_from([0.2, 0.5]))
+@given(seed=st.integers(0, 99), share=st.sampled_from([0.2, 0.5]), multiplies=st.booleans())
 @settings(max_examples=10)
-def test_only_an_unfinished_period_is_taken_for_one(seed, share):
-    panel = monthly(seed, 49 + seed % 12)
+def test_only_an_unfinished_period_is_taken_for_one(seed, share, multiplies):
+    panel = replace(monthly(seed, 49 + seed % 12), multiplies=multiplies)
     assert unfinished_share(panel) is None
     panel.y[-1] *= share
     assert unfinished_share(panel) == pytest.approx(share, rel=0.2)
