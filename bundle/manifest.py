@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from ..data.split import Split
 from ..features.recipe import Recipe
+from ..spec.addresses import without_secrets
 from ..spec.config import Config
 from ..spec.config_file import validated
 from ..spec.results import Record
@@ -23,9 +24,20 @@ class StoredConfig(BaseModel, extra="allow"):
     expressions: dict[str, str]
     history: dict[str, Any]
     totals: str | None = None
+    id: str | None = None
 
     def for_training(self) -> Config:
-        return validated(Config, self.model_dump())
+        return validated(Config, _without_secrets(self.model_dump()))
+
+
+def _without_secrets(section: dict[str, Any]) -> dict[str, Any]:
+    """Release 0.1.0 stored URLs with secrets that `Config` refuses."""
+    for key, value in section.items():
+        if isinstance(value, dict) and key != "expressions":
+            _without_secrets(value)
+        elif key in ("data", "output") and isinstance(value, str):
+            section[key] = without_secrets(value)
+    return section
 
 
 class Manifest(BaseModel):

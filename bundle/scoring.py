@@ -53,7 +53,7 @@ def beside_input(batch: Batch, added: Iterable[pa.RecordBatch]) -> pa.RecordBatc
     """Every row of the batch, as it was written, and then the added columns."""
     added = iter(added)
     first = next(added)
-    cells = f"select * exclude (_sf_row) from {batch.raw}"
+    cells = f"select * exclude (_sf_row) from {batch.exact or batch.raw}"
     raw = query_batches(batch.raw.db.cursor(), cells, max(first.num_rows, 1))
     names = [*_input_names(batch.header, first.schema.names), *first.schema.names]
     joined = (

@@ -61,9 +61,12 @@ def write_warehouse(path: Path, labelled: Labelled, bundle: Bundle, predictions:
         f"{Table.of_arrow(db, '_sf_predictions', predictions)}",
     }
     with replacing(path) as draft:
-        db.execute(f"attach {literal(draft)} as _sf_warehouse")
+        db.execute(f"attach {literal(draft)} as _sf_warehouse (storage_version 'v1.0.0')")
         try:
             for name, query in tables.items():
                 db.execute(f"create table _sf_warehouse.{name} as {query}")
         finally:
             db.execute("detach _sf_warehouse")
+        # DuckDB would replay a killed session's changes to the old file into the new one.
+        for log in (".wal", ".wal.checkpoint", ".wal.recovery"):
+            path.with_name(path.name + log).unlink(missing_ok=True)

@@ -29,6 +29,7 @@ class Batch:
     header: list[str]  # as written, for each column of `raw` after the row number
     alerts: list[Alert]  # the rows and columns that were left out as not being data
     totals: list[int]  # the rows that look like one
+    exact: Table | None = None  # where `raw` has a database's decimals as floats
 
 
 def open_batch(
@@ -45,7 +46,8 @@ def open_batch(
         raw, totals = cells.named("raw"), [] if source.totals else cells.totals
         with refusing(f"{source.data} cannot be read"):
             typed = _with_warning(retype(raw, formats, target), totals)
-            return Batch(raw, typed, raw.count(), cells.header, cells.alerts, totals)
+            exact = cells.written("exact") if cells.exact else None
+            return Batch(raw, typed, raw.count(), cells.header, cells.alerts, totals, exact)
     from .sources.frames import frame_cells
 
     numbers = {name for name, format in formats.items() if format.kind == "number"}

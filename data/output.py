@@ -30,7 +30,7 @@ def write_rows(
     if is_url(destination):
         if not table:
             raise InputError("To write to a database, name the table as `output_table`.")
-        from .sources.database import append_rows
+        from .sources.appending import append_rows
 
         append_rows(batches, destination, table)
         return
@@ -62,14 +62,33 @@ def check_destination(destination: str, source: Source | None, table: str | None
         )
 
 
-def for_destination(added: pa.RecordBatch, destination: str) -> pa.RecordBatch:
+def for_destination(
+    added: pa.RecordBatch, destination: str, now: datetime | None = None
+) -> pa.RecordBatch:
     """A table that is appended to needs the time; a CSV file must hold no formula of ours."""
     if is_url(destination):
-        return added.append_column("scored_at", pa.repeat(datetime.now(UTC), added.num_rows))
+        return _for_table(added, now or datetime.now(UTC))
     if destination.lower().endswith(".parquet"):
         return added
     columns = [safe_text(c) if pa.types.is_string(c.type) else c for c in added.columns]
     return pa.RecordBatch.from_arrays(columns, names=added.schema.names)
+
+
+def _for_table(added: pa.RecordBatch, now: datetime) -> pa.RecordBatch:
+    """The same columns, whichever algorithm and terms the version has."""
+    columns = dict(zip(added.schema.names, added.columns, strict=True))
+    terms = {
+        name.removeprefix("contribution_"): pc.if_else(pc.is_finite(values), values, None)
+        for name, values in columns.items()
+        if name.startswith("contribution_")
+    }
+    kept = {name: cells for name, cells in columns.items() if not name.startswith("contribution_")}
+    kept.setdefault("prediction_spread", pa.nulls(len(added), pa.float64()))
+    if "baseline" in columns:
+        kept["contributions"] = (
+            pa.record_batch(terms).to_struct_array() if terms else pa.repeat("{}", len(added))
+        )
+    return pa.RecordBatch.from_pydict(kept | {"scored_at": pa.repeat(now, len(added))})
 
 
 def safe_text(text: Any) -> Any:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from .addresses import has_secret
 from .errors import InputError, find_column, nearest
 
 Task = Literal["regression", "binary", "multiclass"]
@@ -44,11 +45,10 @@ def _as_switch(value: Any) -> Any:
 
 def without_password(location: str) -> str:
     """Configurations are logged and stored, so a URL may only name its password's variable."""
-    written = re.findall(r"://[^:/]*:([^@]+)@|[?&;](?:password|pwd)=([^&;]+)", location, re.I)
-    if "://" in location and any(not re.fullmatch(r"\$\{\w+\}", a or b) for a, b in written):
+    if has_secret(location):
         # Not a ValueError, to which pydantic would add the URL itself.
         raise InputError(
-            "A database URL holds a password, and would be logged. Put the password in an "
+            "A URL holds a password or a token, and would be logged. Put the secret in an "
             "environment variable, and write its name in the URL: user:${DB_PASSWORD}@host."
         )
     return location

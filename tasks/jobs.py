@@ -1,6 +1,6 @@
 """The work of the scheduled jobs. Each gives its event's name and a summary."""
 
-from datetime import UTC, datetime
+from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
@@ -10,13 +10,14 @@ from ..bundle.bundle import Bundle
 from ..bundle.scoring import beside_input, score_typed
 from ..data.batch import Batch
 from ..data.output import for_destination, write_rows
+from ..data.sources.cells import counted
 from ..data.sources.locations import is_url
 from ..runtime.deployments import is_paused
 from ..spec.config import ForecastJob, Job
 from . import receipts
 from .monitor import inspect_batch, opened_with_outcomes
 from .run_page import note
-from .score import coming, opened
+from .score import coming, opened, write_scored
 from .step import step
 
 Summary = dict[str, Any]
@@ -36,24 +37,41 @@ def forecast_batch(name: str, job: ForecastJob, accept_data: bool) -> tuple[str,
 
 
 def _delivered(bundle: Bundle, batch: Batch, job: Job, verb: str) -> tuple[str, Summary]:
-    output, table, source = job.output or "", job.output_table, job if job.data else None
-    summary = {"version": bundle.version, "rows": batch.rows, "output": table or output}
-    receipt = receipts.receipt_for(batch.raw, bundle, job)
-    if receipts.is_delivered(receipt, output, table):
+    output = job.output or ""
+    summary = {"version": bundle.version, "rows": batch.rows, "output": job.output_table or output}
+    written = (_appended if is_url(output) else _replaced)(bundle, batch, job, output)
+    if written is None:
         return "skipped", summary | {"reason": _UNCHANGED}
+    reason = f"{verb} {counted(written, 'row')} with version {bundle.version}."
+    if written < batch.rows:
+        reason += f" The table had the other {batch.rows - written:,}."
+    return "done", summary | {"rows": written, "reason": reason}
+
+
+def _replaced(bundle: Bundle, batch: Batch, job: Job, output: str) -> int | None:
+    receipt = receipts.receipt_for(batch.raw, bundle, job)
+    if receipt.exists() and receipt.read_text() == receipts.file_stamp(output):
+        return None
+    write_scored(batch, score_typed(batch.typed, bundle, job.explain), job)
+    receipts.sign(receipt, receipts.file_stamp(output))
+    return batch.rows
+
+
+def _appended(bundle: Bundle, batch: Batch, job: Job, output: str) -> int | None:
+    is_new, now = receipts.claim_rows(batch.raw, bundle, job)
+    if batch.rows and not is_new.true_count:
+        return None
     added = score_typed(batch.typed, bundle, job.explain)
-    if is_url(output):
-        # All the rows get one time, noted first, by which a later run finds them.
-        now = datetime.now(UTC).replace(microsecond=0)
-        receipts.sign(receipt, now.isoformat())
-        rows = (a.append_column("scored_at", pa.repeat(now, a.num_rows)) for a in added)
-        write_rows(beside_input(batch, rows), output, source, table)
-    else:
-        rows = (for_destination(a, output) for a in added)
-        write_rows(beside_input(batch, rows), output, source)
-        receipts.sign(receipt, receipts.file_stamp(output))
-    reason = f"{verb} {batch.rows:,} rows with version {bundle.version}."
-    return "done", summary | {"reason": reason}
+    rows = beside_input(batch, (for_destination(columns, output, now) for columns in added))
+    new = pa.RecordBatchReader.from_batches(rows.schema, _only(rows, is_new))
+    write_rows(new, output, job if job.data else None, job.output_table)
+    return is_new.true_count
+
+
+def _only(batches: pa.RecordBatchReader, chosen: pa.Array) -> Iterator[pa.RecordBatch]:
+    for batch in batches:
+        yield batch.filter(chosen[: len(batch)])
+        chosen = chosen[len(batch) :]
 
 
 @step("Monitoring")

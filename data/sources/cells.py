@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import duckdb
@@ -26,6 +26,11 @@ class Cells:
     alerts: list[Alert] = field(default_factory=list)
     totals: list[int] = field(default_factory=list)  # the rows that look like one, and were kept
     may_use_decimal_comma: bool = False
+    exact: dict[str, str] = field(default_factory=dict)  # for those of `columns` that lose digits
+
+    def written(self, view: str) -> Table:
+        """As `named`, for the output."""
+        return replace(self, columns=[self.exact.get(c, c) for c in self.columns]).named(view)
 
     def named(self, view: str) -> Table:
         """A view with the row number, and each column under its own name."""

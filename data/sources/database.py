@@ -1,30 +1,32 @@
-"""Reading from and writing to a SQL database by its URL. No message shows a credential."""
+"""Reading a table or a query of a SQL database."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Sequence
 from decimal import Decimal
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from ...spec.config import Source
-from ...spec.errors import InputError, UnavailableError, nearest
+from ...spec.errors import InputError, nearest
+from ...spec.table import Alert
 from ...sql.engine import Connection
 from ...sql.table import Table
-from ..sheets.layout import column_names, distinct_names
-from .cells import Cells, places
+from ..sheets.layout import column_names
+from .cells import Cells, counted, places
+from .engines import transaction
 from .frames import arrow_cells, to_array
-from .locations import expand
 
-_BATCH_CELLS = 500_000
-_CONNECT_SECONDS = 10
+BATCH_CELLS = 500_000
+DECIMAL_DIGITS = 38  # the most that DuckDB and most databases hold
+_INFINITE = object()  # a date that Python has no value for
 
 
 def database_cells(db: Connection, table: str, source: Source) -> Cells:
     with transaction(source.data, must_exist=True) as connection:
+        if connection.dialect.driver == "psycopg":
+            _allow_infinite_dates(connection.connection.driver_connection)
         streaming = connection.execution_options(stream_results=True, no_parameters=True)
         if source.query:
             result = streaming.exec_driver_sql(source.query.strip().rstrip(";"))
@@ -32,55 +34,90 @@ def database_cells(db: Connection, table: str, source: Source) -> Cells:
             result = streaming.execute(
                 sa.select(sa.text("*")).select_from(_find(streaming, source))
             )
-        header = list(result.keys())
-        columns = places(len(column_names(header)))
-        db.execute(f"create or replace table {table} ({', '.join(f'{c} text' for c in columns)})")
-        types: dict[str, str] = {}
-        for rows in result.partitions(_BATCH_CELLS // len(header)):
-            _append(db, table, rows, types)
+        copy = _Copy(db, table, list(result.keys()))
+        for rows in result.partitions(BATCH_CELLS // len(copy.header)):
+            copy.append(rows)
         connection.rollback()
-    return Cells(Table(db, table), columns, header)
+    return copy.cells()
 
 
-def append_rows(batches: pa.RecordBatchReader, url: str, name: str) -> None:
-    """Adds all the rows to the table, which is made if need be, or none of them."""
-    names = distinct_names(batches.schema.names)
-    schema, _, bare = name.rpartition(".")
-    columns = [sa.Column(n, _sql_type(t)) for n, t in zip(names, batches.schema.types, strict=True)]
-    table = sa.Table(bare, sa.MetaData(), *columns, schema=schema or None)
-    with transaction(url) as connection:
-        table.create(connection, checkfirst=True)
-        for batch in batches:
-            arrays = [
-                pc.cast(array, pa.string()) if pa.types.is_dictionary(array.type) else array
-                for array in batch.columns
-            ]
-            for piece in pa.table(arrays, names=names).to_batches(_BATCH_CELLS // len(names)):
-                if piece.num_rows:
-                    connection.execute(table.insert(), piece.to_pylist())
-        connection.commit()
+class _Copy:
+    """Drivers give no portable types, so a column has the type of its values so far.
 
+    The model reads a decimal as a float. Its digits are kept beside that, for the output.
+    """
 
-def _append(db: Connection, table: str, rows: Any, types: dict[str, str]) -> None:
-    """Drivers give no portable types, so a column has the type of its values so far."""
-    arrays = [to_array(list(map(_plain, values))) for values in zip(*rows, strict=True)]
-    batch = arrow_cells(db, f"{table}_batch", arrays, places(len(arrays))).table
-    for (column, found), array in zip(batch.types.items(), arrays, strict=True):
-        known = types.get(column)
-        if array.null_count < len(array) and found != known:
-            mix = {found, known or found}
-            wider = "DOUBLE" if mix == {"BIGINT", "DOUBLE"} else "VARCHAR"
-            types[column] = wider if known else found
-            if types[column] != known:
-                db.execute(f"alter table {table} alter {column} type {types[column]}")
-    db.execute(f"insert into {table} from {batch}; drop table {batch}")
+    def __init__(self, db: Connection, table: str, header: list[str]) -> None:
+        self.db, self.table, self.header = db, table, header
+        self.names = dict(zip(places(len(header)), column_names(header), strict=True))
+        self.types: dict[str, str] = {}
+        self.decimals: dict[str, tuple[int, int]] = {}  # the digits before and after the point
+        self.infinite: Counter[str] = Counter()
+        db.execute(f"create or replace table {table} ({' text, '.join(self.names)} text)")
+
+    def append(self, rows: Sequence[Any]) -> None:
+        arrays = {}
+        for column, values in zip(self.names, zip(*rows, strict=True), strict=True):
+            kinds = set(map(type, values))
+            if object in kinds:
+                self.infinite[self.names[column]] += values.count(_INFINITE)
+            if Decimal in kinds:
+                arrays[f"{column}_digits"] = self._digits(column, values)
+            arrays[column] = to_array(list(map(_plain, values)))
+        batch = arrow_cells(self.db, f"{self.table}_batch", [*arrays.values()], [*arrays]).table
+        for (column, array), found in zip(arrays.items(), batch.types.values(), strict=True):
+            if array.null_count < len(array):
+                self._widen(column, found)
+        self.db.execute(f"insert into {self.table} ({', '.join(arrays)}) from {batch}")
+        self.db.execute(f"drop table {batch}")
+
+    def cells(self) -> Cells:
+        cells = Cells(Table(self.db, self.table), list(self.names), self.header)
+        for column, (whole, scale) in self.decimals.items():
+            decimal = f"::decimal({DECIMAL_DIGITS}, {scale})" * (whole + scale <= DECIMAL_DIGITS)
+            cells.exact[column] = f"{column}_digits{decimal}"
+        for name, count in self.infinite.items():
+            message = f"{name!r} is 'infinity' in {counted(count, 'row')}, read as blank."
+            cells.alerts.append(Alert(kind="reading", columns=[name], message=message))
+        return cells
+
+    def _widen(self, column: str, found: str) -> None:
+        known = self.types.get(column)
+        if known and known != found:
+            found = "DOUBLE" if {known, found} == {"BIGINT", "DOUBLE"} else "VARCHAR"
+        if found != known:
+            self.types[column] = found
+            self.db.execute(f"alter table {self.table} alter {column} type {found}")
+
+    def _digits(self, column: str, values: Sequence[Any]) -> pa.Array:
+        if column not in self.decimals:
+            self.db.execute(f"alter table {self.table} add {column}_digits text")
+        texts = [None if v is None or not Decimal(v).is_finite() else f"{v:f}" for v in values]
+        whole, scale = self.decimals.get(column, (0, 0))
+        for before, _, after in (text.lstrip("-").partition(".") for text in texts if text):
+            whole, scale = max(whole, len(before)), max(scale, len(after))
+        self.decimals[column] = whole, scale
+        return pa.array(texts, pa.string())
 
 
 def _plain(value: Any) -> Any:
     """A whole NUMERIC may be a 20-digit id, which a float would round."""
     if isinstance(value, Decimal):
         return int(value) if value.as_tuple().exponent == 0 else float(value)
-    return value
+    return None if value is _INFINITE else value
+
+
+def _allow_infinite_dates(connection: Any) -> None:
+    from psycopg.types import datetime as loaders
+
+    class Lenient(loaders.Loader):
+        def load(self, data: Any) -> Any:
+            is_infinite = data in (b"infinity", b"-infinity")
+            return _INFINITE if is_infinite else super().load(data)  # type: ignore[safe-super]
+
+    for name in ("Date", "Timestamp", "Timestamptz"):
+        lenient = type(name, (Lenient, getattr(loaders, f"{name}Loader")), {})
+        connection.adapters.register_loader(name.lower(), lenient)
 
 
 def _find(connection: sa.Connection, source: Source) -> sa.TableClause:
@@ -91,55 +128,3 @@ def _find(connection: sa.Connection, source: Source) -> sa.TableClause:
     known = inspector.get_table_names(schema or None)
     problem = f"has no table {source.table!r}" if name else "needs a `table` or a `query`"
     raise InputError(f"The database {source.data} {problem}. {nearest(name, known)}")
-
-
-def _sql_type(arrow: pa.DataType) -> Any:
-    if pa.types.is_timestamp(arrow):
-        return sa.DateTime(timezone=arrow.tz is not None)
-    kinds = [
-        (pa.types.is_boolean, sa.Boolean),
-        (pa.types.is_integer, sa.BigInteger),
-        (pa.types.is_floating, sa.Double),
-        (pa.types.is_decimal, sa.Numeric),
-        (pa.types.is_date, sa.Date),
-        (pa.types.is_time, sa.Time),
-    ]
-    return next((sql_type for fits, sql_type in kinds if fits(arrow)), sa.Text)
-
-
-@contextmanager
-def transaction(location: str, must_exist: bool = False) -> Iterator[sa.Connection]:
-    url, engine = _engine(location)
-    if must_exist and url.get_backend_name() == "sqlite" and not Path(url.database or "").is_file():
-        raise InputError(f"There is no database file at {location}.")
-    connected = False
-    try:
-        with engine.connect() as connection:
-            connected = True
-            yield connection
-    except sa.exc.SQLAlchemyError as error:
-        cause = str(getattr(error, "orig", None) or error).strip().splitlines()[0]
-        for secret in (url.password, url.query.get("password")):
-            cause = cause.replace(str(secret), "***") if secret else cause
-        if not connected or getattr(error, "connection_invalidated", False):
-            raise UnavailableError(f"The database {location} does not answer: {cause}") from None
-        raise InputError(f"The database {location} refused: {cause}") from None
-    finally:
-        engine.dispose()
-
-
-def _engine(location: str) -> tuple[sa.URL, sa.Engine]:
-    try:
-        url = sa.make_url(expand(location))
-        if url.drivername in ("postgres", "postgresql"):
-            url = url.set(drivername="postgresql+psycopg")
-        if url.get_backend_name() == "postgresql" and "connect_timeout" not in url.query:
-            url = url.update_query_dict({"connect_timeout": str(_CONNECT_SECONDS)})
-        return url, sa.create_engine(url, hide_parameters=True)
-    except ImportError as error:
-        package = "stratafit[postgres]" if "psycopg" in str(error) else error.name
-        raise InputError(f"The database {location} needs a driver: install {package}.") from None
-    except (sa.exc.ArgumentError, ValueError):
-        raise InputError(
-            f"{location} is not a database URL such as postgresql://user:${{PASSWORD}}@host/name."
-        ) from None

@@ -26,7 +26,8 @@ def expand(location: str) -> str:
         if match[1] not in os.environ:
             raise InputError(f"The environment variable {match[1]} is not set.")
         before, after = location[: match.start()], location[match.end() :]
-        is_credential = "://" in before and ("@" in after or before.endswith("="))
+        is_setting = unquote(before).endswith(("=", "={"))
+        is_credential = "://" in before and ("@" in after or is_setting)
         return quote(os.environ[match[1]], safe="") if is_credential else os.environ[match[1]]
 
     return _VARIABLE.sub(value, location)
