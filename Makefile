@@ -22,6 +22,7 @@ test: install
 	$(BIN)/pytest -n 3 --dist loadfile -q -m 'not exhaustive'
 
 test-all: install
+	$(BIN)/uv pip install --quiet --python $(BIN)/python -c requirements.txt --editable '.[s3-tests]'
 	$(BIN)/pytest -n 3 --dist loadfile -q
 
 test-quick: install

@@ -55,7 +55,7 @@ def beside_input(batch: Batch, added: Iterable[pa.RecordBatch]) -> pa.RecordBatc
     first = next(added)
     cells = f"select * exclude (_sf_row) from {batch.exact or batch.raw}"
     raw = query_batches(batch.raw.db.cursor(), cells, max(first.num_rows, 1))
-    names = [*_input_names(batch.header, first.schema.names), *first.schema.names]
+    names = [*input_names(batch.header, first.schema.names), *first.schema.names]
     joined = (
         pa.RecordBatch.from_arrays([*cells.columns, *ours.columns], names=names)
         for cells, ours in zip(raw, itertools.chain([first], added), strict=True)
@@ -96,7 +96,7 @@ def query_batches(db: Connection, query: str, size: int) -> Iterator[pa.RecordBa
     yield from reader
 
 
-def _input_names(header: Sequence[str], ours: Sequence[str]) -> list[str]:
+def input_names(header: Sequence[str], ours: Sequence[str]) -> list[str]:
     """Our names are fixed, so an input column that has one steps aside: `prediction_input`."""
     reserved = {name.casefold() for name in ours}
     taken = reserved | {name.casefold() for name in header}

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from ..spec.addresses import FRAME
 from ..spec.config import ColumnSettings, Source
 from ..spec.errors import InputError, nearest
 from ..spec.table import ROW, WARNING, Alert, ColumnFormat, Target
@@ -13,6 +14,7 @@ from .formats.conventions import Conventions
 from .formats.dates import reading_by, readings
 from .formats.survey import survey
 from .sources.cells import refusing
+from .sources.handles import held_frame
 from .sources.opening import open_source
 
 if TYPE_CHECKING:
@@ -39,6 +41,8 @@ def open_batch(
     target: Target | None = None,
 ) -> Batch:
     """A Parquet file is not loaded, but read on each use."""
+    if isinstance(source, Source) and source.data == FRAME:
+        source = held_frame()
     if isinstance(source, Source):
         # Unless the source says what to do with totals, they are kept and get a warning.
         keeping = source.model_copy(update={"totals": source.totals or "keep"})

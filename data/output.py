@@ -2,6 +2,9 @@
 
 import csv
 import io
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from fnmatch import fnmatch
 from pathlib import Path
@@ -16,7 +19,15 @@ from ..spec.config import Source, without_password
 from ..spec.errors import InputError, UnavailableError
 from ..spec.home import replacing
 from .sheets.layout import distinct_names
-from .sources.locations import expand, files_of, in_folder, is_url, path_of
+from .sources.locations import (
+    expand,
+    files_of,
+    in_folder,
+    is_bucket,
+    is_database,
+    is_local,
+    path_of,
+)
 
 _FORMULA_START = r"^(\s*[-+=@]|[\t\r])"
 _PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
@@ -27,18 +38,16 @@ def write_rows(
 ) -> None:
     """To a .csv or .parquet file, or to the end of `table` in the database at a URL."""
     check_destination(destination, source, table)
-    if is_url(destination):
+    if is_database(destination):
         if not table:
             raise InputError("To write to a database, name the table as `output_table`.")
         from .sources.appending import append_rows
 
         append_rows(batches, destination, table)
         return
-    # Through a link, the file that it points to is replaced.
-    path = path_of(destination).resolve()
     write = _write_csv if path_of(destination).suffix.lower() == ".csv" else _write_parquet
     try:
-        with replacing(path) as draft:
+        with _draft_of(destination) as draft:
             write(batches, draft)
     except PermissionError:
         raise InputError(f"There is no permission to write {destination}.") from None
@@ -46,17 +55,42 @@ def write_rows(
         raise UnavailableError(f"{destination} could not be written: {error}.") from None
 
 
+@contextmanager
+def _draft_of(destination: str) -> Iterator[Path]:
+    if is_local(destination):
+        # Through a link, the file that it points to is replaced.
+        with replacing(path_of(destination).resolve()) as draft:
+            yield draft
+        return
+    from .sources.buckets import upload
+
+    with tempfile.TemporaryDirectory(prefix="stratafit-") as folder:
+        yield Path(folder, "rows")
+        upload(Path(folder, "rows"), destination)
+
+
+def file_stamp(destination: str) -> str:
+    """It changes when the file does."""
+    if is_bucket(destination):
+        from .sources.buckets import stamp
+
+        return stamp(destination)
+    path = path_of(destination)
+    return str(path.stat().st_mtime_ns) if path.exists() else ""
+
+
 def check_destination(destination: str, source: Source | None, table: str | None = None) -> None:
-    if is_url(without_password(destination)):
-        if table and source and (expand(source.data), source.table) == (expand(destination), table):
+    inputs = list(_with_joined(source)) if source else []
+    if is_database(without_password(destination)):
+        if table and (expand(destination), table) in [(expand(s.data), s.table) for s in inputs]:
             raise InputError(f"The table {table!r} is the input. Write to another table.")
         return
     path = path_of(destination)
     if path.suffix.lower() not in (".csv", ".parquet") or path.is_dir():
         raise InputError(f"The output {destination} must be a .csv or .parquet file.")
-    if not path.parent.is_dir():
+    if is_local(destination) and not path.parent.is_dir():
         raise InputError(f"There is no folder {path.parent} to write {path.name} in.")
-    if source and _reads(source, path):
+    if any(_reads(one, destination) for one in inputs):
         raise InputError(
             f"The output {destination} is, or would be, part of the input. Choose another."
         )
@@ -66,7 +100,7 @@ def for_destination(
     added: pa.RecordBatch, destination: str, now: datetime | None = None
 ) -> pa.RecordBatch:
     """A table that is appended to needs the time; a CSV file must hold no formula of ours."""
-    if is_url(destination):
+    if is_database(destination):
         return _for_table(added, now or datetime.now(UTC))
     if destination.lower().endswith(".parquet"):
         return added
@@ -102,12 +136,21 @@ def safe_text(text: Any) -> Any:
     return pc.if_else(is_formula, pc.binary_replace_slice(text, 0, 0, "'"), text)
 
 
-def _reads(source: Source, path: Path) -> bool:
+def _with_joined(source: Source) -> Iterator[Source]:
+    yield source
+    for joined in source.sources.values():
+        yield from _with_joined(joined)
+
+
+def _reads(source: Source, destination: str) -> bool:
     """Whether the file is an input now, or would be one on the next run."""
-    if any(_reads(joined, path) for joined in source.sources.values()):
-        return True
-    if is_url(source.data):
+    if is_bucket(source.data) and is_bucket(destination):
+        from .sources.buckets import reads
+
+        return reads(source.data, destination)
+    if not (is_local(source.data) and is_local(destination)):
         return False
+    path = path_of(destination)
     if path.exists() and any(path.samefile(file) for file in files_of(source.data)):
         return True
     given, path = path_of(source.data).resolve(), path.resolve()

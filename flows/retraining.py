@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ..data.sources.handles import holding
 from ..registry.attempts import Attempt, Ending
 from ..runtime.connection import self_hosted
 from ..spec.config import Config
@@ -42,10 +43,14 @@ def retrain(
     force: bool = False,
     **options: Any,
 ) -> dict[str, Any]:
-    """Trains a version, and promotes it if it passes the gate. `options` are configuration keys."""
-    settings = load_config(config, data=data, target=target, **options)
-    steps = partial(_steps, settings, accept_data, force)
-    return attempted(settings.name, steps).model_dump(mode="json")
+    """Trains a version, and promotes it if it passes the gate.
+
+    `data` may be a DataFrame. `options` are configuration keys.
+    """
+    with holding(data) as place:
+        settings = load_config(config, data=place, target=target, **options)
+        steps = partial(_steps, settings, accept_data, force)
+        return attempted(settings.name, steps).model_dump(mode="json")
 
 
 def _steps(

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 from uuid import UUID
 
@@ -14,6 +14,7 @@ from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogHandler
 from prefect.settings import PREFECT_API_URL
 
+from ..data.sources.handles import holding
 from ..spec.errors import InputError, UnavailableError
 from ..spec.home import Home
 from .servers import prefect_server
@@ -29,7 +30,14 @@ class SelfHostedFlow(Flow):
     before it has stored the last tasks.
     """
 
-    def __call__(self, *args: Any, return_state: bool = False, **kwargs: Any) -> Any:
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        with ExitStack() as held:  # Prefect would encode a DataFrame as JSON
+            given = [held.enter_context(holding(value)) for value in args]
+            if "data" in kwargs:
+                kwargs["data"] = held.enter_context(holding(kwargs["data"]))
+            return self._run(*given, **kwargs)
+
+    def _run(self, *args: Any, return_state: bool = False, **kwargs: Any) -> Any:
         if PREFECT_API_URL.value() or FlowRunContext.get():
             return super().__call__(*args, return_state=return_state, **kwargs)
         with connected(Home()):

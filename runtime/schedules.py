@@ -6,7 +6,7 @@ from pathlib import Path
 from zoneinfo import available_timezones
 
 from ..data.output import check_destination
-from ..data.sources.locations import is_url
+from ..data.sources.locations import is_database
 from ..spec.config import Config, Job
 from ..spec.config_file import load_config
 from ..spec.errors import InputError, nearest
@@ -45,7 +45,7 @@ def job_of(config: Config, flow: str) -> Job:
     needed = [*NEEDED[flow]]
     if job.output:
         check_destination(job.output, None, job.output_table)
-        needed += ["output_table"] * is_url(job.output)
+        needed += ["output_table"] * is_database(job.output)
     for key in needed:
         if not getattr(job, key):
             raise InputError(f"[schedule.{flow}] of {config.name!r} needs the setting `{key}`.")

@@ -3,6 +3,9 @@
 import re
 from urllib.parse import unquote
 
+FRAME = "dataframe://"  # stands for the DataFrame that a Python call was given
+BUCKETS = ("s3://", "gs://", "abfs://", "abfss://")
+
 _PASSWORD = re.compile(r"://[^:/]*:([^@]+)@")
 _SECRET_SETTING = re.compile(
     r"[?&;=][\s+]*[\w.-]*"

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from .addresses import has_secret
+from .addresses import BUCKETS, FRAME, has_secret
 from .errors import InputError, find_column, nearest
 
 Task = Literal["regression", "binary", "multiclass"]
@@ -216,7 +216,9 @@ class Config(Source):
             raise ValueError("name the data: a file on the command line, or the key `data`")
         if not self.name:
             stem = self.table or Path(self.data.removesuffix(".gz")).stem
-            if "://" in self.data and not self.table:
+            if self.data == FRAME:
+                raise ValueError("a model of a DataFrame needs a `name`")
+            if "://" in self.data and not (self.table or self.data.startswith(BUCKETS)):
                 raise ValueError("a model of a database query needs a `name`")
             self.name = re.sub(r"[^\w .()+-]", "_", stem).strip(" .") or "model"
         if not re.fullmatch(r"[\w(][\w .()+-]{0,99}", self.name):

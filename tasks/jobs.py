@@ -9,9 +9,9 @@ from prefect.deployments import run_deployment
 from ..bundle.bundle import Bundle
 from ..bundle.scoring import beside_input, score_typed
 from ..data.batch import Batch
-from ..data.output import for_destination, write_rows
+from ..data.output import file_stamp, for_destination, write_rows
 from ..data.sources.cells import counted
-from ..data.sources.locations import is_url
+from ..data.sources.locations import is_database
 from ..runtime.deployments import is_paused
 from ..spec.config import ForecastJob, Job
 from . import receipts
@@ -39,7 +39,7 @@ def forecast_batch(name: str, job: ForecastJob, accept_data: bool) -> tuple[str,
 def _delivered(bundle: Bundle, batch: Batch, job: Job, verb: str) -> tuple[str, Summary]:
     output = job.output or ""
     summary = {"version": bundle.version, "rows": batch.rows, "output": job.output_table or output}
-    written = (_appended if is_url(output) else _replaced)(bundle, batch, job, output)
+    written = (_appended if is_database(output) else _replaced)(bundle, batch, job, output)
     if written is None:
         return "skipped", summary | {"reason": _UNCHANGED}
     reason = f"{verb} {counted(written, 'row')} with version {bundle.version}."
@@ -50,10 +50,10 @@ def _delivered(bundle: Bundle, batch: Batch, job: Job, verb: str) -> tuple[str, 
 
 def _replaced(bundle: Bundle, batch: Batch, job: Job, output: str) -> int | None:
     receipt = receipts.receipt_for(batch.raw, bundle, job)
-    if receipt.exists() and receipt.read_text() == receipts.file_stamp(output):
+    if receipt.exists() and receipt.read_text() == file_stamp(output):
         return None
     write_scored(batch, score_typed(batch.typed, bundle, job.explain), job)
-    receipts.sign(receipt, receipts.file_stamp(output))
+    receipts.sign(receipt, file_stamp(output))
     return batch.rows
 
 

@@ -15,7 +15,7 @@ from ..spec.errors import InputError
 from ..spec.home import Home
 from ..spec.table import Alert
 from ..sql.engine import connect
-from .score import with_totals
+from .score import as_trained
 
 
 class Monitored(BaseModel):
@@ -37,7 +37,7 @@ def opened_with_outcomes(
     target = bundle.target.column
     formats = bundle.recipe.inputs | {target: bundle.manifest.dataset.formats[target]}
     with home.workspace() as folder, connect(folder) as db:
-        batch = open_batch(db, with_totals(source, bundle, "drop"), formats, bundle.target)
+        batch = open_batch(db, as_trained(source, bundle, "drop"), formats, bundle.target)
         if not batch.rows:
             raise InputError(f"{source.data} has a header, but no rows.")
         yield bundle, batch

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from ..bundle.bundle import Bundle
 from ..data.formats.casts import text_sql
 from ..data.sources.engines import transaction
-from ..data.sources.locations import exact_pattern, is_url, path_of
+from ..data.sources.locations import exact_pattern, is_database
 from ..spec.config import Job
 from ..spec.home import Home, replacing
 from ..spec.table import ROW
@@ -23,7 +23,7 @@ _NO_ROWS = "(select 0::ubigint as id, '' as print, 0 as copy, 0::bigint as score
 def receipt_for(raw: Table, bundle: Bundle, job: Job) -> Path:
     """One file for each version, job and content of `raw`. It exists once the work was begun."""
     # A file follows its input's order. For all else, the same rows in any order are one batch.
-    cells = "*" if job.output and not is_url(job.output) else "* exclude (_sf_row)"
+    cells = "*" if job.output and not is_database(job.output) else "* exclude (_sf_row)"
     content = raw.db.execute(
         "select count(*), sum(md5_number_lower(_sf_cells::varchar)) "
         f"from (select {cells} from {raw}) as _sf_cells"
@@ -34,10 +34,6 @@ def receipt_for(raw: Table, bundle: Bundle, job: Job) -> Path:
 def sign(receipt: Path, text: str = "") -> None:
     with replacing(receipt) as draft:
         draft.write_text(text)
-
-
-def file_stamp(output: str) -> str:
-    return str(path_of(output).stat().st_mtime_ns) if path_of(output).exists() else ""
 
 
 def claim_rows(raw: Table, bundle: Bundle, job: Job) -> tuple[pa.Array, datetime]:

@@ -11,7 +11,8 @@ from ..bundle.bundle import Bundle
 from ..bundle.coming import Coming, coming_rows, open_plan
 from ..bundle.scoring import beside_input
 from ..data.batch import Batch, open_batch
-from ..data.output import for_destination, write_rows
+from ..data.output import check_destination, for_destination, write_rows
+from ..data.sources.opening import tables_named
 from ..expectations.contract.batch_guard import guard_batch
 from ..registry.stored import load_bundle
 from ..spec.config import ForecastJob, Job, Source
@@ -32,7 +33,7 @@ def opened(
     home = Home()
     bundle = load_bundle(home, name, version)
     with home.workspace() as folder, connect(folder) as db:
-        batch = open_batch(db, with_totals(source, bundle, totals), bundle.recipe.inputs)
+        batch = open_batch(db, as_trained(source, bundle, totals), bundle.recipe.inputs)
         yield bundle, _guarded(batch, bundle, accept_data)
 
 
@@ -49,7 +50,7 @@ def coming(
             "train with --time COLUMN --forecast on."
         )
     with home.workspace() as folder, connect(folder) as db:
-        plan = open_plan(db, with_totals(job, bundle, "drop"), bundle.recipe) if job.data else None
+        plan = open_plan(db, as_trained(job, bundle, "drop"), bundle.recipe) if job.data else None
         rows = coming_rows(db, bundle, job.ahead or bundle.recipe.series.ahead, plan)
         _guarded(rows.batch, bundle, accept_data)
         yield bundle, rows
@@ -79,7 +80,15 @@ def _guarded(batch: Batch, bundle: Bundle, accept_data: bool) -> Batch:
     return batch
 
 
-def with_totals(source: Source, bundle: Bundle, otherwise: str | None) -> Source:
-    """What was data in training is data in a batch."""
-    totals = "keep" if bundle.manifest.config.totals == "keep" else otherwise
-    return source.model_copy(update={"totals": source.totals or totals})
+def as_trained(source: Source, bundle: Bundle, otherwise: str | None) -> Source:
+    """What was data in training is data in a batch, and a .sql file joins the same sources."""
+    config = bundle.manifest.config
+    totals = source.totals or ("keep" if config.totals == "keep" else otherwise)
+    sources = dict(source.sources)
+    if lacking := tables_named(source) - set(map(str.lower, sources)):
+        stored = config.for_training().sources
+        sources |= {name: one for name, one in stored.items() if name.lower() in lacking}
+    source = source.model_copy(update={"totals": totals, "sources": sources})
+    if isinstance(source, Job) and source.output:
+        check_destination(source.output, source, source.output_table)  # it now has more inputs
+    return source

@@ -92,7 +92,9 @@ class _Copy:
     def _digits(self, column: str, values: Sequence[Any]) -> pa.Array:
         if column not in self.decimals:
             self.db.execute(f"alter table {self.table} add {column}_digits text")
-        texts = [None if v is None or not Decimal(v).is_finite() else f"{v:f}" for v in values]
+        texts = [
+            None if v is None or not Decimal(v).is_finite() else f"{Decimal(v):f}" for v in values
+        ]
         whole, scale = self.decimals.get(column, (0, 0))
         for before, _, after in (text.lstrip("-").partition(".") for text in texts if text):
             whole, scale = max(whole, len(before)), max(scale, len(after))

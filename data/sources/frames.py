@@ -19,7 +19,7 @@ def frame_cells(
 ) -> Cells:
     """`numbers` names the columns that the model reads as numbers."""
     if not len(frame.columns):
-        raise InputError("The rows to score have no columns.")
+        raise InputError("The DataFrame has no columns.")
     header = [str(name) for name in frame.columns]
     arrays = [
         to_array(values, name.strip() in numbers)

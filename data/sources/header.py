@@ -3,12 +3,12 @@
 from ...spec.config import Config
 from ..sheets.delimited import sniff
 from ..sheets.layout import column_names
-from .locations import files_of, form_of, is_url, path_of
+from .locations import files_of, form_of, is_local, path_of
 
 
 def peek_header(config: Config) -> list[str] | None:
     """None where it takes real reading. A missing, empty or binary file is refused."""
-    if is_url(config.data):
+    if not is_local(config.data):
         return None
     files = files_of(config.data)
     if files != [path_of(config.data)]:

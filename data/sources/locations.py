@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import quote, unquote
 
+from ...spec.addresses import BUCKETS, FRAME
 from ...spec.errors import InputError
 
 Form = Literal["delimited", "parquet", "workbook", "json", "duckdb", "sql"]
@@ -26,15 +27,24 @@ def expand(location: str) -> str:
         if match[1] not in os.environ:
             raise InputError(f"The environment variable {match[1]} is not set.")
         before, after = location[: match.start()], location[match.end() :]
-        is_setting = unquote(before).endswith(("=", "={"))
+        # In a bucket's key, day=${DAY} is a folder.
+        is_setting = unquote(before).endswith(("=", "={")) and not before.startswith(BUCKETS)
         is_credential = "://" in before and ("@" in after or is_setting)
         return quote(os.environ[match[1]], safe="") if is_credential else os.environ[match[1]]
 
     return _VARIABLE.sub(value, location)
 
 
-def is_url(location: str) -> bool:
-    return bool(re.match(r"[\w+]+://", expand(location)))
+def is_local(location: str) -> bool:
+    return not re.match(r"[\w+]+://", expand(location))
+
+
+def is_bucket(location: str) -> bool:
+    return expand(location).startswith(BUCKETS)
+
+
+def is_database(location: str) -> bool:
+    return not (is_local(location) or is_bucket(location) or location == FRAME)
 
 
 def path_of(location: str) -> Path:

@@ -1,6 +1,7 @@
 """From any source to a table of every cell as it was written."""
 
 import json
+import re
 import shutil
 import tempfile
 import uuid
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import duckdb
 
+from ...spec.addresses import FRAME
 from ...spec.config import Source
 from ...spec.errors import InputError, find_column, nearest
 from ...spec.table import ROW, Alert
@@ -22,12 +24,36 @@ from ..formats.survey import survey
 from ..sheets.grid import delimited_cells
 from ..sheets.layout import column_names
 from .cells import Cells, counted, parquet_cells, refusing, store
-from .locations import exact_pattern, files_of, form_of, is_url, partitions_of
+from .handles import held_frame
+from .locations import (
+    exact_pattern,
+    files_of,
+    form_of,
+    is_bucket,
+    is_database,
+    partitions_of,
+    path_of,
+)
+
+_TABLE_NAME = re.compile(r'"table_name":("(?:[^"\\]|\\.)*")')
 
 
 def open_source(db: Connection, source: Source, wanted: Collection[str], table: str) -> Cells:
     """`wanted` are columns to expect, which tell the header from a title. Cells go in `table`."""
-    if is_url(source.data):
+    if source.data == FRAME:
+        from .frames import frame_cells
+
+        return frame_cells(db, table, held_frame(), numbers=())
+    if is_bucket(source.data):
+        from .buckets import download
+
+        folder = _scratch(db)
+        local = source.model_copy(update={"data": download(source.data, folder)})
+        try:
+            return open_source(db, local, wanted, table)
+        except InputError as error:
+            raise InputError(f"{source.data}: {str(error).replace(f'{folder}/', '')}") from None
+    if is_database(source.data):
         from .database import database_cells
 
         return database_cells(db, table, source)
@@ -48,9 +74,7 @@ def open_copy(db: Connection, source: Source, wanted: Collection[str], table: st
         return cells
     if cells.file:
         # Parquet is as quick to read again as a table, and takes no memory.
-        folder = Path(scalar(db, "select current_setting('temp_directory')"))
-        folder.mkdir(parents=True, exist_ok=True)
-        file = shutil.copyfile(cells.file, folder / f"{uuid.uuid4().hex}.parquet")
+        file = shutil.copyfile(cells.file, _scratch(db) / "rows.parquet")
         return replace(cells, table=parquet_cells(db, file).table)
     with refusing("The data cannot be read"):
         copy = store(
@@ -58,6 +82,28 @@ def open_copy(db: Connection, source: Source, wanted: Collection[str], table: st
         )
     copy.alerts = cells.alerts
     return copy
+
+
+def tables_named(source: Source) -> set[str]:
+    """In lower case: what the query selects from, if `data` is a .sql file."""
+    if is_database(source.data) or path_of(source.data).suffix.lower() != ".sql":
+        return set()
+    with tempfile.TemporaryDirectory(prefix="stratafit-") as folder, duckdb.connect() as db:
+        data = source.data
+        if is_bucket(data):
+            from .buckets import download
+
+            data = download(data, Path(folder))
+        files = [file for file in files_of(data) if form_of(file) == "sql"]
+        tree = "".join(_parsed(db, _query_in(file)) for file in files)
+    return {json.loads(name).lower() for name in _TABLE_NAME.findall(tree)}
+
+
+def _scratch(db: Connection) -> Path:
+    """An empty folder that lasts as long as the run's database."""
+    folder = Path(scalar(db, "select current_setting('temp_directory')"), uuid.uuid4().hex)
+    folder.mkdir(parents=True)
+    return folder
 
 
 def _file_cells(
@@ -147,6 +193,8 @@ def _duckdb_cells(db: Connection, table: str, file: Path, source: Source) -> Cel
         other.execute(f"attach {literal(file)} as source (read_only); use source")
         other.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
         rows = other.sql(_one_select(other, source.query or _table_query(other, file, source)))
+        if ROW in rows.columns:  # the warehouse's tables have it
+            rows = rows.select(f"* exclude ({ROW})")
         copy = Path(folder) / "rows.parquet"
         rows.write_parquet(str(copy))
         return store(db, table, f"from {parquet_cells(db, copy).table}", rows.columns)
@@ -168,7 +216,7 @@ def _joined_cells(db: Connection, table: str, file: Path, source: Source) -> Cel
         inputs.append(f"{ident(name)} as ({query})")
         alerts += [a.model_copy(update={"message": f"{name}: {a.message}"}) for a in found]
     with refusing(f"The query in {file} does not work"):
-        query = _one_select(db, file.read_text(encoding="utf-8-sig", errors="replace"))
+        query = _one_select(db, _query_in(file))
         # Joins and groups give their rows in no fixed order.
         order = "" if _is_ordered(db, query) else "order by all"
         ctes = f"with {', '.join(inputs)}" if inputs else ""
@@ -193,6 +241,15 @@ def _typed_source(db: Connection, table: str, name: str, source: Source) -> tupl
     return f"select * exclude ({ROW}) from ({typed})", cells.alerts + alerts
 
 
+def _query_in(file: Path) -> str:
+    return file.read_text(encoding="utf-8-sig", errors="replace")
+
+
+def _parsed(db: Connection, query: str) -> str:
+    """The syntax tree, as JSON."""
+    return scalar(db, f"select json_serialize_sql({literal(query)})")
+
+
 def _one_select(db: Connection, text: str) -> str:
     statements = db.extract_statements(text)
     if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
@@ -202,7 +259,7 @@ def _one_select(db: Connection, text: str) -> str:
 
 
 def _is_ordered(db: Connection, query: str) -> bool:
-    tree = json.loads(scalar(db, f"select json_serialize_sql({literal(query)})"))
+    tree = json.loads(_parsed(db, query))
     modifiers = [
         m for statement in tree.get("statements", []) for m in statement["node"]["modifiers"]
     ]
