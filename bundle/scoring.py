@@ -53,8 +53,7 @@ def beside_input(batch: Batch, added: Iterable[pa.RecordBatch]) -> pa.RecordBatc
     """Every row of the batch, as it was written, and then the added columns."""
     added = iter(added)
     first = next(added)
-    cells = f"select * exclude (_sf_row) from {batch.exact or batch.raw}"
-    raw = query_batches(batch.raw.db.cursor(), cells, max(first.num_rows, 1))
+    raw = query_batches(batch.raw.db.cursor(), batch.written(), max(first.num_rows, 1))
     names = [*input_names(batch.header, first.schema.names), *first.schema.names]
     joined = (
         pa.RecordBatch.from_arrays([*cells.columns, *ours.columns], names=names)

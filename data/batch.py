@@ -7,7 +7,7 @@ from ..spec.addresses import FRAME
 from ..spec.config import ColumnSettings, Source
 from ..spec.errors import InputError, nearest
 from ..spec.table import ROW, WARNING, Alert, ColumnFormat, Target
-from ..sql.engine import Connection, ident, position
+from ..sql.engine import Connection, ident, macro, position
 from ..sql.table import Table
 from .formats.casts import is_date_type, text_sql, typed_query
 from .formats.conventions import Conventions
@@ -32,6 +32,16 @@ class Batch:
     alerts: list[Alert]  # the rows and columns that were left out as not being data
     totals: list[int]  # the rows that look like one
     exact: Table | None = None  # where `raw` has a database's decimals as floats
+
+    def written(self) -> str:
+        """A query for the cells of the output. Only DuckDB has an infinite date, so it is blank."""
+        table = self.exact or self.raw
+        cells = (
+            macro("reading/cells", "finite", ident(name)) if is_date_type(kind) else ident(name)
+            for name, kind in table.types.items()
+            if name != ROW
+        )
+        return f"select {', '.join(cells)} from {table}"
 
 
 def open_batch(

@@ -44,7 +44,8 @@ def to_array(values: Iterable[Any], is_number: bool = False) -> Any:
             array = array.cast(array.type.value_type)
         if pa.types.is_float16(array.type):
             return array.cast(pa.float32())
-        if not (array.type.num_fields or isinstance(array.type, pa.BaseExtensionType)):
+        is_foreign = isinstance(array.type, pa.BaseExtensionType | pa.Decimal256Type)
+        if not (array.type.num_fields or is_foreign):
             return array
     except (pa.ArrowException, OverflowError, TypeError):
         pass

@@ -145,6 +145,14 @@ def test_decimals_keep_their_digits_from_table_to_table(read, server, monkeypatc
         assert [price for (price,) in db.execute("select price from prices")] == prices
 
 
+def test_an_infinite_date_of_a_file_is_written_as_a_blank(read, server):
+    db, file = read.connect(), read.folder / "days.parquet"
+    db.execute(f"copy (select unnest(['2024-01-02', 'infinity'])::date as day) to '{file}'")
+    batch = open_batch(db, Source(data=file), {})
+    write_rows(beside_input(batch, pa.table({"p": [1, 2]}).to_batches()), server.url, None, "days")
+    assert server.execute("select day::text from days") == [("2024-01-02",), (None,)]
+
+
 def append(url, table, **added):
     columns = pa.record_batch({"model_version": [1], **{k: [v] for k, v in added.items()}})
     write_rows(pa.table(for_destination(columns, url)).to_reader(), url, None, table)
