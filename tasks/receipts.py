@@ -84,8 +84,10 @@ def _claim_by_id(
 def _appended_at(job: Job, bundle: Bundle) -> set[datetime]:
     schema, _, name = (job.output_table or "").rpartition(".")
     moment = sa.DateTime(timezone=True)
-    columns = sa.column("scored_at", moment), sa.column("model_version")
-    scored_at, version = sa.table(name, *columns, schema=schema or None).columns
+    table = sa.table(
+        name, sa.column("scored_at", moment), sa.column("model_version"), schema=schema or None
+    )
+    scored_at, version = table.columns
     with transaction(str(job.output)) as connection:
         if not sa.inspect(connection).has_table(name, schema or None):
             return set()
