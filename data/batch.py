@@ -3,16 +3,18 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from ..spec.addresses import FRAME
 from ..spec.config import ColumnSettings, Source
 from ..spec.errors import InputError, nearest
 from ..spec.table import ROW, WARNING, Alert, ColumnFormat, Target
-from ..sql.engine import Connection, ident, position
+from ..sql.engine import Connection, ident, macro, position
 from ..sql.table import Table
 from .formats.casts import is_date_type, text_sql, typed_query
 from .formats.conventions import Conventions
 from .formats.dates import reading_by, readings
 from .formats.survey import survey
 from .sources.cells import refusing
+from .sources.handles import held_frame
 from .sources.opening import open_source
 
 if TYPE_CHECKING:
@@ -29,6 +31,17 @@ class Batch:
     header: list[str]  # as written, for each column of `raw` after the row number
     alerts: list[Alert]  # the rows and columns that were left out as not being data
     totals: list[int]  # the rows that look like one
+    exact: Table | None = None  # where `raw` has a database's decimals as floats
+
+    def written(self) -> str:
+        """A query for the cells of the output. Only DuckDB has an infinite date, so it is blank."""
+        table = self.exact or self.raw
+        cells = (
+            macro("reading/cells", "finite", ident(name)) if is_date_type(kind) else ident(name)
+            for name, kind in table.types.items()
+            if name != ROW
+        )
+        return f"select {', '.join(cells)} from {table}"
 
 
 def open_batch(
@@ -38,6 +51,8 @@ def open_batch(
     target: Target | None = None,
 ) -> Batch:
     """A Parquet file is not loaded, but read on each use."""
+    if isinstance(source, Source) and source.data == FRAME:
+        source = held_frame()
     if isinstance(source, Source):
         # Unless the source says what to do with totals, they are kept and get a warning.
         keeping = source.model_copy(update={"totals": source.totals or "keep"})
@@ -45,7 +60,8 @@ def open_batch(
         raw, totals = cells.named("raw"), [] if source.totals else cells.totals
         with refusing(f"{source.data} cannot be read"):
             typed = _with_warning(retype(raw, formats, target), totals)
-            return Batch(raw, typed, raw.count(), cells.header, cells.alerts, totals)
+            exact = cells.written("exact") if cells.exact else None
+            return Batch(raw, typed, raw.count(), cells.header, cells.alerts, totals, exact)
     from .sources.frames import frame_cells
 
     numbers = {name for name, format in formats.items() if format.kind == "number"}

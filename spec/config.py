@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from .addresses import BUCKETS, FRAME, has_secret
 from .errors import InputError, find_column, nearest
 
 Task = Literal["regression", "binary", "multiclass"]
@@ -44,11 +45,10 @@ def _as_switch(value: Any) -> Any:
 
 def without_password(location: str) -> str:
     """Configurations are logged and stored, so a URL may only name its password's variable."""
-    written = re.findall(r"://[^:/]*:([^@]+)@|[?&;](?:password|pwd)=([^&;]+)", location, re.I)
-    if "://" in location and any(not re.fullmatch(r"\$\{\w+\}", a or b) for a, b in written):
+    if has_secret(location):
         # Not a ValueError, to which pydantic would add the URL itself.
         raise InputError(
-            "A database URL holds a password, and would be logged. Put the password in an "
+            "A URL holds a password or a token, and would be logged. Put the secret in an "
             "environment variable, and write its name in the URL: user:${DB_PASSWORD}@host."
         )
     return location
@@ -216,7 +216,9 @@ class Config(Source):
             raise ValueError("name the data: a file on the command line, or the key `data`")
         if not self.name:
             stem = self.table or Path(self.data.removesuffix(".gz")).stem
-            if "://" in self.data and not self.table:
+            if self.data == FRAME:
+                raise ValueError("a model of a DataFrame needs a `name`")
+            if "://" in self.data and not (self.table or self.data.startswith(BUCKETS)):
                 raise ValueError("a model of a database query needs a `name`")
             self.name = re.sub(r"[^\w .()+-]", "_", stem).strip(" .") or "model"
         if not re.fullmatch(r"[\w(][\w .()+-]{0,99}", self.name):
