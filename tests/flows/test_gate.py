@@ -73,6 +73,7 @@ def test_a_real_change_needs_a_later_batch_and_is_undone_when_mended(life):
     assert level(life) == pytest.approx(1, abs=0.015)
 
 
+@pytest.mark.exhaustive
 def test_a_change_in_one_segment_or_in_an_effect_is_learnt(life):
     def east(rows):
         return rows.assign(outcome=rows.outcome * np.where(rows.region == "east", 2, 1))
@@ -98,6 +99,7 @@ def test_a_fault_that_lasts_is_no_real_change(life, spoil):
     assert not any(life.retrain(grown(*batches[:count])).bundle for count in (1, 2))
 
 
+@pytest.mark.exhaustive
 def test_zeros_do_not_break_the_refit_of_a_gamma_champion(tmp_path):
     life = Life(tmp_path, QUICK | {"algorithm": "glassbox"})
     life.retrain(YEAR, family="gamma")
@@ -124,6 +126,7 @@ def test_mended_data_replaces_a_bad_champion_at_once(life):
     assert life.retrain(grown(shop(1))).promoted
 
 
+@pytest.mark.exhaustive
 def test_a_small_change_is_learnt_without_any_date(tmp_path):
     life, batches = Life(tmp_path, QUICK), [shop(n, factor=1.045) for n in (1, 2)]
     assert all(life.retrain(grown(*batches[:n]).drop(columns="date")).promoted for n in range(3))
