@@ -2,7 +2,7 @@
 
 from ..models.metrics.paired import LOSS_NAMES
 from ..spec.results import CheckResult, CombinationGain, Segment, TrainResult
-from .wording import METRICS, listed, metric_text, number, percent
+from .wording import listed, metric_text, number, percent
 
 ROUNDING = 1e-9
 _FIGURES = {
@@ -10,6 +10,7 @@ _FIGURES = {
     "binary": ("auc", "log_loss"),
     "multiclass": ("accuracy", "log_loss"),
 }
+_NAMES = LOSS_NAMES | {"r2": "R²", "auc": "AUC", "accuracy": "accuracy"}
 NEARLY_ALL = 0.85
 
 
@@ -106,7 +107,7 @@ def newcomers_text(result: TrainResult) -> str | None:
         return None
     there, here = (
         " and ".join(
-            f"{METRICS[name].label} {metric_text(name, figures.metrics.get(name))}"
+            f"{_NAMES[name]} {metric_text(name, figures.metrics.get(name))}"
             for name in _FIGURES[result.task]
         )
         for figures in (new, result)
