@@ -24,7 +24,7 @@ from ..spec.home import Home
 STATES = {"pending": "Not live yet", "drift": "Drifted"}  # the others are named as their events
 MOST_ALERTS = 30
 UI_ADDRESS = "http://127.0.0.1:5000"  # where `stratafit ui` has MLflow's pages by default
-_RANDOM_NAME = re.compile(r"[a-z]+(-[a-z]+)+")  # as Prefect makes them
+_RANDOM_NAME = re.compile(r"[a-z]+(-[a-z ]+)+", re.IGNORECASE)  # as Prefect and its form make them
 
 
 @dataclass
