@@ -18,6 +18,7 @@ from ..gate.forecast_duel import OtherVersion
 from ..gate.holds import find_hold
 from ..models.forecasting.backtest import Backtested, backtested
 from ..models.forecasting.evaluation import algorithms_for, evaluate, loss_for, record_of
+from ..models.forecasting.rules import RULES
 from ..registry.catalog import read_catalog
 from ..registry.stored import open_version
 from ..spec.home import Home
@@ -26,7 +27,7 @@ from ..spec.table import Alert
 from ..sql.engine import spill
 from .features import Features
 from .ingest import rolled_back
-from .series import Series
+from .series import Series, without_plan
 from .step import step
 
 
@@ -43,7 +44,10 @@ class ForecastChallenger:
 
 def train_forecast(series: Series, folder: Path) -> ForecastChallenger:
     unplanned = backtest_without_plan(series) if series.rows.panel.inputs else None
-    return build_forecast(series, backtest(series), unplanned, folder)
+    tested = backtest(series)
+    if unplanned and tested.served.algorithm in RULES and unplanned.served.algorithm not in RULES:
+        return build_forecast(without_plan(series), unplanned, None, folder)
+    return build_forecast(series, tested, unplanned, folder)
 
 
 @step("Backtesting and fitting the forecast")

@@ -71,3 +71,14 @@ def load_series(checked: Checked) -> Series:
     checks += calendar_checks(labelled, recipe, rows)
     validation = (checked.validation + Validation.of(checks)).passed()
     return Series(Features(labelled, checked.screening, recipe, checked.review), rows, validation)
+
+
+@step("Leaving the planned columns out")
+def without_plan(series: Series) -> Series:
+    features, why = series.features, "only a forecast without a plan beats the rules of thumb"
+    excluded = features.labelled.excluded | dict.fromkeys(features.recipe.series.planned, why)
+    labelled = replace(features.labelled, excluded=excluded)
+    recipe = learn_forecast_recipe(labelled)
+    recipe.lookups["plan"] = stored_plan(recipe, labelled)
+    rows = replace(series.rows, panel=series.rows.panel.with_inputs([]))
+    return Series(replace(features, labelled=labelled, recipe=recipe), rows, series.validation)

@@ -8,10 +8,14 @@ import pandas as pd
 import pytest
 from gate_trials import Life
 from life_tables import orders
+from series_tables import cut, weekly
 
 from stratafit.bundle.bundle import Bundle
 from stratafit.bundle.manifest import FORMAT
+from stratafit.flows import retrain
 from stratafit.registry.pyfunc import ServedModel
+from stratafit.registry.stored import load_bundle
+from stratafit.spec.home import Home
 
 STORED = Path(__file__).parent / "stored"
 RECIPES = {
@@ -39,7 +43,8 @@ def table(algorithm, rows):
 
 
 def test_the_present_format_has_stored_models():
-    assert {path.name for path in (STORED / f"format_{FORMAT}").iterdir()} == RECIPES.keys()
+    stored = {path.name for path in (STORED / f"format_{FORMAT}").iterdir()}
+    assert stored == {*RECIPES, "forecast"}
 
 
 @pytest.mark.parametrize(
@@ -48,12 +53,28 @@ def test_the_present_format_has_stored_models():
 def test_a_stored_model_scores_as_it_did_and_can_be_succeeded(folder, tmp_path):
     bundle, expected = Bundle.load(folder, 1), pd.read_parquet(folder / "expected.parquet")
     scored = ServedModel(bundle).predict(expected[list(bundle.recipe.inputs)])
-    pd.testing.assert_frame_equal(scored, expected[scored.columns], rtol=1e-9)
+    pd.testing.assert_frame_equal(
+        scored, expected[scored.columns], rtol=1e-5 if bundle.recipe.forecast else 1e-9
+    )
+    if bundle.recipe.forecast:
+        return
     reason = Life(tmp_path, {"algorithm": "glm"}, bundle).retrain(table(folder.name, 2000)).reason
     assert "than version 1" in reason or "as version 1" in reason
 
 
+def store_forecast():
+    past, future = cut(weekly(115, 2, 2), 5)
+    result = retrain(data=past, name="weeks", target="units", time="week", algorithm="blend")
+    made, rows = load_bundle(Home(), result["name"]), future.drop(columns=["units", "truth"])
+    rows.loc[::3, "price"] = None
+    kept = shutil.copytree(made.folder, STORED / f"format_{FORMAT}" / "forecast")
+    made.manifest.config.data = "weeks.parquet"
+    (kept / "manifest.json").write_text(made.manifest.model_dump_json())
+    rows.join(ServedModel(made).predict(rows)).to_parquet(kept / "expected.parquet")
+
+
 if __name__ == "__main__":
+    store_forecast()
     for algorithm, options in RECIPES.items():
         with tempfile.TemporaryDirectory() as scratch:
             life = Life(Path(scratch), {"algorithm": algorithm, **options})
