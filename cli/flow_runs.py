@@ -39,14 +39,11 @@ def run_retrain(config: Config, accept_data: bool = False, force: bool = False) 
         load_libraries()
         from ..flows import retrain
         from ..registry.store import tracking_client
-        from ..runtime.connection import require_prefect, wait_until_recorded
 
         tracking_client(home)
         wait_until_up()
-        require_prefect()
         settings = config.model_dump(mode="json", exclude_defaults=True)
         state = retrain(settings, accept_data=accept_data, force=force, return_state=True)
-        wait_until_recorded(state.state_details.flow_run_id)
         if state.is_cancelling() or state.is_cancelled():
             raise CancelledError(CANCELLED.reason)
         return TrainResult.model_validate(state.result())

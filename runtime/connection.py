@@ -38,7 +38,7 @@ class SelfHostedFlow(Flow):
             return self._run(*given, **kwargs)
 
     def _run(self, *args: Any, return_state: bool = False, **kwargs: Any) -> Any:
-        if PREFECT_API_URL.value() or FlowRunContext.get():
+        if FlowRunContext.get():
             return super().__call__(*args, return_state=return_state, **kwargs)
         with connected(Home()):
             state: Any = super().__call__(*args, return_state=True, **kwargs)

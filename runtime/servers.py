@@ -59,7 +59,9 @@ def prefect_server(home: Home, port: int | None = None) -> Iterator[Callable[[],
     with ExitStack() as stack:
         # A first start is slow, so it begins before Prefect has loaded and can say if it is needed.
         is_first = not (home.root / "prefect" / "prefect.db").exists()
-        is_early = is_first and not port and not os.environ.get("PREFECT_API_URL")
+        is_early = is_first and not (
+            port or os.environ.get("PREFECT_API_URL") or "prefect" in sys.modules
+        )
         early = stack.enter_context(_home_server(home, port)) if is_early else None
         from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, temporary_settings
 

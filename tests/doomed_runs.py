@@ -81,7 +81,6 @@ def _retrain(environment, home, options, mishap, after, largest_file):
 
     from stratafit.cli.terminal import failure
     from stratafit.flows import retrain
-    from stratafit.runtime.connection import wait_until_recorded
     from stratafit.tasks import step
 
     step.RETRY_DELAYS = [0.0] * 3
@@ -97,7 +96,6 @@ def _retrain(environment, home, options, mishap, after, largest_file):
         try:
             flow = retrain.with_options(flow_run_name=os.path.basename(answer))  # noqa: PTH119
             state = flow(**options, return_state=True)
-            wait_until_recorded(state.state_details.flow_run_id)
             if not state.is_final():
                 raise SystemExit(130)
             with open(answer, "w") as file:  # noqa: PTH123

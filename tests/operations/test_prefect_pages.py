@@ -7,7 +7,6 @@ import pytest
 from background import PrefectApi, http, until
 from shop_orders import orders
 
-from stratafit.runtime.connection import require_prefect
 from stratafit.runtime.password import is_of_home
 from stratafit.spec.errors import InputError, ValidationError
 from stratafit.spec.home import Home
@@ -27,11 +26,11 @@ def test_only_the_owner_gets_in_and_only_by_a_local_name(api, home):
     assert is_of_home(home, api.url) and not is_of_home(home, "http://example.org/api")
 
 
-def test_a_wrong_password_is_named(api):
+def test_a_wrong_password_is_named(api, train):
     from prefect.settings import PREFECT_API_AUTH_STRING, temporary_settings
 
     with temporary_settings({PREFECT_API_AUTH_STRING: "a:b"}), pytest.raises(InputError) as error:
-        require_prefect()
+        train("absent.csv", as_flow=True, target="y")
     assert "PREFECT_API_AUTH_STRING" in str(error.value)
 
 
