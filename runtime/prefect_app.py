@@ -15,8 +15,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from ..spec.home import Home
 from .password import LOCAL_NAMES, SERVER_VARIABLE, answering_at, password_of
 
-TRIES = 12
-LONGEST_WAIT = 0.5  # seconds
+TRIES = 60
+LONGEST_WAIT = 1  # seconds
 
 
 class RetryingWhenBusy:
