@@ -103,10 +103,7 @@ def _read(labelled: Labelled, column: str, time: str) -> _Rows | None:
 def _signs(labelled: Labelled, rows: _Rows) -> list[_Sign]:
     if len(rows.age) < LEAST_ROWS or not rows.age.any():
         return []
-    signs = _censoring_signs(labelled, rows)
-    # Where the slow outcomes are missing, the rest fade too, and tell the wait less exactly.
-    is_explained = any(not sign.why_kept for sign in signs)
-    return signs if is_explained else signs + _fading_signs(labelled, rows)
+    return [*_censoring_signs(labelled, rows), *_fading_signs(labelled, rows)]
 
 
 def _censoring_signs(labelled: Labelled, rows: _Rows) -> list[_Sign]:
