@@ -9,7 +9,7 @@ import numpy as np
 
 from ..bundle.bundle import Bundle
 from ..data.batch import retype
-from ..data.revisions import written_outcome
+from ..data.revisions import FAULTY, written_outcome
 from ..data.split import Labelled, sampled
 from ..features.encoder import scoring_matrix
 from ..features.matrix import BATCH_ROWS, matrix_columns, problem_of, to_rows
@@ -81,6 +81,18 @@ class ChampionOnNewData:
         written = written_outcome(self.labelled.dataset.target)
         return (
             f"hash(_sf_print, {written}) in (select hash(_sf_print, _sf_written) from {self._seen})"
+        )
+
+    @property
+    def returned(self) -> str:
+        """A condition for the rows that it left out for a change that has since been undone."""
+        if not self.bundle.revisions:
+            return "false"
+        stored = Table.of_arrow(self.labelled.rows.db, "_sf_its_revisions", self.bundle.revisions)
+        left_out = stored.where(f"_sf_change != {FAULTY} and _sf_scale is null")
+        written = written_outcome(self.labelled.dataset.target)
+        return (
+            f"hash(_sf_print, {written}) in (select hash(_sf_print, _sf_written) from {left_out})"
         )
 
     @cached_property

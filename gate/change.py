@@ -181,10 +181,14 @@ def _groups(rows: Rows, feature: int | None, size: int) -> Indexes:
 
 
 def _is_too_large(levels: Levels, rows: Rows, problem: Problem) -> bool:
-    """In the table or a segment. Outcomes that have all become zero or one class are, too."""
+    """In the table, a segment or a category. So are outcomes that are all zero, or of one class."""
     segment = np.zeros(len(rows), np.intp) + (0 if rows.segment is None else rows.segment + 1)
     labels = [0, 1] if problem.n_classes == 2 else [-1]
-    for group, label in ((g, label) for g in (0 * segment, segment) for label in labels):
+    groups = [0 * segment, segment]
+    for index, feature in enumerate(problem.features):
+        if feature.kind == "category" and not problem.n_classes:
+            groups.append(_groups(rows, index, len(feature.levels) + 2))
+    for group, label in ((group, label) for group in groups for label in labels):
         ratio, error = replace(levels, usual=1).by(rows, group, group.max() + 1, label)
         size, is_judged = np.abs(ratio), np.bincount(group) >= 2 * LEAST_ROWS
         if (is_judged & ((size - error >= LARGEST) | (size + error <= 1 / LARGEST))).any():

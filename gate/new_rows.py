@@ -20,6 +20,7 @@ from .champion import ChampionOnNewData, Sample
 from .change import LARGEST, NOTABLE, Lesson, Levels, is_only_level, learn_change, measured_on
 from .decay import best_record, find_decay
 from .error_jump import Yardstick, error_jump
+from .inputs import Guard, broken_input
 from .limits import LEAST_ROWS, SURE, TOLERANCE
 from .second_opinion import second_opinion
 from .suspects import Batches, Suspects
@@ -43,7 +44,9 @@ class Review:
         return [name for alert in self.alerts if alert.kind == "decay" for name in alert.columns]
 
 
-def review_new_rows(labelled: Labelled, bundle: Bundle, suspects: Suspects | None) -> Review:
+def review_new_rows(
+    labelled: Labelled, bundle: Bundle, suspects: Suspects | None, guard: Guard
+) -> Review:
     champion = ChampionOnNewData(bundle, labelled)
     if not champion.typed:
         return Review()
@@ -71,6 +74,8 @@ def review_new_rows(labelled: Labelled, bundle: Bundle, suspects: Suspects | Non
     old = champion.read(f"not _sf_new and not {batches.is_suspect}", MOST_ROWS // 5).rows
     levels = Levels.of(yardstick.served, old)
     review = _settled(champion, yardstick, levels, batches, review)
+    if review.change and (fault := broken_input(champion, batches, guard)):
+        review = Review(f"the rows that are new to it: {fault}", batches.as_suspects(1))
     if review.objection:
         return replace(review, objection=f"{jumped} {review.objection}.")
     if review.best and not (review.revisions or review.has_moved):

@@ -15,9 +15,10 @@ FITTED_ROWS = 20_000
 
 def second_opinion(champion: ChampionOnNewData) -> Yardstick | None:
     """Its recipe, fitted and backtested afresh on the old rows that have kept their outcomes."""
-    if champion.rewritten > MOST:
+    kept, labelled = f"({champion.unchanged} or {champion.returned})", champion.labelled.rows
+    if labelled.count(kept) < MOST * labelled.count(f"not _sf_new or {kept}"):
         return None
-    rows, problem = champion.read(champion.unchanged, FITTED_ROWS, True).rows, champion.problem
+    rows, problem = champion.read(kept, FITTED_ROWS, True).rows, champion.problem
     if len(rows) < champion.labelled.config.limits.min_rows:
         return None
     clock, record = clock_of(rows, problem), champion.bundle.manifest.record

@@ -43,7 +43,7 @@ class Batches:
 
     @classmethod
     def of(cls, champion: ChampionOnNewData, suspects: Suspects | None, limit: int) -> Self:
-        rows, is_suspect = champion.labelled.rows, "false"
+        rows, is_suspect, gone = champion.labelled.rows, "false", 0
         if suspects:
             known = Table.of_arrow(rows.db, "_sf_suspects", pa.table({"print": suspects.prints}))
             is_suspect = f"(_sf_print in (select print from {known}))"
@@ -54,9 +54,11 @@ class Batches:
         if suspects:
             _, ours, theirs = np.intersect1d(prints, suspects.prints, return_indices=True)
             batch[ours] = suspects.batch[theirs]
-        # A last batch that is too small to judge waits with the one before it.
-        while len(set(batch)) > 1 and np.sum(batch == batch.max()) < 2 * LEAST_ROWS:
-            batch[batch == batch.max()] = batch[batch < batch.max()].max()
+            gone = len(suspects.prints) - len(ours)
+        # A last batch that is too small to judge waits with the one before it. Rows that take the
+        # place of suspects may be those, exported again, so they do not count.
+        while len(set(batch)) > 1 and np.sum(batch == batch.max()) < 2 * LEAST_ROWS + gone:
+            batch[batch == batch.max()], gone = batch[batch < batch.max()].max(), 0
         sample = champion.read(chosen, limit)
         sample = sample.take(_familiar(champion.bundle, sample))
         new = sample.take(is_new[prints.searchsorted(sample.prints)])

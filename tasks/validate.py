@@ -2,11 +2,13 @@
 
 import json
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from ..bundle.bundle import Bundle
 from ..data.ingest import Ingested
 from ..data.split import Labelled
 from ..expectations.checks import NO_CHECKS, Check, FailedValidation, Validation
+from ..expectations.contract.batch_guard import guard_batch
 from ..expectations.contract.copies import copied_rows
 from ..expectations.contract.retrain import REMEDY, SIZE, check_contract, error_check
 from ..expectations.screening.features import check_features
@@ -123,7 +125,8 @@ def _against_champion(
     if foreign_source(labelled, champion):  # neither its size nor its errors are a fault in it
         checks = [check for check in checks if check.rule != SIZE]
     elif not any(check.fails for check in checks):
-        review = review_new_rows(labelled, champion, suspects)
+        guard = partial(guard_batch, manifest=champion.manifest, past=champion.past)
+        review = review_new_rows(labelled, champion, suspects, guard)
         # A person has judged rolled-back rows already, and the verdict says so.
         undone = rolled_back(champion.name) if review.objection else []
         is_held = any(rollback_hold(labelled, champion, version) for version in undone)

@@ -21,6 +21,8 @@ HARMLESS = 0.75  # a column that the champion found weaker than this did not wob
 NEAR_EXACT = 0.1  # of the baseline's loss
 MIN_NEW_ROWS, NEW_ROWS = 100, 2_000  # the fewest that are judged, and the most
 ONE_CLASS_IN_TEN = 0.54  # a column that tells a class cannot have a lower mean AUC
+A_FIFTH = 0.6  # the AUC of a column that tells a fifth of one class
+MIN_SIGNS = 30  # rows
 
 # fmt: off
 NEW_SUSPECT = Rule("New leakage suspect", "leakage", stops=True,
@@ -80,6 +82,27 @@ def single_classes(found: Screening, sample: Sample) -> Checks:
             evidence = f"{name!r} alone gives {label} of {_target(found, area)}"
             measured = f"AUC {area:.3f} for {label}"
             yield Check(STRONG, [name], measured, f"under {LEAK}", True, evidence)
+
+
+def sure_signs(
+    found: Screening, sample: Sample, config: Config, champion: Manifest | None
+) -> Checks:
+    """Columns such as a refund, which many rows of the rarer class have and no other row does."""
+    weak = [name for name, area in found.strengths.items() if A_FIFTH <= area < SUSPECT]
+    if found.target.task != "binary" or not weak:
+        return
+    ((total, positives),) = sample.rows.select("count(*), sum(_sf_outcome)").fetchall()
+    rarer = int(positives <= total / 2)
+    for name in weak:
+        ((rows, hits),) = sample.rows.run("profile/beside_commonest", column=name).fetchall()
+        if rows >= MIN_SIGNS and (hits if rarer else rows - hits) >= LEAK * rows:
+            label = f"{found.target.column!r} is {found.target.classes[rarer]!r}"
+            evidence = f"wherever {name!r} differs from its commonest value, {label}"
+            check = Check(STRONG, [name], f"one class in {rows:,} rows", "both", True, evidence)
+            is_declared = name in {*config.keep, *config.expressions}
+            before = champion.contract.get("strengths", {}).get(name, 0) if champion else 1
+            is_new = before < ONE_CLASS_IN_TEN and not is_declared
+            yield _as_new(check) if is_new else replace(check, evidence=f"W{evidence[1:]}")
 
 
 def column_pairs(

@@ -28,6 +28,7 @@ def screen(labelled: Labelled, champion: Manifest | None) -> Screening:
         checks = [
             *leakage.single_columns(found, config, blanks, champion),
             *leakage.single_classes(found, sample),
+            *leakage.sure_signs(found, sample, config, champion),
             *or_none_found(unfinished.late_columns(found), unfinished.LATE),
             *unfinished.open_classes(found, labelled),
             *leakage.column_pairs(found, matrix, config, champion),

@@ -60,6 +60,39 @@ def test_no_fault_goes_live(life, fault):
     assert not life.retrain(spoilt, maturity=0).bundle
 
 
+@pytest.mark.parametrize(
+    "fault", ["price / 10", pytest.param("0 * price", marks=pytest.mark.exhaustive)]
+)
+def test_a_driver_that_stays_broken_is_no_real_change(life, fault):
+    broken = [shop(batch).eval(f"price = {fault}") for batch in (1, 2)]
+    assert not life.retrain(grown(broken[0])).bundle
+    assert not life.retrain(grown(*broken)).bundle
+    assert life.retrain(grown(shop(1), shop(2))).promoted
+
+
+def test_a_batch_that_is_exported_again_does_not_bear_itself_out(life):
+    risen = shop(1, factor=1.3)
+    assert not life.retrain(grown(risen)).bundle
+    assert not life.retrain(grown(risen.assign(visits=risen.visits + risen.index % 2 / 100))).bundle
+
+
+@pytest.mark.exhaustive
+def test_swapped_labels_that_went_live_are_forgotten_when_mended(tmp_path):
+    life, sound = Life(tmp_path, QUICK | {"family": "auto"}), grown(shop(1, 400), shop(2, 400))
+    sound["outcome"] = sound.outcome > 95
+    swapped = sound.assign(outcome=sound.outcome ^ (sound.index >= len(YEAR)))
+    assert life.retrain(sound[: len(YEAR)]).promoted
+    assert [bool(life.retrain(swapped[:rows]).bundle) for rows in (-400, None)] == [False, True]
+    assert life.retrain(sound).promoted
+
+
+def test_a_new_sure_sign_of_the_rarer_class_stops_a_retrain(tmp_path):
+    life, rows = Life(tmp_path, QUICK | {"family": "auto"}), YEAR.eval("outcome = outcome > 100")
+    assert life.retrain(rows).promoted
+    refund = rows.price * rows.outcome * (rows.index % 2)
+    assert "wherever 'refund' differs" in life.retrain(rows.assign(refund=refund)).reason
+
+
 def test_a_real_change_needs_a_later_batch_and_is_undone_when_mended(life):
     risen = [shop(batch, factor=1.2) for batch in (1, 2, 3)]
     for _ in range(2):
