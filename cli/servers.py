@@ -5,7 +5,6 @@ import re
 import shlex
 import signal
 import sys
-import threading
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -92,6 +91,8 @@ def _show_password(api: str) -> None:
 
 def ui(mlflow_port: Port = 5000, prefect_port: Port = 4200) -> None:
     """Serve the MLflow and Prefect pages of this home on 127.0.0.1, until Ctrl-C."""
+    from ..flows.watching import watch
+    from ..registry.links import runs_page
     from ..registry.store import tracking_client
     from ..runtime.servers import mlflow_pages, prefect_server
     from ..spec.home import Home
@@ -105,7 +106,7 @@ def ui(mlflow_port: Port = 5000, prefect_port: Port = 4200) -> None:
         servers.enter_context(prefect_server(Home(), prefect_port))
         from prefect.settings import PREFECT_API_URL, PREFECT_UI_URL
 
-        say(f"MLflow:  {mlflow_address()}")
+        say(f"MLflow:  {runs_page(Home(), mlflow_address())}")
         say(f"Prefect: {re.sub('//.*@', '//', PREFECT_UI_URL.value())}")
         _show_password(PREFECT_API_URL.value())
-        threading.Event().wait()
+        watch(Home())

@@ -9,7 +9,7 @@ from .terminal import emit, figure, say, table
 
 if TYPE_CHECKING:
     from ..flows.comparing import Duel
-    from ..registry.catalog import Move
+    from ..registry.moves import Move
     from ..registry.status import Status
 
 Reason = Annotated[str, typer.Option(help="Why, for the history.")]
@@ -89,8 +89,8 @@ def _show_status(status: "Status") -> None:
                 ", ".join(v.aliases),
                 f"{v.created:%Y-%m-%d %H:%M}",
                 v.algorithm,
-                f"{v.metric} {figure(v.holdout)}",
-                f"{v.verdict}: {v.reason}",
+                f"{v.metric} {figure(v.holdout)}" if v.metric else "",
+                f"{v.verdict}: {v.reason}" if v.verdict else "registered in MLflow",
             ]
             for v in status.versions[-SHOWN:]
         ],

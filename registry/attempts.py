@@ -1,5 +1,6 @@
 """The journal of a retrain, by which a later command concludes it should it die."""
 
+import time
 from pathlib import Path
 from typing import Literal, Self
 from uuid import UUID, uuid4
@@ -20,6 +21,10 @@ class Ending(BaseModel, frozen=True):
     def is_finished(self) -> bool:
         return self.status == "FINISHED"
 
+    @property
+    def word(self) -> str:
+        return "killed" if (self.outcome, self.status) == ("failed", "KILLED") else self.outcome
+
 
 CANCELLED = Ending(outcome="cancelled", reason="The run was cancelled.", status="KILLED")
 
@@ -28,6 +33,7 @@ class Attempt(BaseModel, frozen=True):
     name: str
     flow_run_id: UUID | None  # none where the steps are called without Prefect
     id: UUID = Field(default_factory=uuid4)  # a flow run can be tried more than once
+    started: float = Field(default_factory=time.time)
     version: int | None = None  # once that has its result, and an alias may move to it
     ending: Ending | None = None
     is_concluded: bool = False  # the files, MLflow and the event all tell the ending

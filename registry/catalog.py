@@ -1,21 +1,24 @@
 """Reading a model's versions and aliases, quickly and without loading MLflow where possible."""
 
-import json
 import logging
+import re
 import sqlite3
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
 from pydantic import BaseModel
 
 from ..spec.errors import InputError, UnavailableError, nearest
 from ..spec.home import Home, replacing
-from .store import is_missing, reaching, tracking_client
+from .moves import OUTSIDER, Move, moves_in
+from .store import has_own_registry, is_missing, place, reaching, registry_uri, tracking_client
 
 CHAMPION, CHALLENGER = "champion", "challenger"
-MOVE_TAG, SUSPECTS_TAG = "history.", "suspects"
+SUSPECTS_TAG = "suspects"
+UNRELEASED = "unreleased"  # the tag `verdict`, until the run has acted on it
+_MODEL_ID, _COPY = re.compile("m-[0-9a-f]{32}"), re.compile("models:/.+/[0-9]+")
 
 log = logging.getLogger("stratafit")
 
@@ -25,26 +28,25 @@ class Version(BaseModel):
     created: datetime
     run_id: str
     tags: dict[str, str]
+    source: str = ""
+    location: str = ""  # of its files, where the source does not say
 
     @property
     def is_ours(self) -> bool:
-        """Users may register versions of their own under the same name."""
-        return self.tags.keys() >= {"model_id", "fingerprint", "recipe"}
+        """Made by a retrain. Users register their own, and MLflow's copies take the tags along."""
+        has_tags = self.tags.keys() >= {"model_id", "fingerprint", "recipe"}
+        return has_tags and not _COPY.fullmatch(self.source)
 
-
-class Move(BaseModel):
-    """One move of the champion alias. They are kept as tags of the registered model."""
-
-    action: Literal["promote", "rollback"]
-    version: int
-    previous: int | None
-    who: str
-    when: datetime
-    why: str
+    @property
+    def model_id(self) -> str | None:
+        """Of its logged model, however the version was made."""
+        found = _MODEL_ID.search(f"{self.source} {self.location} {self.tags.get('model_id')}")
+        return found[0] if found else None
 
 
 class Catalog(BaseModel):
     name: str
+    registry: str = ""  # of a server
     versions: list[Version] = []  # the oldest first
     aliases: dict[str, int] = {}
     history: list[Move] = []
@@ -83,7 +85,7 @@ class Catalog(BaseModel):
         """Where successive rollbacks lead, the next one last."""
         line: list[int] = []
         for move in self.history:
-            # An alias that was moved in the MLflow UI shows only as the next move's start.
+            # A move in MLflow that nobody recorded shows only as the next move's start.
             if move.previous is not None and line[-1:] != [move.previous]:
                 line.append(move.previous)
             if move.action == "rollback":
@@ -96,30 +98,27 @@ class Catalog(BaseModel):
 
 def read_catalog(home: Home, name: str) -> Catalog:
     """Empty for a model that is not registered yet."""
-    if not home.is_embedded:
+    if not has_own_registry(home):
         return _from_server(home, name)
     if not home.mlflow_db.exists():
         return Catalog(name=name)
     home.own(home.mlflow_db.name)
-    versions = "select version, creation_time, run_id from model_versions where name = ?"
+    versions = (
+        "select version, creation_time, run_id, source, storage_location from model_versions "
+        "where name = ? and current_stage != 'Deleted_Internal'"
+    )
+    # In this order: a history that is newer than the alias would pass for a move back.
+    own = dict(_query(home, "select key, value from registered_model_tags where name = ?", name))
+    aliases = "select alias, version from registered_model_aliases where name = ?"
+    aliased = dict(_query(home, aliases, name))
+    rows = _query(home, versions, name)
     tags: dict[int, dict[str, str]] = {}
     for number, key, value in _query(
         home, "select version, key, value from model_version_tags where name = ?", name
     ):
-        tags.setdefault(number, {})[key] = value
-    return _catalog(
-        name,
-        [
-            (number, created, run_id, tags.get(number, {}))
-            for number, created, run_id in _query(
-                home, f"{versions} and current_stage != 'Deleted_Internal'", name
-            )
-        ],
-        dict(
-            _query(home, "select alias, version from registered_model_aliases where name = ?", name)
-        ),
-        dict(_query(home, "select key, value from registered_model_tags where name = ?", name)),
-    )
+        tags.setdefault(number, {})[key] = value or ""
+    found = [_version(tags.get(row[0], {}), *row) for row in rows]
+    return _catalog(name, found, aliased, own)
 
 
 def existing_catalog(home: Home, name: str) -> Catalog:
@@ -127,18 +126,32 @@ def existing_catalog(home: Home, name: str) -> Catalog:
     try:
         catalog = read_catalog(home, name)
     except UnavailableError as error:
-        if not _remembered(home, name).exists():
+        file = _remembered(home, name)
+        last = Catalog.model_validate_json(file.read_bytes()) if file.exists() else None
+        if not last or last.registry not in ("", place(registry_uri(home))):
             raise
         log.warning("%s Using what it last said about %r.", error, name)
-        return Catalog.model_validate_json(_remembered(home, name).read_bytes())
+        return last
     if catalog.versions:
-        return catalog
-    if not home.is_embedded:
+        return with_outside_move(home, catalog)
+    if not has_own_registry(home):
         raise InputError(f"The MLflow server has no model {name!r}.")
     known = _query(home, "select name from registered_models") if home.mlflow_db.exists() else []
     raise InputError(
         f"There is no model {name!r} in {home.root}. {nearest(name, (row[0] for row in known))}"
     )
+
+
+def with_outside_move(home: Home, catalog: Catalog) -> Catalog:
+    """Whoever sees that the alias was moved in MLflow records it, before it moves on."""
+    last = catalog.history[-1].version if catalog.history else None
+    if catalog.champion is None or catalog.champion == last:
+        return catalog
+    why = "The alias was moved in MLflow."
+    move = Move(action="promote", version=catalog.champion, previous=last, who=OUTSIDER, why=why)
+    with suppress(Exception):  # a reader may have no right or no room to write
+        move.record(tracking_client(home), catalog.name)
+    return catalog.model_copy(update={"history": [*catalog.history, move]})
 
 
 def _query(home: Home, query: str, *values: str) -> list[tuple]:
@@ -163,24 +176,39 @@ def _from_server(home: Home, name: str) -> Catalog:
             if is_missing(error):
                 return Catalog(name=name)
             raise
-        found = client.search_model_versions(f"name = '{name}'")
-    versions = [(int(v.version), v.creation_timestamp, v.run_id, v.tags) for v in found]
+        versions = [
+            _version(v.tags, v.version, v.creation_timestamp, v.run_id, v.source)
+            for v in client.search_model_versions(f"name = '{name}'")
+        ]
+        for copy in (v for v in versions if _COPY.fullmatch(v.source) and not v.model_id):
+            copy.location = client.get_model_version_download_uri(name, str(copy.number))
     catalog = _catalog(name, versions, model.aliases, model.tags)
+    catalog.registry = place(registry_uri(home))
     with suppress(OSError), replacing(_remembered(home, name)) as file:  # the disk may be full
         file.write_text(catalog.model_dump_json(), "utf-8")
     return catalog
 
 
-def _catalog(name: str, versions: list[tuple], aliases: dict, tags: dict[str, str]) -> Catalog:
+def _version(
+    tags: dict[str, str], number: Any, ms: int, run_id: Any, source: Any, location: Any = None
+) -> Version:
+    return Version(
+        number=number,
+        created=datetime.fromtimestamp(ms / 1000, UTC),
+        run_id=run_id or "",
+        tags=tags,
+        source=source or "",
+        location=location or "",
+    )
+
+
+def _catalog(name: str, versions: list[Version], aliases: dict, tags: dict[str, str]) -> Catalog:
     return Catalog(
         name=name,
-        versions=[
-            Version(number=n, created=datetime.fromtimestamp(ms / 1000, UTC), run_id=run, tags=own)
-            for n, ms, run, own in sorted(versions, key=lambda version: version[0])
-        ],
+        versions=sorted(versions, key=lambda version: version.number),
         aliases=aliases,
-        history=[json.loads(tags[key]) for key in sorted(tags) if key.startswith(MOVE_TAG)],
-        suspects=tags.get(SUSPECTS_TAG, ""),
+        history=moves_in(tags),
+        suspects=tags.get(SUSPECTS_TAG) or "",
     )
 
 

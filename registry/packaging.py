@@ -2,11 +2,11 @@
 
 import json
 import tempfile
-from importlib.metadata import distribution
+from pathlib import Path
 
 import mlflow
 import pyarrow as pa
-from mlflow import MlflowClient
+from mlflow import MlflowClient, MlflowException
 from mlflow.models import Model, ModelSignature
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 from mlflow.types.schema import AnyType
@@ -14,12 +14,14 @@ from mlflow.types.schema import AnyType
 from ..bundle.bundle import Bundle
 from ..bundle.scoring import predicted_columns
 from ..models.predictor import Predictions
+from ..spec.errors import InputError
 from ..spec.home import Home
-from . import pyfunc
-from .catalog import read_catalog
-from .store import is_missing, tracking_client
+from . import portable, pyfunc
+from .catalog import UNRELEASED, read_catalog
+from .labels import as_text
+from .store import is_missing, place, registry_uri, tracking_client
 
-UNRELEASED = "unreleased"  # the tag `verdict`, until the run has acted on it
+VERSIONS_TAG = "mlflow.modelVersions"  # by which a logged model's page knows its versions
 
 
 def register(
@@ -34,20 +36,35 @@ def register(
     client, name = tracking_client(home), bundle.name
     if not read_catalog(home, name).made_by(run_id):
         model_id = _log_model(client, run_id, bundle, example, predictions)
-        try:
-            client.get_registered_model(name)
-        except Exception as error:
-            if not is_missing(error):
-                raise
-            client.create_registered_model(name, description=f"Predicts {bundle.target.column}.")
         tags = tags | {"model_id": model_id, "verdict": UNRELEASED}
-        client.create_model_version(name, f"models:/{model_id}", run_id, tags, model_id=model_id)
+        _create_version(home, run_id, bundle, tags)
     version = read_catalog(home, name).made_by(run_id)
     assert version
     numbered = bundle.folder.with_name(pyfunc.VERSION_FILE)
     numbered.write_text(str(version.number))
-    client.log_model_artifact(version.tags["model_id"], str(numbered))
+    model_id, link = version.tags["model_id"], {"name": name, "version": version.number}
+    client.log_model_artifact(model_id, str(numbered))
+    client.set_logged_model_tags(model_id, {VERSIONS_TAG: json.dumps([link])})
     return version.number
+
+
+def _create_version(home: Home, run_id: str, bundle: Bundle, tags: dict[str, str]) -> None:
+    client, name, model_id = tracking_client(home), bundle.name, tags["model_id"]
+    try:
+        client.get_registered_model(name)
+    except MlflowException as error:
+        if not is_missing(error):
+            raise
+        client.create_registered_model(name, None, f"Predicts {as_text(bundle.target.column)}.")
+    try:
+        client.create_model_version(name, f"models:/{model_id}", run_id, tags, model_id=model_id)
+    except MlflowException as error:
+        if error.error_code != "INVALID_PARAMETER_VALUE" or registry_uri(home) == home.tracking_uri:
+            raise
+        raise InputError(
+            f"The registry at {place(registry_uri(home))} takes only models whose runs it holds. "
+            "Point MLFLOW_TRACKING_URI there too, or unset MLFLOW_REGISTRY_URI."
+        ) from None
 
 
 def _log_model(
@@ -56,37 +73,28 @@ def _log_model(
     experiment_id = client.get_run(run_id).info.experiment_id
     logged = client.create_logged_model(experiment_id, name="model", source_run_id=run_id)
     client.log_outputs(run_id, [mlflow.entities.LoggedModelOutput(logged.model_id, step=0)])
-    package = tempfile.mkdtemp(dir=bundle.folder.parent)
+    folder = Path(tempfile.mkdtemp(dir=bundle.folder.parent))
+    package, code = str(folder / "model"), portable.code_paths(folder)
     mlflow.pyfunc.save_model(
         package,
-        loader_module=pyfunc.__name__,
+        loader_module=Path(code[0]).stem,
+        code_paths=code,
         data_path=str(bundle.folder),
         mlflow_model=Model(logged.artifact_location, run_id, model_id=logged.model_id),
         signature=_signature(bundle, predictions),
         input_example=example.select(list(bundle.recipe.inputs)).slice(0, 5).to_pandas(),
-        pip_requirements=[_our_requirement()],
+        pip_requirements=portable.requirements(),
+        uv_project_path=folder,  # or the lock file of the working directory would replace them
     )
     client.log_model_artifacts(logged.model_id, package)
     client.finalize_logged_model(logged.model_id, "READY")
     return logged.model_id
 
 
-def _our_requirement() -> str:
-    """Where this copy was installed from: on a public index, the bare name may be another's."""
-    ours = distribution("stratafit")
-    origin = json.loads(ours.read_text("direct_url.json") or "{}")
-    if checkout := origin.get("vcs_info"):
-        return f"stratafit @ {checkout['vcs']}+{origin['url']}@{checkout['commit_id']}"
-    return f"stratafit @ {origin['url']}" if origin else f"stratafit=={ours.version}"
-
-
 def _signature(bundle: Bundle, predictions: Predictions) -> ModelSignature:
     # MLflow's own types refuse integers for a double and cut 1.7 to 1 for a long, before our
     # reader could see either.
-    padded = bundle.manifest.dataset.padded
-    inputs = [ColSpec(AnyType(), name, name not in padded) for name in bundle.recipe.inputs]
-    # MLflow drops the columns that it does not know, and pandas keeps a header as it is written.
-    inputs += [ColSpec(AnyType(), padded[n], False) for n in bundle.recipe.inputs if n in padded]
+    inputs = [ColSpec(AnyType(), name, required=False) for name in _spellings(bundle)]
     outputs = [
         ColSpec("double" if pa.types.is_floating(values.type) else "string", name)
         for name, values in predicted_columns(bundle.target, predictions).items()
@@ -96,3 +104,11 @@ def _signature(bundle: Bundle, predictions: Predictions) -> ModelSignature:
         Schema([*outputs, ColSpec("long", "model_version"), ColSpec("string", "warning")]),
         ParamSchema([ParamSpec("explain", "boolean", False)]),
     )
+
+
+def _spellings(bundle: Bundle) -> list[str]:
+    """MLflow drops each column that the signature does not name, so our reader would not see it."""
+    names, padded = list(bundle.recipe.inputs), bundle.manifest.dataset.padded
+    names += [padded[name] for name in names if name in padded]
+    cases = (str, str.lower, str.upper, str.title, str.capitalize)
+    return list(dict.fromkeys(case(name) for case in cases for name in names))

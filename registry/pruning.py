@@ -16,11 +16,12 @@ from ..spec.errors import InputError, nearest
 from ..spec.home import DRAFT, WORKSPACE, Home
 from ..spec.ledger import made
 from .catalog import Catalog, Version, read_catalog
+from .runs import is_our_retrain, may_be_live
 from .store import reaching, tracking_client
 
 DAY = 86_400
 _RUNS_AT_ONCE = 3000  # their ids must fit in one argument of a command
-_RETRAIN_PARAMS, _CHILD_TAGS = {"fingerprint", "rows_used"}, {"kind", "version"}
+_CHILD_TAGS = {"kind", "version"}
 
 
 class Pruned(BaseModel):
@@ -76,7 +77,7 @@ def _prune_model(home: Home, catalog: Catalog, keep: int, done: Pruned) -> None:
     reports = home.root / "reports" / name
     files = {reports / f"v{v.number}.{kind}" for v in dropped for kind in ("html", "json")}
     done.remove({*files, home.root / "work" / (name + WORKSPACE)} & made(home.root))
-    in_use = {version.tags.get("model_id") for version in kept}
+    in_use = {version.model_id for version in kept}
     cached = (home.root / "cache/models" / name).glob("m-" + "[0-9a-f]" * 32)
     done.remove(folder for folder in cached if folder.name not in in_use)
 
@@ -104,29 +105,18 @@ def _spent_runs(home: Home, name: str, needed: set[str], keep: int) -> list[Any]
             [experiment.experiment_id], order_by=["start_time"], page_token=page.token
         )
         runs += page
-    parents = [run for run in runs if _is_our_retrain(run)]
+    parents = [run for run in runs if is_our_retrain(run)]
     stopped = [run for run in parents if run.info.status in ("FAILED", "KILLED")]
     needed = needed | {run.info.run_id for run in stopped[-keep:]}
     spent = {
         run_id: run
         for run in parents
-        if (run_id := run.info.run_id) not in needed and not _may_be_live(home, run)
+        if (run_id := run.info.run_id) not in needed and not may_be_live(home, run)
         # The user may have registered its model under another name too.
         if all(v.name == name for v in client.search_model_versions(f"run_id = '{run_id}'"))
     }
     children = [run for run in runs if run.data.tags.get("mlflow.parentRunId") in spent]
     return [*(run for run in children if run.data.tags.keys() >= _CHILD_TAGS), *spent.values()]
-
-
-def _is_our_retrain(run: Any) -> bool:
-    """The experiment may hold the user's runs too."""
-    return run.data.tags.get("kind") == "retrain" and run.data.params.keys() >= _RETRAIN_PARAMS
-
-
-def _may_be_live(home: Home, run: Any) -> bool:
-    """Our lock holds back the retrains of this home, but not those of others on a server."""
-    is_recent = not _is_old(run.info.start_time / 1000)
-    return run.info.status == "RUNNING" and is_recent and not home.is_embedded
 
 
 def _prune_snapshots(home: Home, fingerprints: set[str | None], done: Pruned) -> None:
@@ -153,7 +143,7 @@ def _delete_runs(home: Home, runs: list[Any]) -> None:
             location = client.get_logged_model(model).artifact_location
             get_artifact_repository(location).delete_artifacts()
             client.delete_logged_model(model)
-        if _is_our_retrain(run):
+        if is_our_retrain(run):
             get_artifact_repository(run.info.artifact_uri).delete_artifacts()
         client.delete_run(run.info.run_id)
     if home.is_embedded:

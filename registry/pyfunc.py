@@ -10,6 +10,7 @@ import pyarrow as pa
 from ..bundle.bundle import Bundle
 from ..bundle.scoring import score_typed
 from ..data.batch import open_batch
+from ..spec.errors import InputError
 from ..sql.engine import connect
 
 if TYPE_CHECKING:
@@ -28,7 +29,12 @@ class ServedModel:
     def predict(self, rows: "pd.DataFrame", params: dict[str, Any] | None = None) -> "pd.DataFrame":
         explain = bool(params and params.get("explain"))
         with self._one_at_a_time:
-            batch = open_batch(self._db, rows, self.bundle.recipe.inputs)
+            try:
+                batch = open_batch(self._db, rows, self.bundle.recipe.inputs)
+            except InputError as error:
+                from mlflow import MlflowException  # whose server shows only its own errors
+
+                raise MlflowException.invalid_parameter_value(str(error)) from None
             scored = pa.Table.from_batches(score_typed(batch.typed, self.bundle, explain))
         return scored.to_pandas().set_axis(rows.index)
 

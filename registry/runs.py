@@ -3,8 +3,9 @@
 import json
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,10 +18,17 @@ from ..spec.home import Home
 from ..spec.results import Evaluation, Figures, TrainResult
 from ..spec.table import Dataset
 from .attempts import Attempt, Ending
-from .catalog import Version, read_catalog
+from .catalog import read_catalog
+from .labels import NOTE, as_text, label, relabel
+from .moves import user_name
 from .store import reaching, tracking_client
 
 MAX_SEGMENT_RUNS = 50  # the artifact segments.json holds them all
+LONGEST_RUN = 86_400  # seconds
+
+
+class ForeignExperiment(InputError):
+    """The model's name is that of an experiment that the user has deleted."""
 
 
 @dataclass(frozen=True)
@@ -30,23 +38,23 @@ class Run:
     id: str
 
 
-def find_run(attempt: Attempt) -> Run | None:
-    home = Home()
-    with reaching(home):
-        found = _search(tracking_client(home), attempt.name, f"tags.attempt = '{attempt.id}'")
-    return Run(home, attempt.name, found[0].info.run_id) if found else None
-
-
 def start_run(attempt: Attempt, config: Config, dataset: Dataset) -> Run:
-    home, run = Home(), find_run(attempt)
-    with reaching(home):
-        client = tracking_client(home)
-        if not run:
-            tags = {"kind": "retrain", "attempt": str(attempt.id)}
-            made = client.create_run(_experiment(client, home, config.name), None, tags, "retrain")
-            run = Run(home, config.name, made.info.run_id)
-        _log_inputs(client, home, run.id, config, dataset)
+    run = _run_of(attempt)
+    with reaching(run.home):
+        _log_inputs(tracking_client(run.home), run.home, run.id, config, dataset)
     return run
+
+
+def is_our_retrain(run: entities.Run) -> bool:
+    """The experiment may hold the user's runs too."""
+    is_marked = "attempt" in run.data.tags or run.data.params.keys() >= {"fingerprint", "rows_used"}
+    return run.data.tags.get("kind") == "retrain" and is_marked
+
+
+def may_be_live(home: Home, run: entities.Run) -> bool:
+    """Our lock holds back the retrains of this home, but not those of others on a server."""
+    is_recent = time.time() - run.info.start_time / 1000 < LONGEST_RUN
+    return run.info.status == "RUNNING" and is_recent and not home.is_embedded
 
 
 @contextmanager
@@ -59,64 +67,105 @@ def uploading(run: Run, path: str | None = None) -> Iterator[Path]:
 
 def log_evaluation(run: Run, result: TrainResult, remedies: list[str]) -> None:
     """Every run names its holdout figures alike, so that the compare view lines them up."""
-    version = result.version
+    version, winner = result.version, result.algorithm
     parts = {"training": result.training, "baseline": result.baseline, "new": result.newcomers}
-    params = {"winner": result.algorithm, "chosen_by": result.metric, "threshold": result.threshold}
+    params = {"winner": winner, "chosen_by": result.metric, "threshold": result.threshold}
     tags: dict[str, Any] = {"version": version, "remedies": remedies or None}
     if result.segments:
         tags["mlflow.loggedArtifacts"] = [{"path": "segments.json", "type": "table"}]
-    if earlier := [v for v in read_catalog(run.home, run.name).versions if v.number < version]:
+    catalog = read_catalog(run.home, run.name)
+    if earlier := [v for v in catalog.versions if v.number < version]:
         tags |= {"previous_version": earlier[-1].number, "previous_run_id": earlier[-1].run_id}
     with reaching(run.home):
         client = tracking_client(run.home)
         parent = client.get_run(run.id).info
         now = parent.start_time  # the same in a repeat, whose figures MLflow then stores once
-        log(client, run.id, _metrics(now, result, result.folds, **parts), params, tags)
+        model_id = catalog.version(version).tags["model_id"]
+        dataset = {"dataset_name": run.name, "dataset_digest": result.fingerprint[:36]}
+        holdout = _metrics(now, result.metric, result, (), {}, model_id=model_id, **dataset)
+        others = _metrics(now, result.metric, None, result.folds, parts)
+        log(client, run.id, holdout + others, params, tags)
+        facts = {"algorithm": winner, "chosen_by": result.metric}
+        client.log_model_params(model_id, facts)
         made = {child.info.run_name: child for child in _children(client, run)}
 
-        def child(kind: str, label: str, params: Mapping[str, Any], **figures: Any) -> None:
+        def child(kind: str, title: str, params: Mapping[str, Any], *figures: Any) -> None:
             tags = {"mlflow.parentRunId": run.id, "kind": kind, "version": str(version)}
-            name = f"v{version} {label}"[:200]
+            name = f"v{version} {title}"[:200]
             own = made.pop(name, None) or client.create_run(parent.experiment_id, None, tags, name)
-            log(client, own.info.run_id, _metrics(now, **figures), params)
+            log(client, own.info.run_id, _metrics(now, result.metric, *figures), params)
             client.set_terminated(own.info.run_id)
 
         # The UI lists the newest run first.
         for one in sorted(result.segments, key=lambda s: s.rows)[-MAX_SEGMENT_RUNS:]:
-            facts = {"segment": one.value, "model": one.model, "rows": one.rows}
-            figures = {"holdout": one, "folds": one.folds, "training": one.training}
-            child("segment", f"segment {one.value}", facts, **figures)
-        for line in reversed(result.leaderboard):
-            facts = {**line.parameters, "algorithm": line.algorithm}
+            about = {"segment": one.value, "model": one.model, "rows": one.rows}
             child(
-                "algorithm", line.algorithm, facts, holdout=line.holdout, folds=line.folds, cv=line
+                "segment", f"segment {one.value}", about, one, one.folds, {"training": one.training}
             )
+        for line in sorted(result.leaderboard, key=lambda one: one.algorithm != winner)[::-1]:
+            about = {**line.parameters, "algorithm": line.algorithm}
+            title = line.algorithm + " (winner)" * (line.algorithm == winner)
+            child("algorithm", title, about, line.holdout, line.folds, {"cv": line})
 
 
-def end_run(run: Run, ending: Ending, version: Version | None, result: TrainResult | None) -> None:
-    """The run and its version get the ending, as the report and the result have already."""
-    home, is_done = run.home, ending.is_finished
-    tags: dict[str, Any] = {"mlflow.runName": "stopped", "reason": ending.reason}
-    of_version = {"reason": ending.reason}
-    if result:
-        with uploading(run) as folder:
-            shutil.copyfile(home.report(run.name, result.version), folder / "report.html")
-            shutil.copyfile(home.result(run.name, result.version), folder / "result.json")
-        tags |= {"promoted": result.promoted, "champion_before": result.verdict.champion}
-    if result and is_done:
-        tags["mlflow.runName"] = f"v{result.version} {'not ' * (not result.promoted)}promoted"
-        of_version["verdict"] = "passed" if result.verdict.promote else "refused"
-    with reaching(home):
-        client = tracking_client(home)
-        for key, value in of_version.items() if version else ():
-            client.set_model_version_tag(
-                run.name, str(version and version.number), key, _text(value)
-            )
-        log(client, run.id, tags=tags)
-        for child in [] if is_done else _children(client, run):
-            if child.info.status == "RUNNING":
-                client.set_terminated(child.info.run_id, ending.status)
-        client.set_terminated(run.id, ending.status)
+def end_run(attempt: Attempt, ending: Ending, result: TrainResult | None) -> None:
+    """The run and its version get the ending, as the report and the result have already.
+
+    A retrain that was skipped, or stopped before it had a run, gets one now.
+    """
+    with suppress(ForeignExperiment):  # the retrain has said so, and there is no place for a trace
+        run = _run_of(attempt)
+        tags: dict[str, Any] = {"outcome": ending.outcome, "reason": ending.reason}
+        if result:
+            with uploading(run) as folder:
+                shutil.copyfile(run.home.report(run.name, result.version), folder / "report.html")
+                shutil.copyfile(run.home.result(run.name, result.version), folder / "result.json")
+            tags |= {"promoted": result.promoted, "champion_before": result.verdict.champion}
+        with reaching(run.home):
+            client = tracking_client(run.home)
+            log(client, run.id, tags=tags)
+            if version := read_catalog(run.home, run.name).made_by(run.id):
+                _end_version(client, run, version.number, ending, result)
+            else:
+                _describe(client, run, ending)
+            _terminate(client, run, ending)
+            _end_abandoned(client, run)
+
+
+def _end_version(
+    client: MlflowClient, run: Run, number: int, ending: Ending, result: TrainResult | None
+) -> None:
+    client.set_model_version_tag(run.name, str(number), "reason", _text(ending.reason))
+    if result and ending.is_finished:
+        verdict = "passed" if result.verdict.promote else "refused"
+        client.set_model_version_tag(run.name, str(number), "verdict", verdict)
+    else:
+        label(client, run.name, read_catalog(run.home, run.name).version(number), ending.word)
+    relabel(run.home, run.name)
+
+
+def _describe(client: MlflowClient, run: Run, ending: Ending) -> None:
+    """A run that made no version."""
+    reason = as_text(ending.reason.removeprefix("Skipped: "))
+    note = f"**{ending.word.capitalize()}:** {reason}"
+    log(client, run.id, tags={"mlflow.runName": ending.word, NOTE: note})
+
+
+def _terminate(client: MlflowClient, run: Run, ending: Ending) -> None:
+    for child in [] if ending.is_finished else _children(client, run):
+        if child.info.status == "RUNNING":
+            client.set_terminated(child.info.run_id, ending.status)
+    client.set_terminated(run.id, ending.status)
+
+
+def _end_abandoned(client: MlflowClient, ended: Run) -> None:
+    """Killed runs whose journal is gone, as with a container that had the home."""
+    ending = Ending(outcome="failed", reason="The run was killed.", status="KILLED")
+    for found in _search(client, ended.name, "status = 'RUNNING' and tags.kind = 'retrain'"):
+        if is_our_retrain(found) and not may_be_live(ended.home, found):
+            run = Run(ended.home, ended.name, found.info.run_id)
+            _describe(client, run, ending)
+            _terminate(client, run, ending)
 
 
 def segment_table(evaluation: Evaluation) -> str:
@@ -154,6 +203,18 @@ def log(
     )
 
 
+def _run_of(attempt: Attempt) -> Run:
+    home, name = Home(), attempt.name
+    with reaching(home):
+        client = tracking_client(home)
+        experiment = _experiment(client, home, name)
+        if found := client.search_runs([experiment], f"tags.attempt = '{attempt.id}'"):
+            return Run(home, name, found[0].info.run_id)
+        tags = {"kind": "retrain", "attempt": str(attempt.id), "mlflow.user": user_name()}
+        made = client.create_run(experiment, int(attempt.started * 1000), tags, "retrain")
+    return Run(home, name, made.info.run_id)
+
+
 def _children(client: MlflowClient, run: Run) -> list[entities.Run]:
     return _search(client, run.name, f"tags.mlflow.parentRunId = '{run.id}'")
 
@@ -170,7 +231,7 @@ def _experiment(client: MlflowClient, home: Home, name: str) -> str:
                 [found.experiment_id], "tags.kind = 'retrain'", entities.ViewType.ALL, 1
             )
             if not runs:
-                raise InputError(
+                raise ForeignExperiment(
                     f"MLflow holds a deleted experiment named {name!r} that Stratafit did not "
                     "make. Choose another `name`, or restore the experiment."
                 )
@@ -203,15 +264,21 @@ def _log_inputs(
 
 
 def _metrics(
-    now: int, holdout: Figures | None, folds: Sequence[Figures], **others: Figures | None
+    now: int,
+    deciding: str,
+    holdout: Figures | None,
+    folds: Sequence[Figures] = (),
+    others: Mapping[str, Figures | None] | None = None,
+    **links: str,
 ) -> list[entities.Metric]:
-    groups = [("", 0, holdout), *((f"{name}/", 0, figures) for name, figures in others.items())]
+    """The `deciding` metric first, as a run's page lists them in the order of logging."""
+    groups = [("", 0, holdout), *((f"{name}/", 0, one) for name, one in (others or {}).items())]
     groups += [("fold/", step, figures) for step, figures in enumerate(folds, 1)]
     return [
-        entities.Metric(prefix + name, value, now, step)
+        entities.Metric(prefix + name, value, now, step, **links)
         for prefix, step, figures in groups
         if figures
-        for name, value in figures.metrics.items()
+        for name, value in sorted(figures.metrics.items(), key=lambda item: item[0] != deciding)
         if value is not None
     ]
 

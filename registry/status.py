@@ -1,10 +1,12 @@
 """A model's standing, for people."""
 
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from pydantic import BaseModel
 
-from .catalog import CHALLENGER, Catalog, Move
+from .catalog import CHALLENGER, Catalog, Version
+from .moves import Move
 
 
 class VersionStatus(BaseModel):
@@ -37,6 +39,7 @@ def status_of(catalog: Catalog) -> Status:
             aliases=[
                 alias for alias, number in catalog.aliases.items() if number == version.number
             ],
+            holdout=_number(version, "holdout"),
             **{key: version.tags.get(key) or None for key in _TAGS},
         )
         for version in catalog.versions
@@ -51,7 +54,13 @@ def status_of(catalog: Catalog) -> Status:
     )
 
 
-_TAGS = ("algorithm", "metric", "holdout", "verdict", "reason")
+_TAGS = ("algorithm", "metric", "verdict", "reason")
+
+
+def _number(version: Version, tag: str) -> float | None:
+    with suppress(ValueError):  # anyone may edit a tag in MLflow
+        return float(version.tags.get(tag, ""))
+    return None
 
 
 def _warnings(catalog: Catalog) -> list[str]:
@@ -59,12 +68,13 @@ def _warnings(catalog: Catalog) -> list[str]:
         return ["No version is live."]
     warnings = []
     days = (datetime.now(UTC) - catalog.version().created).total_seconds() / 86400
-    limit = float(catalog.versions[-1].tags.get("max_age_days", "inf"))
-    if days > limit:
+    limit = _number(catalog.versions[-1], "max_age_days")
+    if limit is not None and days > limit:
         warnings.append(
             f"The champion has grown old: {days:.0f} days, and `gate.max_age_days` is {limit:g}. "
             "Check that retrains run, and why they are refused."
         )
-    if not catalog.history or catalog.history[-1].version != catalog.champion:
+    last = catalog.history[-1] if catalog.history else None
+    if not last or last.is_outside or last.version != catalog.champion:
         warnings.append(f"Version {catalog.champion} was made champion outside Stratafit.")
     return warnings

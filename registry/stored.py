@@ -1,5 +1,6 @@
 """Finding a version's bundle on disk."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from ..bundle.bundle import Bundle
@@ -7,7 +8,7 @@ from ..spec.errors import InputError
 from ..spec.home import Home, replacing
 from ..spec.results import TrainResult
 from .catalog import Version, existing_catalog
-from .store import reaching, tracking_client
+from .store import has_own_registry, reaching, registry_uri, tracking_client
 
 BUNDLE_PATH = "data/bundle"  # inside the MLflow model
 
@@ -18,10 +19,14 @@ def load_bundle(home: Home, name: str, wanted: int | str | None = None) -> Bundl
 
 
 def open_version(home: Home, name: str, version: Version) -> Bundle:
-    folder = model_folder(home, name, version) / BUNDLE_PATH
-    if not (folder / "manifest.json").exists():
-        raise InputError(f"The files of version {version.number} of {name!r} are not in {folder}.")
-    return Bundle.load(folder, version.number)
+    folder = bundle_folder(home, name, version)
+    if not (folder and (folder / "manifest.json").exists()):
+        fault = f"has no files in {folder}" if version.is_ours else "was not trained by Stratafit"
+        raise InputError(f"Version {version.number} of {name!r} {fault}.")
+    bundle = Bundle.load(folder, version.number)
+    # MLflow can register or copy a model under another name than it was trained with.
+    config = bundle.manifest.config.model_copy(update={"name": name})
+    return replace(bundle, manifest=bundle.manifest.model_copy(update={"config": config}))
 
 
 def read_result(home: Home, name: str, version: int) -> TrainResult | None:
@@ -35,20 +40,29 @@ def write_result(home: Home, result: TrainResult) -> None:
         draft.write_text(result.model_dump_json(), "utf-8")
 
 
-def model_folder(home: Home, name: str, version: Version) -> Path:
+def bundle_folder(home: Home, name: str, version: Version) -> Path | None:
     """A server's model is fetched once, and then scores without the server."""
-    if not version.is_ours:
-        raise InputError(f"Version {version.number} of {name!r} was not trained by Stratafit.")
-    model_id = version.tags["model_id"]
+    if not (model_id := version.model_id):
+        return None
     if home.is_embedded:
-        return home.root / "artifacts" / name / "models" / model_id / "artifacts"
+        inner = f"models/{model_id}/artifacts/{BUNDLE_PATH}"
+        found = next(home.root.glob(f"artifacts/*/{inner}"), None)
+        if found or has_own_registry(home):
+            return found or home.root / "artifacts" / name / inner
     folder = home.folder("cache", "models", name) / model_id
     if not folder.exists():
-        from mlflow.artifacts import download_artifacts
-
         with home.lock(f"fetch-{name}"), reaching(home):
             if not folder.exists():
-                tracking_client(home)
-                with replacing(folder) as draft:
-                    download_artifacts(f"models:/{model_id}", dst_path=str(draft))
-    return folder
+                _fetch(home, name, version, folder)
+    return folder / BUNDLE_PATH
+
+
+def _fetch(home: Home, name: str, version: Version, folder: Path) -> None:
+    from mlflow.artifacts import download_artifacts, list_artifacts
+
+    model = tracking_client(home).get_model_version_download_uri(name, str(version.number))
+    server = registry_uri(home) if home.is_embedded else home.tracking_uri  # that has the files
+    if list_artifacts(f"{model}/{BUNDLE_PATH}", tracking_uri=server):
+        with replacing(folder) as draft:
+            into = str((draft / BUNDLE_PATH).parent)
+            download_artifacts(f"{model}/{BUNDLE_PATH}", dst_path=into, tracking_uri=server)

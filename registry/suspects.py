@@ -24,9 +24,8 @@ def run_with_suspects(catalog: Catalog) -> str | None:
     champion, _, run_id = catalog.suspects.partition(" ")
     if not (run_id and catalog.champion):
         return None
-    return (
-        run_id if int(champion) == catalog.champion or catalog.version().run_id == run_id else None
-    )
+    is_live = champion == str(catalog.champion) or catalog.version().run_id == run_id
+    return run_id if is_live else None
 
 
 def read_suspects(home: Home, run_id: str) -> Suspects | None:

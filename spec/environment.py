@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from .errors import InputError
 
@@ -46,6 +47,14 @@ def refuse_windows() -> None:
 
 def switch_off_telemetry() -> None:
     set_defaults(_NO_TELEMETRY)
+
+
+def name_a_home_folder() -> None:
+    """A user id without a passwd entry may have none, and our libraries ask for it on import."""
+    try:
+        Path.home()
+    except RuntimeError:
+        os.environ["HOME"] = "/"  # as Docker does
 
 
 def environment_without(prefix: str, kept: tuple[str, ...] = ()) -> dict[str, str]:

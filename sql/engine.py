@@ -85,7 +85,7 @@ def position(text: str, levels: Sequence[str]) -> str:
 
 
 _templates = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(Path(__file__).parent),
+    loader=jinja2.PackageLoader(__package__, ""),  # a logged model has them in a zip
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,

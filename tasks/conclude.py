@@ -13,7 +13,6 @@ from prefect import runtime, states
 
 from ..registry import aliases, runs
 from ..registry.attempts import CANCELLED, Attempt, Ending, read_attempts
-from ..registry.catalog import read_catalog
 from ..registry.stored import read_result, write_result
 from ..reports.page import restate
 from ..runtime.flow_runs import (
@@ -113,8 +112,7 @@ def _conclude(
         result.promoted, result.reason = ending.outcome == "promoted", ending.reason
     try:
         attempt = attempt.saved(ending=ending)
-        if ending.outcome != "skipped":
-            _record(home, attempt, ending, result)
+        _record(home, attempt, ending, result if attempt.version else None)
         attempt = attempt.model_copy(update={"is_concluded": True})
     except Exception as error:
         log.warning("The next command will complete this run's records. %s", safe_message(error))
@@ -140,8 +138,7 @@ def _record(home: Home, attempt: Attempt, ending: Ending, result: TrainResult | 
     if result and result.promoted:  # the alias has moved, but its history may not say so yet
         beaten = result.verdict.champion
         aliases.promote_over(home, result.name, result.version, beaten, result.reason)
-    if run := runs.find_run(attempt):
-        runs.end_run(run, ending, read_catalog(home, attempt.name).made_by(run.id), result)
+    runs.end_run(attempt, ending, result)
 
 
 def _summary(ending: Ending, result: TrainResult | None) -> dict:

@@ -10,8 +10,7 @@ from ..gate.forecast import over_forecast
 from ..gate.holds import find_hold
 from ..gate.verdict import Evidence, decide, wins_clearly
 from ..models.selection.level import follows_level
-from ..registry.catalog import read_catalog
-from ..registry.packaging import UNRELEASED
+from ..registry.catalog import UNRELEASED, read_catalog
 from ..registry.stored import read_result
 from ..spec.home import Home
 from ..spec.results import TrainResult, Verdict

@@ -1,5 +1,6 @@
 """From a challenger to a registered version, with all that must exist before it can go live."""
 
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -111,5 +112,7 @@ def report(run: runs.Run, challenger: Trained, result: TrainResult) -> None:
         charts = write_report(
             path, db, challenger.bundle, result, challenger.holdout, challenger.drivers, remedies
         )
-    with runs.uploading(run, "charts") as folder:
-        write_images(folder, charts)
+    with runs.uploading(run) as folder:
+        write_images(folder / "charts", charts)
+        # MLflow's compare view lists only the files at the top.
+        shutil.copytree(folder / "charts", folder, dirs_exist_ok=True)

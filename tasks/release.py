@@ -3,6 +3,7 @@
 from ..registry import aliases
 from ..registry.attempts import CANCELLED, Attempt, Ending
 from ..registry.catalog import CHALLENGER, read_catalog
+from ..registry.labels import how_to_approve
 from ..registry.stored import write_result
 from ..runtime.flow_runs import is_cancelled
 from ..spec.config import Gate
@@ -36,6 +37,6 @@ def released(result: TrainResult) -> Ending | None:
     if catalog.champion == result.version:
         return Ending(outcome="promoted", reason=reason)
     if catalog.aliases.get(CHALLENGER) == result.version:
-        command = f"stratafit promote {result.name} {result.version}"
-        return Ending(outcome="pending", reason=f"{reason} It awaits approval: `{command}`.")
+        reason += how_to_approve(result.name, result.version)
+        return Ending(outcome="pending", reason=reason)
     return None

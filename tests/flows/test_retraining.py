@@ -55,10 +55,14 @@ def test_mlflow_holds_the_run_its_children_and_its_artifacts(first):
     assert run.inputs.dataset_inputs[0].dataset.digest == first["fingerprint"]
     files = {entry.path for entry in client.list_artifacts(first["run_id"])}
     assert {"report.html", "features.sql", "validation", "config.toml", "segments.json"} <= files
+    assert {"importance.png", "residuals.png"} <= files  # the compare view lists no folder
+    assert next(iter(run.data.metrics)) == first["metric"]
     children = client.search_runs(
         [run.info.experiment_id], f"tags.mlflow.parentRunId = '{first['run_id']}'"
     )
-    assert {"v1 glm", "v1 segment A/B", "v1 segment a_b"} <= {c.info.run_name for c in children}
+    names = [child.info.run_name for child in children]
+    assert {"v1 baseline", "v1 segment A/B", "v1 segment a_b"} <= set(names)
+    assert [name for name in names if "winner" in name] == [f"v1 {first['algorithm']} (winner)"]
 
 
 def test_each_step_is_a_prefect_task(first):
