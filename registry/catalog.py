@@ -43,6 +43,11 @@ class Version(BaseModel):
         found = _MODEL_ID.search(f"{self.source} {self.location} {self.tags.get('model_id')}")
         return found[0] if found else None
 
+    def figure(self, tag: str) -> float | None:
+        with suppress(ValueError):  # anyone may edit a tag in MLflow
+            return float(self.tags.get(tag, ""))
+        return None
+
 
 class Catalog(BaseModel):
     name: str

@@ -68,8 +68,13 @@ def label(
     number, reason = str(version.number), version.tags.get("reason", "")
     if standing != "awaiting approval":
         reason = reason.removesuffix(how_to_approve(name, version.number))
-    said = f"By {move.who}: {move.why} Its run said: " if move and standing != "promoted" else ""
-    text = f"**Version {number}: {standing}.** {as_text(said + reason)[:4000]}"
+    said = reason
+    if move and standing != "promoted":
+        said = f"By {move.who}: {move.why} Its run said: {reason}"
+    if (holdout := version.figure("holdout")) is not None:
+        metric, winner = version.tags.get("metric"), version.tags.get("algorithm")
+        said = f"Holdout {metric} {holdout:.5g}, with {winner}. {said}"
+    text = f"**Version {number}: {standing}.** {as_text(said)[:4000]}"
 
     def described(before: str | None) -> str:
         return f"{text}\n\n{_OUR_PARAGRAPH.sub('', before or '')}".strip()
@@ -84,6 +89,7 @@ def label(
     else:
         if run.info.lifecycle_stage == "active":
             client.set_tag(version.run_id, NOTE, described(run.data.tags.get(NOTE)))
+            client.set_tag(version.run_id, "reason", reason)
             if _OUR_NAME.fullmatch(run.info.run_name):
                 client.update_run(version.run_id, name=f"v{number} {standing}")
     client.set_model_version_tag(name, number, "reason", reason)

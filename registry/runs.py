@@ -58,11 +58,11 @@ def may_be_live(home: Home, run: entities.Run) -> bool:
 
 
 @contextmanager
-def uploading(run: Run, path: str | None = None) -> Iterator[Path]:
+def uploading(run: Run) -> Iterator[Path]:
     """A folder whose files become the run's artifacts."""
     with tempfile.TemporaryDirectory(prefix="stratafit-") as folder, reaching(run.home):
         yield Path(folder)
-        tracking_client(run.home).log_artifacts(run.id, folder, path)
+        tracking_client(run.home).log_artifacts(run.id, folder)
 
 
 def log_evaluation(run: Run, result: TrainResult, remedies: list[str]) -> None:
@@ -115,7 +115,7 @@ def end_run(attempt: Attempt, ending: Ending, result: TrainResult | None) -> Non
     """
     with suppress(ForeignExperiment):  # the retrain has said so, and there is no place for a trace
         run = _run_of(attempt)
-        tags: dict[str, Any] = {"outcome": ending.outcome, "reason": ending.reason}
+        tags: dict[str, Any] = {"reason": ending.reason}
         if result:
             with uploading(run) as folder:
                 shutil.copyfile(run.home.report(run.name, result.version), folder / "report.html")

@@ -1,11 +1,10 @@
 """A model's standing, for people."""
 
-from contextlib import suppress
 from datetime import UTC, datetime
 
 from pydantic import BaseModel
 
-from .catalog import CHALLENGER, Catalog, Version
+from .catalog import CHALLENGER, Catalog
 from .moves import Move
 
 
@@ -39,7 +38,7 @@ def status_of(catalog: Catalog) -> Status:
             aliases=[
                 alias for alias, number in catalog.aliases.items() if number == version.number
             ],
-            holdout=_number(version, "holdout"),
+            holdout=version.figure("holdout"),
             **{key: version.tags.get(key) or None for key in _TAGS},
         )
         for version in catalog.versions
@@ -57,18 +56,12 @@ def status_of(catalog: Catalog) -> Status:
 _TAGS = ("algorithm", "metric", "verdict", "reason")
 
 
-def _number(version: Version, tag: str) -> float | None:
-    with suppress(ValueError):  # anyone may edit a tag in MLflow
-        return float(version.tags.get(tag, ""))
-    return None
-
-
 def _warnings(catalog: Catalog) -> list[str]:
     if catalog.champion is None:
         return ["No version is live."]
     warnings = []
     days = (datetime.now(UTC) - catalog.version().created).total_seconds() / 86400
-    limit = _number(catalog.versions[-1], "max_age_days")
+    limit = catalog.versions[-1].figure("max_age_days")
     if limit is not None and days > limit:
         warnings.append(
             f"The champion has grown old: {days:.0f} days, and `gate.max_age_days` is {limit:g}. "

@@ -56,7 +56,6 @@ def test_mlflow_holds_the_run_its_children_and_its_artifacts(first):
     files = {entry.path for entry in client.list_artifacts(first["run_id"])}
     assert {"report.html", "features.sql", "validation", "config.toml", "segments.json"} <= files
     assert {"importance.png", "residuals.png"} <= files  # the compare view lists no folder
-    assert next(iter(run.data.metrics)) == first["metric"]
     children = client.search_runs(
         [run.info.experiment_id], f"tags.mlflow.parentRunId = '{first['run_id']}'"
     )

@@ -12,7 +12,7 @@ from stratafit.spec.home import Home
 def trained_shop(train, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("STRATAFIT_HOME", str(tmp_path_factory.mktemp("shop")))
-        options = {"name": "shop", "target": "sales", "algorithm": "glm"}
+        options = {"name": "shop", "target": "sales", "algorithm": "glm", "metric": "mae"}
         table = orders(300).rename(columns={"price": "unit price"})
         train(table.head(200), **options)
         train(table, gate={"require_approval": True}, **options)

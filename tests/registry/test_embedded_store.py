@@ -20,7 +20,7 @@ from stratafit.registry.stored import load_bundle
 from stratafit.spec.errors import InputError
 
 ROWS = orders(300).rename(columns={"price": "unit price"})
-OPTIONS = {"name": "shop", "target": "sales", "algorithm": "glm"}
+OPTIONS = {"name": "shop", "target": "sales", "algorithm": "glm", "metric": "mae"}
 
 
 def retrains(home):
@@ -43,6 +43,7 @@ def test_names_and_descriptions_follow_the_alias(shop):
         return text
 
     assert names(shop) == ["v1 promoted", "v2 awaiting approval"]
+    assert "Holdout mae" in description() and next(iter(retrains(shop)[1].data.metrics)) == "mae"
     assert description().endswith(read_catalog(shop, "shop").version(2).tags["reason"])
     aliases.promote(shop, "shop", "challenger", "Ann agrees.")
     assert names(shop) == ["v1 promoted", "v2 promoted by hand"]

@@ -4,9 +4,10 @@ import shutil
 from pathlib import Path
 
 import pytest
+from chromium import chromium
 from explained_models import END, IMAGE, LINK, SCRIPT, claims, grades, markup, returns, sales
 from mlflow import MlflowClient
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from series_tables import weekly
 
 from stratafit.runtime.servers import mlflow_pages
@@ -15,7 +16,6 @@ from stratafit.spec.table import Alert
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
 
-QUIET = ["background-networking", "component-update", "sync", "quic", "gpu"]
 PATIENCE = 120_000  # ms, for a busy machine
 expect.set_options(timeout=PATIENCE / 4)
 
@@ -47,9 +47,8 @@ def forecast(train):
 
 @pytest.fixture(scope="module")
 def browser(models, forecast):
-    flags = [*(f"--disable-{name}" for name in QUIET), "--no-first-run"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture
