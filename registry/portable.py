@@ -18,6 +18,7 @@ _NOT_FOR_SCORING = {
     "matplotlib",
     "plotly",
     "prefect",
+    "python-slugify",
     "rich",
     "tomlkit",
     "typer",
