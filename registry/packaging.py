@@ -35,7 +35,7 @@ def register(
     """The number of the run's version, also when repeated. `predictions` are for `example`."""
     client, name = tracking_client(home), bundle.name
     if not read_catalog(home, name).made_by(run_id):
-        model_id = _log_model(client, run_id, bundle, example, predictions)
+        model_id = _log_model(client, run_id, bundle, example, predictions, tags["algorithm"])
         tags = tags | {"model_id": model_id, "verdict": UNRELEASED}
         _create_version(home, run_id, bundle, tags)
     version = read_catalog(home, name).made_by(run_id)
@@ -68,10 +68,17 @@ def _create_version(home: Home, run_id: str, bundle: Bundle, tags: dict[str, str
 
 
 def _log_model(
-    client: MlflowClient, run_id: str, bundle: Bundle, example: pa.Table, predictions: Predictions
+    client: MlflowClient,
+    run_id: str,
+    bundle: Bundle,
+    example: pa.Table,
+    predictions: Predictions,
+    algorithm: str,
 ) -> str:
     experiment_id = client.get_run(run_id).info.experiment_id
-    logged = client.create_logged_model(experiment_id, name="model", source_run_id=run_id)
+    logged = client.create_logged_model(
+        experiment_id, "model", run_id, params={"algorithm": algorithm}
+    )
     client.log_outputs(run_id, [mlflow.entities.LoggedModelOutput(logged.model_id, step=0)])
     folder = Path(tempfile.mkdtemp(dir=bundle.folder.parent))
     package, code = str(folder / "model"), portable.code_paths(folder)

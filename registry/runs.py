@@ -85,8 +85,6 @@ def log_evaluation(run: Run, result: TrainResult, remedies: list[str]) -> None:
         holdout = _metrics(now, result.metric, result, (), {}, model_id=model_id, **dataset)
         others = _metrics(now, result.metric, None, result.folds, parts)
         log(client, run.id, holdout + others, params, tags)
-        facts = {"algorithm": winner, "chosen_by": result.metric}
-        client.log_model_params(model_id, facts)
         made = {child.info.run_name: child for child in _children(client, run)}
 
         def child(kind: str, title: str, params: Mapping[str, Any], *figures: Any) -> None:

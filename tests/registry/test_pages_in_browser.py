@@ -55,7 +55,9 @@ def save_as(page, button, name):
     dialog.get_by_role("combobox").click()
     page.get_by_text("Create New Model", exact=True).click()
     dialog.get_by_placeholder("Input a model name").fill(name)
-    dialog.get_by_role("button", name=button, exact=True).click()
+    with page.expect_response("**/model-versions/create") as created:
+        dialog.get_by_role("button", name=button, exact=True).click()
+    assert created.value.ok, created.value.text()
 
 
 def test_the_pages_tell_the_truth_and_their_buttons_work(page, shop):
@@ -73,10 +75,8 @@ def test_the_pages_tell_the_truth_and_their_buttons_work(page, shop):
     expect(page.get_by_text(f"shop (#{second.tags['fingerprint']})").first).to_be_visible()
     expect(page.locator("a[href*='models/shop/versions/2']").first).to_be_visible()
     save_as(page, "Register", "registered")
-    until(lambda: read_catalog(shop, "registered").versions)
     page.goto("/#/models/registered/versions/1")
     save_as(page, "Promote", "copied")
-    until(lambda: read_catalog(shop, "copied").versions)
     assert load_bundle(shop, "copied", 1).folder == load_bundle(shop, "shop", 2).folder
 
     client = tracking_client(shop)
