@@ -22,3 +22,10 @@ def runs_page(home: Home, address: str) -> str:
         for run in client.search_runs(ids, max_results=1) if ids else ():
             page = f"experiments/{run.info.experiment_id}/runs"
     return f"{address.rstrip('/')}/#/{page}{_VIEW}"
+
+
+def run_page(home: Home, address: str, run_id: str, artifact: str = "") -> str:
+    with reaching(home):
+        experiment = tracking_client(home).get_run(run_id).info.experiment_id
+    page = f"experiments/{experiment}/runs/{run_id}" + f"/artifacts/{artifact}" * bool(artifact)
+    return f"{address.rstrip('/')}/#/{page}{_VIEW}"

@@ -15,7 +15,7 @@ from prefect.context import FlowRunContext
 from prefect.states import Completed, Failed
 from slugify import slugify
 
-from ..registry.store import reaching, tracking_client
+from ..registry.links import run_page
 from ..runtime.flow_runs import uninterrupted
 from ..spec.config import Config
 from ..spec.errors import CancelledError, StratafitError
@@ -114,14 +114,15 @@ def _links(page: Page) -> list[str]:
     home, found = Home(), [f"Report file: {_plain(page.report)}"] * bool(page.report)
     if not page.mlflow_run:
         return found
-    address = re.sub("//.*@", "//", home.tracking_uri).rstrip("/")
-    is_served = address.startswith("http")
-    with suppress(StratafitError), reaching(home):  # the verdict stands without its links
-        experiment = tracking_client(home).get_run(page.mlflow_run).info.experiment_id
-        run = f"{address if is_served else UI_ADDRESS}/#/experiments/{experiment}/runs/"
-        run += page.mlflow_run
-        links = f"[Report]({run}/artifacts/report.html) · " * bool(page.report)
-        found.insert(0, f"{links}[MLflow run]({run})" + " (with `stratafit ui`)" * (not is_served))
+    is_served = home.tracking_uri.startswith("http")
+    address = re.sub("//.*@", "//", home.tracking_uri) if is_served else UI_ADDRESS
+    places = {"Report": "report.html"} if page.report else {}
+    with suppress(StratafitError):  # the verdict stands without its links
+        links = [
+            f"[{label}]({run_page(home, address, page.mlflow_run, artifact)})"
+            for label, artifact in (places | {"MLflow run": ""}).items()
+        ]
+        found.insert(0, " · ".join(links) + " (with `stratafit ui`)" * (not is_served))
     return found
 
 

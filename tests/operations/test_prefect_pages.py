@@ -76,7 +76,7 @@ def test_a_retrain_shows_its_verdict_and_bad_data_one_sentence(api, train):
     state = train(rows, as_flow=True, **options)
     name, page, logs = shown(state)
     assert (state.name, name, page["key"]) == ("Promoted", "Page 1 v1 promoted", "retrain-page-1")
-    assert f"/runs/{state.result()['run_id']}/artifacts/report.html)" in page["data"]
+    assert f"/runs/{state.result()['run_id']}/artifacts/report.html?" in page["data"]
     assert r"\!\[x\]\(y\)" in page["data"] and "v1 promoted: There was no champion" in logs
 
     state = train(rows.head(9), as_flow=True, **options)
