@@ -89,6 +89,7 @@ class Buckets(Section):
 
 
 class ColumnSettings(Section):
+    label: str | None = None  # what reasons and reports call the column
     type: Kind | None = None
     date_format: str | None = None  # a strptime pattern
     decimal: Literal[".", ","] | None = None
