@@ -9,12 +9,14 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..data.events.columns import columns_sql
 from ..data.formats.casts import typed_sql
 from ..features.encoder import matrix_sql
 from ..features.sources.history import SERVED_READER
 from ..models.additive import Additive, Axis, Term, add
 from ..models.algorithms import ALGORITHMS
 from ..spec.errors import InputError
+from ..spec.table import ColumnFormat
 from ..sql.engine import render
 from .bundle import Bundle
 
@@ -39,6 +41,8 @@ def export_sql(bundle: Bundle) -> str:
             f"can be written as SQL. Get one with `stratafit promote {name} --algorithm glassbox` "
             "or `stratafit train --algorithm glassbox`."
         )
+    time = str(recipe.time)
+    feeds = {table.name: f"_sf_feed{place}" for place, table in enumerate(recipe.events)}
     width = len(recipe.features) + 2  # as in `with_context`
     routed = [model.additive for model in predictor.routed]
     stages = {"routed": _Lists(routed, width)}
@@ -54,18 +58,30 @@ def export_sql(bundle: Bundle) -> str:
         multiplies=predictor.multiplies,
         never_negative=predictor.never_negative,
         added=["prediction", *(f"probability_{label}" for label in bundle.target.classes)],
-        headers=[_header_pattern(column) for column in recipe.inputs],
-        typed={
-            column: typed_sql(f"_sf_cell{place}", format)
-            for place, (column, format) in enumerate(recipe.inputs.items())
-        },
+        **_reading(recipe.own_inputs),
+        events=[
+            _reading(table.read)
+            | {"table": table, "columns": columns_sql("_sf_timed", time, table, feeds[table.name])}
+            for table in recipe.events
+        ],
+        feeds=feeds,
         histories={f"_sf_{key}": _inlined(table) for key, table in recipe.lookups.items()},
-        matrix=matrix_sql(recipe, "_sf_typed"),
+        matrix=matrix_sql(recipe, "_sf_with_events" if recipe.events else "_sf_typed"),
         own=[int(segment) for segment in predictor.own],
         has_newcomer=predictor.newcomer is not None,
         stages=stages,
         scores=len(predictor.model.additive.intercept),
     )
+
+
+def _reading(formats: dict[str, ColumnFormat]) -> dict[str, Any]:
+    return {
+        "headers": [_header_pattern(column) for column in formats],
+        "typed": {
+            column: typed_sql(f"_sf_cell{place}", format)
+            for place, (column, format) in enumerate(formats.items())
+        },
+    }
 
 
 def _header_pattern(column: str) -> str:

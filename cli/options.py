@@ -23,6 +23,10 @@ Output = Annotated[
 Version = Annotated[str | None, Option(help="A version's number or alias. Default: the champion.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 AcceptData = Annotated[bool, Option("--accept-data", help="Take changed data as it is.")]
+Events = Annotated[
+    list[str] | None,
+    Option(metavar="NAME=DATA", help="Read these events in place of the stored source."),
+]
 Expectations = Annotated[
     str | None, Option(metavar="FILE", help="Your own Great Expectations suite, in JSON.")
 ]
@@ -109,11 +113,15 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     return configured
 
 
-def job_of(data: str, **flags: Any) -> "Job":
+def job_of(data: str, events: list[str] | None = None, **flags: Any) -> "Job":
     from ..spec.config import Job
     from ..spec.config_file import validated
+    from ..spec.errors import InputError
 
-    return validated(Job, {"data": data, **flags})
+    sources = dict(given.partition("=")[::2] for given in events or [])
+    if not all(sources.values()):
+        raise InputError("--events takes NAME=DATA, such as purchases=purchases.parquet.")
+    return validated(Job, {"data": data, "events": sources, **flags})
 
 
 def with_suite(config: "Config", file: str | None) -> "Config":

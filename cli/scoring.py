@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from .options import AcceptData, AsJson, Data, Name, Output, Sheet, Table, Version, job_of
+from .options import AcceptData, AsJson, Data, Events, Name, Output, Sheet, Table, Version, job_of
 from .terminal import emit, say
 
 
@@ -15,6 +15,7 @@ def score(
     explain: Annotated[
         bool, typer.Option("--explain", help="Add each row's contributions and reasons.")
     ] = False,
+    events: Events = None,
     version: Version = None,
     sheet: Sheet = None,
     table: Table = None,
@@ -30,7 +31,13 @@ def score(
         _show_warned(done.rows_with_warning)
 
     job = job_of(
-        data, sheet=sheet, table=table, explain=explain, output=output, output_table=output_table
+        data,
+        events,
+        sheet=sheet,
+        table=table,
+        explain=explain,
+        output=output,
+        output_table=output_table,
     )
     emit(scoring.score(name, job, version, accept_data), as_json, summary)
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.filesize import decimal
 
-from .options import AsJson, Data, Name, Sheet, Table, Version, job_of
+from .options import AsJson, Data, Events, Name, Sheet, Table, Version, job_of
 from .terminal import emit, say, show_alerts, show_progress, table
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ SHOWN = 12
 def monitor(
     name: Name,
     data: Data,
+    events: Events = None,
     version: Version = None,
     sheet: Sheet = None,
     table: Table = None,
@@ -27,7 +28,7 @@ def monitor(
     """Measure drift from the champion's data, and its accuracy where there are outcomes."""
     from ..flows import monitoring
 
-    source = job_of(data, sheet=sheet, table=table)
+    source = job_of(data, events, sheet=sheet, table=table)
     emit(monitoring.monitor(name, source, version), as_json, _show_monitored)
 
 

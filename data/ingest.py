@@ -1,13 +1,14 @@
 """From a configuration to the rows of its table, and the facts about them."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..spec.config import ColumnSettings, Config
 from ..spec.errors import InputError, tidy_name
 from ..spec.table import OUTCOME, Alert, Dataset
 from ..sql.engine import Connection, ident
 from ..sql.table import Table
+from .events.feed import Feed, learn_feed
 from .formats.casts import typed_query
 from .formats.inference import learn_formats
 from .formats.survey import CELLS, Survey, survey
@@ -29,6 +30,7 @@ class Ingested:
     dataset: Dataset
     raw: Table  # every cell as it was written
     typed: Table  # the cells as values, with the outcome
+    feeds: dict[str, Feed] = field(default_factory=dict, kw_only=True)  # the related events
 
 
 def ingest(db: Connection, config: Config, stored: Dataset | None = None) -> Ingested:
@@ -77,10 +79,16 @@ def ingest(db: Connection, config: Config, stored: Dataset | None = None) -> Ing
     query = typed_query(raw, cells.types, formats, plain, target)
     typed = raw.create("view" if is_cheap else "table", "typed", query)
     db.execute(f"drop table {CELLS}")
+    feeds = {
+        name: learn_feed(db, name, config, formats, stored.events.get(name, {}) if stored else {})
+        for name in config.events
+    }
+    alerts += [alert for feed in feeds.values() for alert in feed.alerts]
     dataset = Dataset(
         rows_read=cells.rows,
         rows_used=typed.count(f"{OUTCOME} is not null"),
-        fingerprint=_fingerprint(cells),
+        fingerprint=_fingerprint(cells, feeds),
+        events={name: feed.formats for name, feed in feeds.items()},
         formats=formats,
         target=target,
         padded={
@@ -94,7 +102,7 @@ def ingest(db: Connection, config: Config, stored: Dataset | None = None) -> Ing
     extremes = cells.columns[config.target]
     if target.task == "regression" and max(-extremes.low, extremes.high) > MAX_OUTCOME:
         dataset.alerts += _too_large(typed, dataset)
-    return Ingested(config, dataset, raw, typed)
+    return Ingested(config, dataset, raw, typed, feeds=feeds)
 
 
 def _too_large(typed: Table, dataset: Dataset) -> list[Alert]:
@@ -128,6 +136,7 @@ def _renamed(header: list[str], names: list[str]) -> list[Alert]:
     return [Alert(kind="reading", columns=new, message=message)] if new else []
 
 
-def _fingerprint(cells: Survey) -> str:
-    content = repr((list(cells.columns), cells.rows, cells.digest))
+def _fingerprint(cells: Survey, feeds: dict[str, Feed]) -> str:
+    related = [(name, list(feed.formats), feed.rows, feed.digest) for name, feed in feeds.items()]
+    content = repr((list(cells.columns), cells.rows, cells.digest, *related))
     return hashlib.sha256(content.encode()).hexdigest()[:16]

@@ -104,7 +104,7 @@ def find_layout(labelled: Labelled, named: list[str] | None, must_show: bool) ->
 
 def row_settings(config: Config) -> list[str]:
     """Those in use that only a model of single rows can follow."""
-    keys = ("weight", "exposure", "outcome_time", "horizon", "combinations", "filters")
+    keys = ("weight", "exposure", "outcome_time", "horizon", "combinations", "filters", "events")
     shapes = (key for one in config.columns.values() for key in ("buckets", "monotone")
               if getattr(one, key))  # fmt: skip
     used = [key for key in keys if getattr(config, key)] + list(dict.fromkeys(shapes))

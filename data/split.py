@@ -81,8 +81,9 @@ def split_rows(
         split = split.model_copy(update={"is_blind": True})
         rows, alerts = _label_rows(derived, config, kinds, split, seen)
     return Labelled(
-        config, dataset, ingested.raw, typed, derived, rows, expressions, kinds, split, alerts
-    )
+        config, dataset, ingested.raw, typed, derived, rows, expressions, kinds, split, alerts,
+        feeds=ingested.feeds,
+    )  # fmt: skip
 
 
 def narrowed(labelled: Labelled, condition: str, seen: pa.Table | None) -> Labelled:

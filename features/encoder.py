@@ -9,7 +9,7 @@ import pyarrow as pa
 from ..data.expressions import with_expressions
 from ..data.split import Labelled
 from ..models.rows import Rows
-from ..spec.table import OUTCOME
+from ..spec.table import OUTCOME, ColumnFormat
 from ..sql.engine import Connection
 from ..sql.table import Table
 from .inputs import input_format
@@ -33,9 +33,13 @@ ENTITIES = FeatureSource(entities.learn, entities.sql)
 SOURCES = (HISTORY, COLUMNS, OUTCOME_SCALE, COMBINATIONS, ENTITIES)
 
 
-def learn_recipe(labelled: Labelled, sources: Sequence[FeatureSource] = SOURCES) -> Recipe:
-    config, kinds = labelled.config, labelled.kinds
+def learn_recipe(
+    labelled: Labelled, sources: Sequence[FeatureSource] = SOURCES, given: Recipe | None = None
+) -> Recipe:
+    """`given` has the events whose columns `labelled` has got."""
+    config, kinds, given = labelled.config, labelled.kinds, given or Recipe()
     recipe = Recipe(
+        events=given.events,
         segment_by={column: kinds[column] for column in config.segment_by},
         time=config.time,
         time_kind=kinds[config.time] if config.time else "number",
@@ -53,7 +57,7 @@ def learn_recipe(labelled: Labelled, sources: Sequence[FeatureSource] = SOURCES)
         name: input_format(name, recipe, labelled)
         for name in labelled.dataset.formats
         if name in needed | read
-    }
+    } | dict.fromkeys(recipe.event_columns, ColumnFormat(kind="number"))
     return recipe
 
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from ..data.expressions import Expression
 from ..models.forecasting.calendar import Calendar
 from ..spec.config import FamilyName, Kind
+from ..spec.events import EventColumn, EventTable
 from ..spec.features import Feature, Part
 from ..spec.results import Forecast
 from ..spec.table import ColumnFormat
@@ -72,7 +73,8 @@ class SeriesRecipe(BaseModel):
 
 
 class Recipe(BaseModel):
-    inputs: dict[str, ColumnFormat] = {}  # the columns that a row to score must have
+    inputs: dict[str, ColumnFormat] = {}  # the typed columns that the matrix is made from
+    events: list[EventTable] = []  # they give some of the inputs
     expressions: dict[str, Expression] = {}
     histories: list[HistoryFeature] = []
     # With a time: one origin, and the time between two. A tested row sees up to the one before it.
@@ -101,6 +103,16 @@ class Recipe(BaseModel):
             return ["series", "plan"]
         histories = [f"history_{index}" for index in range(len(self.histories))]
         return histories + ["entities"] * bool(self.entity)
+
+    @property
+    def event_columns(self) -> dict[str, EventColumn]:
+        return {column.name: column for table in self.events for column in table.columns}
+
+    @property
+    def own_inputs(self) -> dict[str, ColumnFormat]:
+        """The columns that are read from a row itself."""
+        own = {name: one for name, one in self.inputs.items() if name not in self.event_columns}
+        return own | {k: one for t in self.events for k, one in t.keys.items() if k not in own}
 
     @property
     def columns(self) -> set[str]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pydantic import BaseModel
 
 from ..bundle.bundle import Bundle
+from ..data.events.columns import with_event_columns
 from ..data.ingest import ingest
 from ..data.maturity.young_rows import without_young_rows
 from ..data.revisions import revised
@@ -40,11 +41,14 @@ class Duel(BaseModel):
 
 def repeating(bundle: Bundle) -> Config:
     """The configuration that trains on the version's snapshot."""
-    snapshot = Home().snapshot(bundle.manifest.dataset.fingerprint)
+    fingerprint, config = bundle.manifest.dataset.fingerprint, bundle.manifest.config.for_training()
+    snapshot = Home().snapshot(fingerprint)
     if not snapshot.exists():
         raise InputError(f"The data of version {bundle.version} is no longer in {snapshot}.")
     source = Source(data=str(snapshot)).model_dump(exclude={"columns"})
-    return bundle.manifest.config.for_training().model_copy(update=source | {"expectations": None})
+    for place, events in enumerate(config.events.values()):
+        events.snapshot = str(Home().snapshot(fingerprint, place))
+    return config.model_copy(update=source | {"expectations": None})
 
 
 def candidate_config(name: str, version: str | None, algorithm: str) -> Config:
@@ -85,7 +89,8 @@ def compare(name: str, first: str, second: str) -> Duel:
         if newer.manifest.dataset.rows_young:
             labelled = without_young_rows(labelled, older.seen)
         labelled = revised(replace(labelled, arrival=newer.recipe.arrival), newer.revisions)
-        matrix = training_matrix(newer.recipe, labelled.rows)
+        wider = with_event_columns(labelled, newer.recipe.events, "_sf_with_events")
+        matrix = training_matrix(newer.recipe, wider.rows)
         rows = load_rows(matrix, newer.recipe, labelled.config)
         loss = newer.manifest.record.loss
         losses = losses_on(loss, rows.holdout, newer.holdout_model.predict(rows.holdout))

@@ -7,7 +7,7 @@ from ..spec.config import Config
 from ..spec.home import Home
 from ..spec.results import ImproveResult
 from ..sql.engine import connect
-from ..tasks.features import derive_features
+from ..tasks.features import derive_features, widen
 from ..tasks.improve import apply_remedies, measure_as_it_is, try_on_forecast, try_remedies
 from ..tasks.ingest import find_champion, ingest, split
 from ..tasks.series import load_series, validate_series
@@ -22,7 +22,7 @@ def improve(config: Config, apply_to: Path | None = None) -> ImproveResult:
         if labelled.layout:
             result = try_on_forecast(load_series(validate_series(labelled, None, True, NO_CHECKS)))
         else:
-            features = derive_features(validate(labelled, None, True))
+            features = derive_features(widen(validate(labelled, None, True), None, True))
             result = try_remedies(features, measure_as_it_is(features))
     if apply_to and result.joint:
         result = apply_remedies(result, apply_to)

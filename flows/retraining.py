@@ -12,7 +12,7 @@ from ..spec.config_file import load_config
 from ..spec.results import TrainResult
 from ..sql.engine import connect
 from ..tasks.conclude import attempted
-from ..tasks.features import derive_features
+from ..tasks.features import derive_features, widen
 from ..tasks.forecast import judge_forecast, train_forecast
 from ..tasks.ingest import find_champion, ingest, split
 from ..tasks.judge import judge, unchanged_result
@@ -77,6 +77,7 @@ def _steps(
                 suspects = find_suspects(config.name)
                 checked = validate(labelled, champion, accept_data, validation, suspects)
                 validation = checked.validation
+                checked = widen(checked, champion, accept_data)
                 features = derive_features(checked)
                 validation = validate_features(checked, features.recipe)
         except BaseException as error:

@@ -131,7 +131,8 @@ def _run_job(flow: str, config: str, work: Callable[[str, Any], tuple[str, Summa
     settings = _settings(flow, config)
     note(model=(name := settings.name))
     with notifying_failure(flow, name), Home().lock(f"{flow}-{name}"):
-        event, summary = work(name, job_of(settings, flow))
+        job = job_of(settings, flow)
+        event, summary = work(name, job.model_copy(update={"events": settings.events | job.events}))
     notify(f"{flow}.{event}", name, summary)
     note(outcome=event, reason=summary["reason"], version=summary["version"])
     return summary

@@ -8,7 +8,10 @@ import duckdb
 import numpy as np
 
 from ..bundle.bundle import Bundle
+from ..bundle.events import event_sources
 from ..data.batch import retype
+from ..data.events.columns import beside, derive
+from ..data.events.feed import as_stored, open_feed
 from ..data.revisions import FAULTY, written_outcome
 from ..data.split import Labelled, sampled
 from ..features.encoder import scoring_matrix
@@ -47,9 +50,24 @@ class ChampionOnNewData:
         if (ours.column, sorted(_labels(ours))) != (theirs.column, sorted(_labels(theirs))):
             return None
         try:
-            return retype(self.labelled.raw, self.bundle.recipe.inputs)
+            typed = retype(self.labelled.raw, self.bundle.recipe.own_inputs)
+            return self._with_events(typed) if self.bundle.recipe.events else typed
         except InputError:
             return None
+
+    def _with_events(self, typed: Table) -> Table:
+        """By its own summaries, from this run's events, or else from those that it reads."""
+        db, recipe, name = typed.db, self.bundle.recipe, f"_sf_version_{self.bundle.version}"
+        if Table(db, "duckdb_tables").count(f"table_name = '{name}'"):  # by an earlier step
+            return Table(db, name)
+        feeds, sources = self.labelled.feeds, event_sources(self.bundle, {})
+        cells = {
+            t.name: feeds[t.name].raw if t.name in feeds else open_feed(db, t, sources[t.name])
+            for t in recipe.events
+        }
+        events = {table.name: as_stored(cells[table.name], table) for table in recipe.events}
+        added = derive(typed, str(recipe.time), recipe.events, events, name)
+        return typed.create("table", name, beside(typed, added))
 
     @cached_property
     def problem(self) -> Problem:

@@ -9,8 +9,8 @@ import pyarrow as pa
 from ..bundle.bundle import Bundle
 from ..data.revisions import written_outcome
 from ..data.split import Labelled
+from ..spec.addresses import is_address
 from ..spec.config import Config
-from ..spec.config_file import is_address
 from ..sql.engine import macro
 from ..sql.table import Table
 

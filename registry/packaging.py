@@ -89,13 +89,24 @@ def _log_model(
         data_path=str(bundle.folder),
         mlflow_model=Model(logged.artifact_location, run_id, model_id=logged.model_id),
         signature=_signature(bundle, predictions),
-        input_example=example.select(list(bundle.recipe.inputs)).slice(0, 5).to_pandas(),
+        input_example=_example(bundle, example.slice(0, 5)).to_pandas(),
         pip_requirements=portable.requirements(),
         uv_project_path=folder,  # or the lock file of the working directory would replace them
     )
     client.log_model_artifacts(logged.model_id, package)
     client.finalize_logged_model(logged.model_id, "READY")
     return logged.model_id
+
+
+def _example(bundle: Bundle, typed: pa.Table) -> pa.Table:
+    """With events, each row has one at its own time, to show their shape."""
+    recipe = bundle.recipe
+    rows = typed.select([name for name in recipe.inputs if name not in recipe.event_columns])
+    for table in recipe.events:
+        fields = {name: None for name in table.read if name not in table.on.values()}
+        times = typed[str(recipe.time)].cast(pa.string()).to_pylist()
+        rows = rows.append_column(table.name, pa.array([fields | {table.time: t}] for t in times))
+    return rows
 
 
 def _signature(bundle: Bundle, predictions: Predictions) -> ModelSignature:
@@ -115,7 +126,9 @@ def _signature(bundle: Bundle, predictions: Predictions) -> ModelSignature:
 
 def _spellings(bundle: Bundle) -> list[str]:
     """MLflow drops each column that the signature does not name, so our reader would not see it."""
-    names, padded = list(bundle.recipe.inputs), bundle.manifest.dataset.padded
+    recipe, padded = bundle.recipe, bundle.manifest.dataset.padded
+    names = [name for name in recipe.inputs if name not in recipe.event_columns]
+    names += [table.name for table in recipe.events]
     names += [padded[name] for name in names if name in padded]
     cases = (str, str.lower, str.upper, str.title, str.capitalize)
     return list(dict.fromkeys(case(name) for case in cases for name in names))

@@ -126,7 +126,9 @@ def _prune_snapshots(home: Home, fingerprints: set[str | None], done: Pruned) ->
             gone = done.versions.get(name, [])
             versions = read_catalog(home, name).versions
             fingerprints -= {v.tags.get("fingerprint") for v in versions if v.number not in gone}
-        done.snapshots += done.remove(home.snapshot(one) for one in fingerprints if one)
+        done.snapshots += done.remove(
+            file for one in fingerprints if one for file in home.snapshots(one)
+        )
 
 
 def _models_of(runs: list[Any]) -> list[str]:

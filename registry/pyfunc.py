@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from ..bundle.bundle import Bundle
+from ..bundle.own_events import open_with_own_events
 from ..bundle.scoring import score_typed
 from ..data.batch import open_batch
 from ..spec.errors import InputError
@@ -30,7 +31,10 @@ class ServedModel:
         explain = bool(params and params.get("explain"))
         with self._one_at_a_time:
             try:
-                batch = open_batch(self._db, rows, self.bundle.recipe.inputs)
+                if (recipe := self.bundle.recipe).events:
+                    batch = open_with_own_events(self._db, rows, recipe)
+                else:
+                    batch = open_batch(self._db, rows, recipe.inputs)
             except InputError as error:
                 from mlflow import MlflowException  # whose server shows only its own errors
 

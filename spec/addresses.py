@@ -33,3 +33,8 @@ def without_secrets(location: str) -> str:
     if not has_secret(location):
         return location
     return re.split("[?;]", _PASSWORD.sub("://", location))[0]
+
+
+def is_address(data: str) -> bool:
+    """Whether `data` is a database URL, or a ${VARIABLE} that holds one, and not a path."""
+    return "://" in data or data.startswith("${")

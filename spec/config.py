@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from .addresses import BUCKETS, FRAME, has_secret
+from .addresses import BUCKETS, FRAME, has_secret, is_address
 from .errors import InputError, find_column, nearest
 
 Task = Literal["regression", "binary", "multiclass"]
@@ -37,6 +37,14 @@ def _as_text(value: Any) -> Any:
     if isinstance(value, bool):
         return str(value).lower()
     return str(value) if isinstance(value, int | float | Path) else value
+
+
+def _as_pairs(value: Any) -> Any:
+    return value if isinstance(value, dict) else {str(name): name for name in _as_list(value)}
+
+
+def _as_source(value: Any) -> Any:
+    return {"data": value} if isinstance(value, str | Path) else value
 
 
 def _as_switch(value: Any) -> Any:
@@ -140,9 +148,29 @@ class Source(Section):
     columns: dict[str, ColumnSettings] = {}
 
 
+class Events(Source):
+    """A related table. A row sees those of its events that are strictly before its own time."""
+
+    on: Annotated[dict[str, Text], BeforeValidator(_as_pairs)] = Field(min_length=1)
+    time: Text
+    ignore: Texts = []
+    keep: bool = False  # its summaries are used although they look like leaks
+    snapshot: Location | None = None  # to train on in place of `data`, which scoring still reads
+
+    @model_validator(mode="after")
+    def _found_from_anywhere(self) -> Self:
+        if not self.data:
+            raise ValueError("name the events' `data`")
+        if not is_address(self.data):
+            self.data = str(Path(self.data).expanduser().absolute())
+        return self
+
+
 class Job(Source):
     """A scheduled scoring or monitoring run."""
 
+    # To read in place of the sources that the model was trained on.
+    events: dict[str, Annotated[Source, BeforeValidator(_as_source)]] = {}
     cron: str | None = None
     output: Location | None = None  # a file or a database URL
     output_table: str | None = None
@@ -191,6 +219,7 @@ class Config(Source):
     find_combinations: bool = True
     max_combination_levels: int = Field(100, ge=2, le=10_000)
     history: dict[str, History] = {}
+    events: dict[str, Events] = {}
     outcome_time: Text | None = None  # the column that says when each outcome became known
     horizon: float = Field(0, ge=0)  # or: how long after `time` (days, for dates)
     # How old a row must be for its outcome to count (days, for dates). Measured, unless given.
@@ -230,6 +259,8 @@ class Config(Source):
             raise ValueError("each of `combinations` names two or three different columns")
         if (self.outcome_time or self.horizon) and not self.time:
             raise ValueError("`outcome_time` and `horizon` need `time`")
+        if self.events and not self.time:
+            raise ValueError("`events` need `time`, or a row could see what happened after it")
         if not self.time and (self.forecast == "on" or self.series or self.planned or self.ahead):
             raise ValueError("a forecast, `series`, `planned` and `ahead` need `time`")
         if self.exposure and self.family == "normal":
@@ -243,6 +274,7 @@ class Config(Source):
 
     def resolved(self, header: Iterable[str]) -> Self:
         """This configuration with each column named as the data spells it."""
+        header = list(header)
         known = [*header, *self.expressions, *self.history]
 
         def find(names: Iterable[str], key: str) -> list[str]:
@@ -260,6 +292,14 @@ class Config(Source):
             name: history.model_copy(update={"by": find(history.by, "history")})
             for name, history in self.history.items()
         }
+        found["events"] = {
+            name: events.model_copy(
+                update={
+                    "on": {find_column(k, header, "key column"): v for k, v in events.on.items()}
+                }
+            )
+            for name, events in self.events.items()
+        }
         config = self.model_copy(update=found)
         config._check_roles()
         return config
@@ -274,6 +314,7 @@ class Config(Source):
             "levers": self.levers,
             "combinations": [part for parts in self.combinations for part in parts],
             "history": [name for history in self.history.values() for name in history.by],
+            "on": [name for events in self.events.values() for name in events.on],
         }
         for key, names in {**inputs, "id": [self.id], "weight": [self.weight]}.items():
             if self.target in names:
@@ -287,7 +328,10 @@ class Config(Source):
     def recipe_digest(self) -> str:
         """Equal for two configurations that would build the same model from the same data."""
         place = Source.model_fields.keys() - {"columns"}
-        apart = {*place, "name", "dask_address", "expectations", "gate", "schedule"}
+        apart: dict[str, Any] = dict.fromkeys(
+            (*place, "name", "dask_address", "expectations", "gate", "schedule"), True
+        )
+        apart["events"] = {"__all__": {*place, "snapshot"}}
         recipe = self.model_dump(mode="json", exclude_defaults=True, exclude=apart)
         return hashlib.sha256(json.dumps(recipe, sort_keys=True).encode()).hexdigest()[:16]
 

@@ -7,10 +7,11 @@ from typing import Any, TypeVar
 
 import pydantic
 
+from .addresses import is_address
 from .config import Config
 from .errors import InputError
 
-_PATHS = ("data", "output", "expectations")
+_PATHS = ("data", "output", "expectations", "snapshot")
 Section = TypeVar("Section", bound=pydantic.BaseModel)
 
 
@@ -59,15 +60,15 @@ def _read(path: Path) -> dict[str, Any]:
 
 def _anchor_paths(section: dict[str, Any], folder: Path) -> None:
     for key, value in section.items():
-        if isinstance(value, dict) and key not in ("expressions", "columns", "history"):
+        if isinstance(value, dict) and key in ("events", "sources"):  # by any name
+            for name, source in value.items():
+                value[name] = {"data": source} if isinstance(source, str) else source
+                if isinstance(value[name], dict):
+                    _anchor_paths(value[name], folder)
+        elif isinstance(value, dict) and key not in ("expressions", "columns", "history", "on"):
             _anchor_paths(value, folder)
         elif key in _PATHS and isinstance(value, str) and not is_address(value):
             section[key] = str(folder / Path(value).expanduser())
-
-
-def is_address(data: str) -> bool:
-    """Whether `data` is a database URL, or a ${VARIABLE} that holds one, and not a path."""
-    return "://" in data or data.startswith("${")
 
 
 def _describe(problem: Any) -> str:

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import count, takewhile
 from pathlib import Path
 
 from .ledger import LEDGER, claim, made
@@ -76,8 +77,15 @@ class Home:
     def warehouse(self, name: str) -> Path:
         return self.own("warehouse", f"{name}.duckdb")
 
-    def snapshot(self, fingerprint: str) -> Path:
-        return self.folder("snapshots") / f"{fingerprint}.parquet"
+    def snapshot(self, fingerprint: str, events: int | None = None) -> Path:
+        """Of the rows, or of their table of `events` with this place in the configuration."""
+        part = "" if events is None else f".events{events + 1}"
+        return self.folder("snapshots") / f"{fingerprint}{part}.parquet"
+
+    def snapshots(self, fingerprint: str) -> list[Path]:
+        """Of the rows and of all their events."""
+        events = (self.snapshot(fingerprint, place) for place in count())
+        return [self.snapshot(fingerprint), *takewhile(Path.exists, events)]
 
     def report(self, name: str, version: int) -> Path:
         return self.own("reports", name, f"v{version}.html")

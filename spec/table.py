@@ -61,4 +61,5 @@ class Dataset(BaseModel):
     formats: dict[str, ColumnFormat]  # every column, the target too, in source order
     target: Target
     padded: dict[str, str] = {}  # a column's name as it is written, where that has stray spaces
+    events: dict[str, dict[str, ColumnFormat]] = {}  # the formats of each related table
     alerts: list[Alert] = []

@@ -2,14 +2,18 @@
 
 from dataclasses import dataclass, replace
 
+from ..bundle.bundle import Bundle
 from ..data.split import Labelled
 from ..expectations.checks import Validation
+from ..expectations.screening.columns import may_hold_words
 from ..expectations.screening.findings import Screening
+from ..expectations.screening.size import usable
 from ..features.encoder import learn_recipe
 from ..features.recipe import Recipe
 from ..features.sources.history import replaced_columns
 from ..gate.new_rows import Review
 from ..spec.results import CheckResult
+from .events import add_events
 from .step import step
 from .validate import Checked
 
@@ -44,11 +48,20 @@ class Features:
         )
 
 
+def widen(checked: Checked, champion: Bundle | None, accept_data: bool) -> Checked:
+    """With the columns that events and text give."""
+    if checked.labelled.feeds:
+        checked = add_events(checked, champion, accept_data)
+    if may_hold_words(checked.screening) or checked.labelled.feeds:
+        (checked.validation + Validation.of([usable(checked.screening)])).passed()
+    return checked
+
+
 @step("Deriving features")
 def derive_features(checked: Checked) -> Features:
     excluded = replaced_columns(checked.labelled) | checked.labelled.excluded
     labelled = replace(checked.labelled, excluded=excluded)
-    recipe, outliers = learn_recipe(labelled), checked.screening.outliers
+    recipe, outliers = learn_recipe(labelled, given=checked.given), checked.screening.outliers
     few = FEW_OUTLIERS * checked.screening.rows
     recipe.fences = {n: (one.low, one.high) for n, one in outliers.items() if 0 < one.count <= few}
     return Features(labelled, checked.screening, recipe, checked.review)

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pydantic import BaseModel
 
 from ..bundle.bundle import Bundle
+from ..bundle.events import needed_of_rows, with_events
 from ..data.batch import Batch, open_batch
 from ..expectations.contract.drift import ColumnDrift, measure_drift
 from ..gate.accuracy import Accuracy, measure_accuracy
@@ -15,7 +16,7 @@ from ..spec.errors import InputError
 from ..spec.home import Home
 from ..spec.table import Alert
 from ..sql.engine import connect
-from .score import as_trained
+from .score import as_trained, feeds_for
 
 
 class Monitored(BaseModel):
@@ -35,12 +36,12 @@ def opened_with_outcomes(
     home = Home()
     bundle = load_bundle(home, name, version)
     target = bundle.target.column
-    formats = bundle.recipe.inputs | {target: bundle.manifest.dataset.formats[target]}
+    formats = needed_of_rows(bundle.recipe) | {target: bundle.manifest.dataset.formats[target]}
     with home.workspace() as folder, connect(folder) as db:
         batch = open_batch(db, as_trained(source, bundle, "drop"), formats, bundle.target)
         if not batch.rows:
             raise InputError(f"{source.data} has a header, but no rows.")
-        yield bundle, batch
+        yield bundle, with_events(batch, bundle.recipe, feeds_for(db, bundle, source))
 
 
 def inspect_batch(bundle: Bundle, batch: Batch) -> Monitored:

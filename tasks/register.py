@@ -54,6 +54,8 @@ def register(
     }
     with home.lock("snapshots"), reaching(home):  # or `prune` could take it for unused
         write_snapshot(labelled.raw, home.snapshot(fingerprint))
+        for place, feed in enumerate(labelled.feeds.values()):
+            write_snapshot(feed.raw, home.snapshot(fingerprint, place))
         version = packaging.register(home, run.id, bundle, sample, predictions, tags)
         stored = load_bundle(home, config.name, version)
     again = stored.predictor.predict(stored.encode(db, sample))

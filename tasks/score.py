@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from ..bundle.bundle import Bundle
 from ..bundle.coming import Coming, coming_rows, open_plan
+from ..bundle.events import event_sources, needed_of_rows, open_feeds, with_events
 from ..bundle.scoring import beside_input
 from ..data.batch import Batch, open_batch
 from ..data.output import check_destination, for_destination, write_rows
@@ -18,7 +19,8 @@ from ..registry.stored import load_bundle
 from ..spec.config import ForecastJob, Job, Source
 from ..spec.errors import InputError, ValidationError
 from ..spec.home import Home
-from ..sql.engine import connect
+from ..sql.engine import Connection, connect
+from ..sql.table import Table
 
 
 @contextmanager
@@ -33,8 +35,18 @@ def opened(
     home = Home()
     bundle = load_bundle(home, name, version)
     with home.workspace() as folder, connect(folder) as db:
-        batch = open_batch(db, as_trained(source, bundle, totals), bundle.recipe.inputs)
+        batch = open_batch(db, as_trained(source, bundle, totals), needed_of_rows(bundle.recipe))
+        batch = with_events(batch, bundle.recipe, feeds_for(db, bundle, source), accept_data)
         yield bundle, _guarded(batch, bundle, accept_data)
+
+
+def feeds_for(db: Connection, bundle: Bundle, source: Source) -> dict[str, Table]:
+    """The events of a version, read afresh."""
+    job = source if isinstance(source, Job) else Job()
+    sources = event_sources(bundle, job.events)
+    for one in sources.values() if job.output else ():
+        check_destination(str(job.output), one, job.output_table)
+    return open_feeds(db, bundle.recipe, sources)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 from ..bundle.bundle import Bundle
 from ..data.ingest import Ingested
@@ -10,6 +11,7 @@ from ..data.split import Labelled
 from ..expectations.checks import NO_CHECKS, Check, FailedValidation, Validation
 from ..expectations.contract.batch_guard import guard_batch
 from ..expectations.contract.copies import copied_rows
+from ..expectations.contract.events import check_feeds
 from ..expectations.contract.retrain import REMEDY, SIZE, check_contract, error_check
 from ..expectations.screening.features import check_features
 from ..expectations.screening.findings import Screening
@@ -36,6 +38,21 @@ class Checked:
     screening: Screening
     validation: Validation
     review: Review = field(default_factory=Review)
+    given: Recipe = field(default_factory=Recipe)  # the events and texts whose columns it has got
+
+    def with_columns(
+        self, labelled: Labelled, found: Screening, validation: Validation, **given: Any
+    ) -> "Checked":
+        """`found` is the screening of the columns that `labelled` has got since."""
+        strengths = self.screening.strengths | found.strengths
+        screening = replace(
+            self.screening,
+            columns=found.columns | self.screening.columns,
+            excluded=labelled.excluded,
+            strengths=dict(sorted(strengths.items(), key=lambda item: -item[1])),
+        )
+        recipe = self.given.model_copy(update=given)
+        return Checked(labelled, screening, validation.passed(), self.review, recipe)
 
 
 class SuspectRows(FailedValidation):
@@ -122,6 +139,7 @@ def _against_champion(
     labelled, review = with_findings(split, champion, accept_data), Review()
     checks = check_contract(labelled, champion.manifest, champion.folder)
     checks.append(copied_rows(labelled, champion.manifest, champion.seen))
+    checks += check_feeds(labelled, champion.recipe)
     if foreign_source(labelled, champion):  # neither its size nor its errors are a fault in it
         checks = [check for check in checks if check.rule != SIZE]
     elif not any(check.fails for check in checks):
@@ -137,12 +155,13 @@ def _against_champion(
     return labelled, accepted_or_not(checks, champion, accept_data), review
 
 
-def accepted_or_not(checks: list[Check], champion: Bundle, accept_data: bool) -> Validation:
+def accepted_or_not(checks: list[Check], champion: Bundle | None, accept_data: bool) -> Validation:
     found = Validation.of(checks)
     if not found.stop:
         return found
     if not accept_data:
-        return replace(found, stop=f"{found.stop} Version {champion.version} stays live.")
+        live = f" Version {champion.version} stays live." if champion else ""
+        return replace(found, stop=found.stop + live)
     columns = sorted({name for alert in found.alerts for name in alert.columns})
     message = f"Accepted: {found.stop.removesuffix(f' {REMEDY}')}"
     accepted = [replace(c, rule=replace(c.rule, stops=False, remedy="Accepted.")) for c in checks]

@@ -41,7 +41,8 @@ class TrialRows:
         changed = Table(self._training.db, f"({trial})")
         found_before = encoder.COMBINATIONS._replace(learn=self._combinations)
         sources = [found_before if s is encoder.COMBINATIONS else s for s in encoder.SOURCES]
-        recipe = encoder.learn_recipe(replace(self._labelled, config=config, rows=changed), sources)
+        labelled = replace(self._labelled, config=config, rows=changed)
+        recipe = encoder.learn_recipe(labelled, sources, self._recipe)
         matrix = encoder.training_matrix(recipe, training_sample(changed, self._limit))
         rows = load_rows(matrix, recipe, config).training
         if no_outcome:  # such rows keep their place, and count for nothing

@@ -42,7 +42,7 @@ def learn_contract(
 ) -> dict[str, Any]:
     """The references by segment are written into `folder`."""
     rows, config, dataset = labelled.rows, labelled.config, labelled.dataset
-    kinds = {name: dataset.formats[name].kind for name in (*recipe.inputs, config.target)}
+    kinds = {name: labelled.kinds[name] for name in (*recipe.inputs, config.target)}
     contract = Contract(strengths=screening.strengths, leaking_pairs=screening.leaking_pairs)
     _learn_numbers(labelled, contract, recipe, kinds)
     inputs = {name: share for name, share in importance.items() if name in recipe.inputs}
@@ -118,7 +118,8 @@ def _learn_numbers(
         "profile/numbers", columns=numbers, arrival=arrival, kind=kind, time=recipe.time
     )
     for name, found in zip(numbers, summaries.fetchall()[0], strict=True):
-        if name == recipe.time or (found["trend"] or 0) >= MOVES_WITH_TIME:
+        grows = name in recipe.event_columns and recipe.event_columns[name].grows
+        if name == recipe.time or grows or (found["trend"] or 0) >= MOVES_WITH_TIME:
             contract.moving.append(name)
         # With the value just above it as an edge, a frequent value has a bin of its own.
         deciles = found["deciles"] or []
@@ -168,7 +169,7 @@ def _in_use(champion: Manifest, config: Config) -> list[str]:
     before = champion.config.for_training()
     return [
         name
-        for name in champion.recipe.inputs
+        for name in champion.recipe.own_inputs
         if name not in config.ignore and not _is_reconfigured(name, before, config)
     ]
 
@@ -194,7 +195,7 @@ def _types(champion: Manifest, dataset: Dataset, used: list[str]) -> Checks:
         if name not in dataset.formats:
             yield LOST.found([name], "lost", f"The champion uses {name!r}, which the data has lost")
         else:
-            old, new = champion.recipe.inputs[name].kind, dataset.formats[name].kind
+            old, new = champion.recipe.own_inputs[name].kind, dataset.formats[name].kind
             # Text moves between these kinds as its number of different values changes.
             changed = old != new and not {old, new} <= {"category", "id", "text"}
             evidence = f"The type of {name!r} has changed from {old} to {new}"

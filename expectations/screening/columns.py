@@ -11,6 +11,7 @@ from ..profile.shapes import Distribution, disguised_values, find_outliers
 from .findings import Screening
 
 FILLED = "expect_column_proportion_of_non_null_values_to_be_between"
+TOO_VARIED = {"id": "an id: nearly every row has its own value", "text": "free text"}
 
 # fmt: off
 CONSTANT = Rule("Constant or empty column", "constant",
@@ -53,7 +54,6 @@ def exclude_unusable(found: Screening, labelled: Labelled, protected: set[str]) 
         config.weight: "the weight of a row",
         config.outcome_time: "the time of the outcome, unknown when a row is scored",
     }
-    by_kind = {"id": "an id: nearly every row has its own value", "text": "free text"}
     for name in found.features:
         column = found.columns[name]
         if name in config.ignore:
@@ -65,8 +65,13 @@ def exclude_unusable(found: Screening, labelled: Labelled, protected: set[str]) 
         # One value beside blanks is a flag, not a constant.
         elif not column.filled or (column.has_one_value and column.filled == found.rows):
             found.excluded[name] = "constant" if column.filled else "empty"
-        elif labelled.kinds[name] in by_kind:
-            found.excluded[name] = by_kind[labelled.kinds[name]]
+        elif labelled.kinds[name] in TOO_VARIED:
+            found.excluded[name] = TOO_VARIED[labelled.kinds[name]]
+
+
+def may_hold_words(found: Screening) -> list[str]:
+    """The columns that are left out only for having too many different values."""
+    return [name for name, why in found.excluded.items() if why in TOO_VARIED.values()]
 
 
 def blanks_and_levels(found: Screening, labelled: Labelled) -> Checks:

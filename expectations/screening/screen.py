@@ -40,7 +40,10 @@ def screen(labelled: Labelled, champion: Manifest | None) -> Screening:
             *size.classes(found, rows),
             *fairness.sensitive_columns(found, config.sensitive, sample, shapes),
         ]
-    found.checks = [*size.essentials(found, config.limits), *checks, size.both_sides(labelled)]
+    # Events and text may yet give features.
+    needs_features = not (config.events or columns.may_hold_words(found))
+    essentials = [*size.essentials(found, config.limits), *[size.usable(found)] * needs_features]
+    found.checks = [*essentials, *checks, size.both_sides(labelled)]
     return found
 
 
@@ -53,6 +56,7 @@ def screen_planned(labelled: Labelled) -> Screening:
     leaks = leakage.single_columns(found, config, blanks, None)
     found.checks = [
         *size.essentials(found, config.limits),
+        size.usable(found),
         *(check for check in leaks if check.rule == leakage.LEAKED),
         *or_none_found(columns.blanks_and_levels(found, labelled), columns.CONSTANT),
         # Beside the small series, the large ones are all outliers.
@@ -61,12 +65,16 @@ def screen_planned(labelled: Labelled) -> Screening:
     return found
 
 
-def _profiled(labelled: Labelled) -> tuple[Screening, set[str]]:
-    """Also the columns that stay, whatever is found of them."""
-    rows, config, kinds = labelled.rows, labelled.config, labelled.kinds
+def profile(labelled: Labelled) -> Screening:
+    rows, kinds = labelled.rows, labelled.kinds
     summaries = rows.run("profile/columns", columns=kinds).fetchall()[0]
     profiles = {name: ColumnProfile(**one) for name, one in zip(kinds, summaries, strict=True)}
-    found = Screening(labelled.dataset.target, rows.count(), profiles)
+    return Screening(labelled.dataset.target, rows.count(), profiles)
+
+
+def _profiled(labelled: Labelled) -> tuple[Screening, set[str]]:
+    """Also the columns that stay, whatever is found of them."""
+    found, config = profile(labelled), labelled.config
     protected = {*config.segment_by, *config.levers, *config.keep, config.time or ""}
     protected |= {config.exposure or "", *config.planned}
     columns.exclude_unusable(found, labelled, protected)

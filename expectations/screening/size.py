@@ -30,9 +30,14 @@ def essentials(found: Screening, limits: Limits) -> Checks:
     is_one = found.columns[target].has_one_value
     evidence = f"The target {target!r} has only one value"
     yield Check(OUTCOMES, [target], "1" if is_one else "2 or more", "at least 2", is_one, evidence)
+
+
+def usable(found: Screening) -> Check:
     reasons = listing([f"{name!r} ({why})" for name, why in found.excluded.items()])
     evidence = f"No usable feature. Left out: {reasons or 'none, the target is the only column'}"
-    yield FEATURES.judge([] if found.features else [*found.excluded], len(found.features), evidence)
+    return FEATURES.judge(
+        [] if found.features else [*found.excluded], len(found.features), evidence
+    )
 
 
 def classes(found: Screening, labelled: Table) -> Checks:

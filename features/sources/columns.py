@@ -105,6 +105,7 @@ def _edges(values: Floats, outcomes: Floats, chosen: Buckets) -> list[float]:
 def _learn_ranges(rows: Table, drafts: list[Derived], recipe: Recipe) -> None:
     # Dates, the time and running totals leave their range in the normal course of things.
     growing = {recipe.time, *(history.name for history in recipe.histories)}
+    growing |= {name for name, column in recipe.event_columns.items() if column.grows}
     bounded = [d for d in drafts if d.source_kind == "number" and d.column not in growing]
     if bounded:
         ranges = rows.run("features/ranges", columns=[d.column for d in bounded]).fetchall()[0]

@@ -55,6 +55,18 @@ class Boosting(Learner):
         return run.result(params)
 
 
+def quick_fit(rows: Rows, validation: Rows, problem: Problem) -> tuple[Model, Floats]:
+    """Small trees that stop early, and how much each feature gained in them."""
+    settings = _tree_settings(len(rows), problem)[1] | {
+        "min_data_in_leaf": 20,
+        "learning_rate": 0.12,
+    }
+    run = _Run(_Data(rows, problem, False, validation), settings)
+    run.grow_while_gaining(USUAL_ROUNDS, math.inf)
+    model = run.result(BoostingParams(settings, run.best_rounds, len(rows))).model
+    return model, run.booster.feature_importance("gain", run.best_rounds)
+
+
 def _tree_settings(rows: int, problem: Problem) -> list[dict[str, Any]]:
     rate = 0.05 if rows * problem.n_scores < 5_000 else 0.08 if rows < 20_000 else 0.1
     leaves = int(np.clip(math.sqrt(rows) / 3, 16, 127))

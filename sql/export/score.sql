@@ -2,6 +2,9 @@
 {% import "export/tables.sql" as tables %}
 {% set models = {"routed": "_sf_route", "shared": "1"} %}
 -- Stratafit model {{ name }}, version {{ version }}: scores the rows of a table or view named input.
+{% for one in events %}
+-- It needs the events in a table or view named {{ one.table.name | tojson }}, with the columns {{ one.table.read | map("tojson") | join(", ") }}.
+{% endfor %}
 with _sf_found as (
     select
         struct_pack(*columns(lambda name: lower(name) not in list_transform({{ added | literal }}, lambda ours: lower(ours)))) as _sf_input
@@ -21,6 +24,9 @@ _sf_typed as (
     from _sf_found
 ),
 
+{% if events %}
+{% include "export/events.sql" %}
+{% endif %}
 {% for table, columns in histories.items() %}
 {{ table }} as (
     select

@@ -7,7 +7,7 @@ concat_ws(
     , case when ({{ recipe.exposure | ident }} >= 0) is not true
         then {{ ("no exposure " ~ recipe.exposure ~ ": taken as " ~ "%g" | format(recipe.usual_exposure)) | literal }} end
 {% endif %}
-{% for name in recipe.inputs if name != recipe.exposure and not recipe.forecast %}
+{% for name in recipe.inputs if name != recipe.exposure and name not in recipe.event_columns and not recipe.forecast %}
     , case when {{ name | ident }} is null then
         case when not contains(_sf_warning, {{ ("unreadable " ~ name ~ ": ") | literal }}) then {{ ("blank " ~ name) | literal }} end end
 {% endfor %}
