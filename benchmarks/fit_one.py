@@ -74,7 +74,7 @@ def served_model(rows: pd.DataFrame, **settings: Any) -> Any:
         rows.to_parquet(folder / "table.parquet", index=False)
         config = load_config(data=folder / "table.parquet", **settings)
         labelled = ingest.split(ingest.ingest(db, config, None), None)
-        checked = validate.validate(labelled, None, False)
+        checked = features.widen(validate.validate(labelled, None, False), None, False)
         return ServedModel(training.train(features.derive_features(checked), folder).bundle)
 
 

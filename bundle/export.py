@@ -20,7 +20,7 @@ from ..spec.table import ColumnFormat
 from ..sql.engine import render
 from .bundle import Bundle
 
-_TYPES = {"_sf_group": "varchar", "_sf_reader": "bigint"}  # of a history; the rest are numbers
+_TYPES = {"_sf_group": "varchar", "_sf_phrase": "varchar", "_sf_reader": "bigint"}  # else: numbers
 _WHOLE = [
     "first_axis", "first_slope", "first_term", "axis_feature", "axis_size", "axis_edges",
     "slope_feature", "term_start", "term_slope", "dimension_axis", "dimension_stride",

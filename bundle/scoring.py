@@ -10,7 +10,7 @@ import pyarrow as pa
 from ..data.batch import Batch
 from ..data.sheets.layout import distinct_names
 from ..features.encoder import scoring_matrix
-from ..features.matrix import BATCH_ROWS, matrix_columns, to_rows
+from ..features.matrix import BATCH_ROWS, scoring_columns, to_rows
 from ..models.jobs import ahead
 from ..models.predictor import Predictions
 from ..spec.environment import cores
@@ -38,11 +38,11 @@ def predicted_columns(target: Target, predictions: Predictions) -> dict[str, pa.
 
 def score_typed(typed: Table, bundle: Bundle, explain: bool = False) -> Iterator[pa.RecordBatch]:
     """The added columns for `typed`, in its order. There is always a first batch."""
-    columns = ", ".join(matrix_columns(bundle.recipe))
+    columns = ", ".join(scoring_columns(bundle.recipe))
     matrix = scoring_matrix(bundle.recipe, typed)
     warning = render("features/warning", recipe=bundle.recipe)
     query = f"select {columns}, {warning} as _sf_warning from {matrix}"
-    if bundle.recipe.histories:
+    if bundle.recipe.histories or bundle.recipe.texts:
         query += " order by _sf_row"
     bundle.predictor  # noqa: B018 (loaded once, before the threads need it)
     matrices = query_batches(typed.db, query, batch_rows(bundle, explain))

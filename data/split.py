@@ -115,6 +115,12 @@ def _choose_split(derived: Table, config: Config, dataset: Dataset, stored: Spli
         if name not in left_out and (column.kind not in ("id", "text") or name in named)
     )
     numbered = not columns or _repeats_are_natural(derived, columns, dataset.rows_used)
+    texts = [n for n, one in dataset.formats.items() if one.kind == "text" and n not in left_out]
+    if (
+        numbered and texts
+    ):  # notes get edited, so they count only where nothing else tells rows apart
+        columns = sorted({*columns, *texts})
+        numbered = _repeats_are_natural(derived, columns, dataset.rows_used)
     flags = [name for name, column in dataset.formats.items() if "true" in column.spellings]
     return Split(columns=columns, flags=flags, numbered=numbered, id=config.id, time=config.time)
 

@@ -13,9 +13,9 @@ from ..spec.table import OUTCOME, ColumnFormat
 from ..sql.engine import Connection
 from ..sql.table import Table
 from .inputs import input_format
-from .matrix import matrix_columns, to_rows
+from .matrix import scoring_columns, to_rows
 from .recipe import Recipe
-from .sources import columns, combinations, entities, history, outcome, series
+from .sources import columns, combinations, entities, history, outcome, series, text
 
 
 class FeatureSource(NamedTuple):
@@ -25,21 +25,24 @@ class FeatureSource(NamedTuple):
     sql: Callable[[Recipe, str, str], str]  # from a relation and a reader to a wider relation
 
 
+TEXT = FeatureSource(lambda recipe, _: recipe, text.sql)  # learnt by `vocabulary`
 HISTORY = FeatureSource(history.learn, history.sql)
 COLUMNS = FeatureSource(columns.learn, columns.sql)
 OUTCOME_SCALE = FeatureSource(outcome.learn, outcome.sql)
 COMBINATIONS = FeatureSource(combinations.learn, combinations.sql)
 ENTITIES = FeatureSource(entities.learn, entities.sql)
-SOURCES = (HISTORY, COLUMNS, OUTCOME_SCALE, COMBINATIONS, ENTITIES)
+SOURCES = (TEXT, HISTORY, COLUMNS, OUTCOME_SCALE, COMBINATIONS, ENTITIES)
 
 
 def learn_recipe(
     labelled: Labelled, sources: Sequence[FeatureSource] = SOURCES, given: Recipe | None = None
 ) -> Recipe:
-    """`given` has the events whose columns `labelled` has got."""
+    """`given` has the events and the texts whose columns `labelled` has got."""
     config, kinds, given = labelled.config, labelled.kinds, given or Recipe()
     recipe = Recipe(
         events=given.events,
+        texts=(texts := [one for one in given.texts if one.column not in config.ignore]),
+        lookups={one.lookup: given.lookups[one.lookup] for one in texts},
         segment_by={column: kinds[column] for column in config.segment_by},
         time=config.time,
         time_kind=kinds[config.time] if config.time else "number",
@@ -88,7 +91,7 @@ def encode(db: Connection, recipe: Recipe, typed: pa.Table, holdout: bool = Fals
     inputs = typed.select([*recipe.inputs, *outcome])
     inputs = inputs.append_column("_sf_place", pa.arange(0, len(inputs)))
     matrix = scoring_matrix(recipe, Table.of_arrow(db, "_sf_inputs", inputs), holdout)
-    query = f"select {', '.join([*matrix_columns(recipe), *outcome])} from {matrix}"
+    query = f"select {', '.join([*scoring_columns(recipe), *outcome])} from {matrix}"
     order = " order by _sf_place" * _joins(recipe)  # a join loses the order
     return to_rows(recipe, db.sql(query + order).to_arrow_table())
 
@@ -100,7 +103,7 @@ def _through(sources: Sequence[FeatureSource], recipe: Recipe, relation: str, re
 
 
 def _joins(recipe: Recipe) -> bool:
-    return bool(recipe.histories or recipe.entity)
+    return bool(recipe.histories or recipe.entity or recipe.texts)
 
 
 def _with_lookups(db: Connection, recipe: Recipe, relation: str) -> Table:

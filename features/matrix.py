@@ -25,6 +25,11 @@ def matrix_columns(recipe: Recipe) -> list[str]:
     return codes + [name for name, is_used in context.items() if is_used]
 
 
+def scoring_columns(recipe: Recipe) -> list[str]:
+    """Also what reasons need."""
+    return [*matrix_columns(recipe), *(text.mention_column for text in recipe.texts)]
+
+
 def to_rows(recipe: Recipe, table: pa.Table | pa.RecordBatch) -> Rows:
     """`table` has the `matrix_columns`, and `_sf_outcome` where it is known."""
 
@@ -35,6 +40,7 @@ def to_rows(recipe: Recipe, table: pa.Table | pa.RecordBatch) -> Rows:
     for index in range(x.shape[1]):
         x[:, index] = column(f"_sf_x{index}")
     outcome, offset = column("_sf_outcome"), column("_sf_offset")
+    mentions = [one for text in recipe.texts if (one := column(text.mention_column)) is not None]
     return Rows(
         x=x,
         y=None if outcome is None else outcome.astype(float),
@@ -46,6 +52,7 @@ def to_rows(recipe: Recipe, table: pa.Table | pa.RecordBatch) -> Rows:
         entity=column("_sf_entity"),
         newcomer=column("_sf_newcomer"),
         trainable=column("_sf_trainable"),
+        mentions=np.column_stack(mentions) if mentions else None,
         offset=None if offset is None else offset[:, None],
     )
 

@@ -10,7 +10,7 @@ from ..data.expressions import Expression
 from ..models.forecasting.calendar import Calendar
 from ..spec.config import FamilyName, Kind
 from ..spec.events import EventColumn, EventTable
-from ..spec.features import Feature, Part
+from ..spec.features import Feature, Part, Phrase
 from ..spec.results import Forecast
 from ..spec.table import ColumnFormat
 
@@ -24,6 +24,7 @@ class Derived(Feature):
 
     source_kind: Kind = "number"
     date_part: str | None = None
+    score: str | None = None  # of the words in a text: the column of the query that holds it
     range: tuple[float, float] | None = None  # of the labelled rows
     cuts: list[float] = Field(default_factory=list)  # the edges of the user's own buckets
     edge_labels: list[str] = Field(default_factory=list)
@@ -39,6 +40,27 @@ class HistoryFeature(BaseModel):
     name: str
     by: dict[str, Kind]
     statistic: str
+
+
+class Text(BaseModel):
+    """A column whose words are read. Their weights are a lookup."""
+
+    column: str
+    place: int
+    classes: list[str] = []  # of more than two: each has a score
+    phrases: list[Phrase] = []  # those that matter most
+
+    @property
+    def lookup(self) -> str:
+        return f"phrases_{self.place}"
+
+    @property
+    def score_columns(self) -> list[str]:
+        return [f"_sf_words{self.place}_{output}" for output in range(len(self.classes) or 1)]
+
+    @property
+    def mention_column(self) -> str:
+        return f"_sf_mention{self.place}"
 
 
 class PlannedInput(BaseModel):
@@ -76,6 +98,7 @@ class Recipe(BaseModel):
     inputs: dict[str, ColumnFormat] = {}  # the typed columns that the matrix is made from
     events: list[EventTable] = []  # they give some of the inputs
     expressions: dict[str, Expression] = {}
+    texts: list[Text] = []
     histories: list[HistoryFeature] = []
     # With a time: one origin, and the time between two. A tested row sees up to the one before it.
     origins: tuple[float, float] | None = None
@@ -102,7 +125,7 @@ class Recipe(BaseModel):
         if self.forecast:
             return ["series", "plan"]
         histories = [f"history_{index}" for index in range(len(self.histories))]
-        return histories + ["entities"] * bool(self.entity)
+        return histories + ["entities"] * bool(self.entity) + [one.lookup for one in self.texts]
 
     @property
     def event_columns(self) -> dict[str, EventColumn]:

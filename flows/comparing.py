@@ -13,6 +13,7 @@ from ..data.series import find_layout
 from ..data.split import Labelled, split_rows
 from ..features.encoder import training_matrix
 from ..features.panel import load_panel
+from ..features.sources.text import with_text_scores
 from ..features.training_rows import load_rows
 from ..gate.champion import ChampionOnNewData
 from ..gate.forecast import same_series
@@ -90,7 +91,7 @@ def compare(name: str, first: str, second: str) -> Duel:
             labelled = without_young_rows(labelled, older.seen)
         labelled = revised(replace(labelled, arrival=newer.recipe.arrival), newer.revisions)
         wider = with_event_columns(labelled, newer.recipe.events, "_sf_with_events")
-        matrix = training_matrix(newer.recipe, wider.rows)
+        matrix = training_matrix(newer.recipe, with_text_scores(wider, newer.recipe).rows)
         rows = load_rows(matrix, newer.recipe, labelled.config)
         loss = newer.manifest.record.loss
         losses = losses_on(loss, rows.holdout, newer.holdout_model.predict(rows.holdout))

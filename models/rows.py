@@ -50,6 +50,7 @@ class Rows:
     # False where a filter keeps the row out of fitting. It is still validated on.
     trainable: NDArray[np.bool_] | None = None
     offset: Floats | None = None  # (rows, scores): a known part of the scores, which is not fitted
+    mentions: NDArray[np.object_] | None = None  # (rows, texts): the phrase to name, or None
 
     def __len__(self) -> int:
         return len(self.x)

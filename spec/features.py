@@ -45,3 +45,14 @@ class Part(BaseModel):
     feature: str
     edges: list[float] = []
     levels: int = 0
+
+
+class Phrase(BaseModel):
+    """A word or two that move the prediction, and the rows that mention them."""
+
+    text: str
+    label: str | None  # the class that it speaks for, of more than two
+    raises: bool
+    rows: int
+    outcome: float  # their mean, or their share of the class
+    usual: float  # the same of all rows

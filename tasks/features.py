@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from ..bundle.bundle import Bundle
 from ..data.split import Labelled
 from ..expectations.checks import Validation
-from ..expectations.screening.columns import may_hold_words
 from ..expectations.screening.findings import Screening
 from ..expectations.screening.size import usable
 from ..features.encoder import learn_recipe
@@ -15,6 +14,7 @@ from ..gate.new_rows import Review
 from ..spec.results import CheckResult
 from .events import add_events
 from .step import step
+from .text import add_text, text_columns
 from .validate import Checked
 
 FEW_OUTLIERS = 0.01  # of the rows; more are a group that the model knows
@@ -52,8 +52,9 @@ def widen(checked: Checked, champion: Bundle | None, accept_data: bool) -> Check
     """With the columns that events and text give."""
     if checked.labelled.feeds:
         checked = add_events(checked, champion, accept_data)
-    if may_hold_words(checked.screening) or checked.labelled.feeds:
-        (checked.validation + Validation.of([usable(checked.screening)])).passed()
+    if lengths := text_columns(checked):
+        checked = add_text(checked, lengths, champion, accept_data)
+    (checked.validation + Validation.of([usable(checked.screening)])).passed()
     return checked
 
 

@@ -4,12 +4,13 @@ import numpy as np
 
 from ...data.split import Labelled, training_sample
 from ...models import buckets
+from ...models.phrases import LEAST_ROWS
 from ...models.rows import Floats
 from ...spec.config import Buckets, Config, Kind
 from ...spec.errors import InputError, ValidationError
 from ...sql.engine import render
 from ...sql.table import Table
-from ..recipe import Derived, Recipe, free_name
+from ..recipe import Derived, Recipe, Text, free_name
 
 MAX_LEVELS = 10_000  # rarer levels of a category count as unseen
 MAX_SEGMENTS = 10_000
@@ -18,22 +19,34 @@ DATE_PARTS = {"month": "month", "week": "week", "day": "day", "isodow": "weekday
 
 
 def learn(recipe: Recipe, labelled: Labelled) -> Recipe:
+    recipe = columns_of(recipe, labelled)
+    if not recipe.features:
+        raise ValidationError("No usable feature: no column varies among the training rows.")
+    return recipe
+
+
+def columns_of(recipe: Recipe, labelled: Labelled) -> Recipe:
     config, recipe = labelled.config, recipe.model_copy(update={"features": [*recipe.features]})
     kinds: dict[str, Kind] = labelled.kinds | {one.name: "number" for one in recipe.histories}
     left_out = {config.target, *labelled.excluded, *config.ignore}
     usable = {name: kind for name, kind in kinds.items() if name not in left_out}
     drafts = [draft for name, kind in usable.items() for draft in _drafts(name, kind, config)]
+    texts = {text.column: text for text in recipe.texts if text.column in usable}
+    drafts = [d for d in drafts if d.column not in texts or d.source_kind == "category"]
+    drafts += [draft for text in texts.values() for draft in _word_drafts(text)]
     for draft in drafts:
-        if draft.date_part:
+        if draft.date_part or draft.score:
             draft.name = free_name(draft.name, kinds)
     numbers = _learn_numbers(labelled, recipe, [d for d in drafts if d.ordered])
     for draft in drafts:
         if draft.kind == "category":
-            draft.levels = levels_of(labelled.rows, {draft.column: draft.source_kind}, MAX_LEVELS)
+            by, least = (
+                {draft.column: draft.source_kind},
+                LEAST_ROWS if draft.column in texts else 1,
+            )
+            draft.levels = levels_of(labelled.rows, by, MAX_LEVELS, least)
         if draft.levels or draft.name in numbers:
             recipe.features.append(draft)
-    if not recipe.features:
-        raise ValidationError("No usable feature: no column varies among the training rows.")
     if recipe.segment_by:
         recipe.segments = levels_of(labelled.rows, recipe.segment_by, MAX_SEGMENTS + 1)
     if len(recipe.segments) > MAX_SEGMENTS:
@@ -61,6 +74,22 @@ def _drafts(column: str, kind: Kind, config: Config) -> list[Derived]:
     elif settings.monotone:
         draft.monotone = 1 if settings.monotone == "increasing" else -1
     return [draft]
+
+
+def _word_drafts(text: Text) -> list[Derived]:
+    """With one score, a phrase that raises it never lowers the prediction."""
+    names = [f"words for {label}" for label in text.classes] or ["words"]
+    return [
+        Derived(
+            name=f"{text.column} ({name})",
+            column=text.column,
+            kind="number",
+            source_kind="text",
+            score=score,
+            monotone=0 if text.classes else 1,
+        )
+        for name, score in zip(names, text.score_columns, strict=True)
+    ]
 
 
 def _learn_numbers(labelled: Labelled, recipe: Recipe, drafts: list[Derived]) -> set[str]:
@@ -113,6 +142,6 @@ def _learn_ranges(rows: Table, drafts: list[Derived], recipe: Recipe) -> None:
             draft.range = (low, high)
 
 
-def levels_of(rows: Table, columns: dict[str, Kind], limit: int) -> list[str]:
-    found = rows.run("features/levels", columns=columns, limit=limit)
+def levels_of(rows: Table, columns: dict[str, Kind], limit: int, least: int = 1) -> list[str]:
+    found = rows.run("features/levels", columns=columns, limit=limit, least=least)
     return [level for (level,) in found.fetchall()]

@@ -5,5 +5,6 @@ select {{ features.segment(columns) }} as _sf_level
 from {{ source }}
 where _sf_level is not null
 group by _sf_level
+having count(*) >= {{ least }}
 order by count_if(_sf_split = 'train') desc, _sf_level
 limit {{ limit }}

@@ -22,6 +22,8 @@
 {% macro value(feature) -%}
     {%- if feature.kind == "category" -%}
         {{ text(feature.column, feature.source_kind) }}
+    {%- elif feature.score -%}
+        {{ feature.score }}
     {%- elif feature.date_part -%}
         date_part({{ feature.date_part | literal }}, {{ feature.column | ident }})::double
     {%- else -%}

@@ -19,7 +19,9 @@ concat_ws(
     {% set code = "_sf_x" ~ loop.index0 %}
     {% set value = features.value(feature) if feature.kind != "combination" %}
     {% set ends = recipe.usual_range(feature) %}
-    {% if feature.kind == "category" %}
+    {% if feature.column in recipe.texts | map(attribute="column") %}
+    {# A new spelling is read by its words. #}
+    {% elif feature.kind == "category" %}
     , case when {{ code }} = {{ feature.levels | length }}
         then {{ ("unseen " ~ feature.name ~ ": ") | literal }} || {{ value }} end
     {% elif ends %}

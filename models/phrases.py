@@ -1,0 +1,148 @@
+"""The weights of the phrases in texts: one ridge regression on them all and the other features."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from .rows import Floats, Problem, Rows
+
+LEAST_ROWS = 5  # a rarer word may be a person's name, and is not learnt
+MOST_CLASSES = 12
+PENALTIES = (0.3, 1.0, 3.0, 10.0)
+STEPS, TOLERANCE = 50, 0.01
+EVIDENCE, WORTH = 3.0, 0.002  # standard errors, and the share of the variance that is left
+
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Weights:
+    """Of one column's phrases. A text's score is the sum of their `weights` over the root of the
+    sum of their `masses`, plus the `centre`. A phrase without mass is unknown."""
+
+    weights: Floats  # (phrases, outputs)
+    masses: Floats
+    centre: Floats
+
+    def scores(self, phrases: sparse.csr_array) -> Floats:
+        return phrases @ self.weights / _lengths(phrases, self.masses)[:, None] + self.centre
+
+
+class PhraseModel:
+    """`texts` are (rows, phrases) of 0 and 1, for each column of text."""
+
+    def __init__(self, texts: Sequence[sparse.csr_array], rows: Rows, problem: Problem) -> None:
+        self.texts, self._rows, self._problem = texts, rows, problem
+        self._others = _indicators(rows, problem)
+
+    @cached_property
+    def outcomes(self) -> Floats:
+        """(rows, outputs): the number, the positive class, or each of the first classes."""
+        y, problem = self._rows.outcome[:, None], self._problem
+        if problem.task == "multiclass":
+            return (y == np.arange(min(problem.n_classes, MOST_CLASSES))).astype(float)
+        return y
+
+    def best_penalty(self, training: Mask, validation: Mask) -> float:
+        design, y = self._design(self._masses(training)), self._targets(training)
+        errors = [
+            np.square(design[validation] @ self._solve(design, training, one) - y[validation]).sum()
+            for one in PENALTIES
+        ]
+        return PENALTIES[int(np.argmin(errors))]
+
+    def fit(self, among: Mask, known: Mask, penalty: float) -> list[Weights]:
+        """On the rows `among`, for the phrases that are common enough in the rows `known`."""
+        masses = self._masses(known)
+        solved = self._solve(self._design(masses), among, penalty)
+        blocks = np.split(solved, np.cumsum([len(own) for own in masses]))
+        found = []
+        for phrases, own, block in zip(self.texts, masses, blocks, strict=False):
+            weights = _exact(block * np.sqrt(own)[:, None])
+            scores = Weights(weights, own, np.zeros(1)).scores(phrases[among])
+            found.append(Weights(weights, own, _exact(-scores.mean(axis=0))))
+        return found
+
+    def left_by_others(self, among: Mask, asked: Mask) -> Floats:
+        """What the other features, fitted on the rows `among`, miss in the rows `asked`."""
+        solved = self._solve(self._others, among, PENALTIES[1])
+        return self._targets(among)[asked] - self._others[asked] @ solved
+
+    def _masses(self, among: Mask) -> list[Floats]:
+        """A phrase counts by its rarity: the square of its inverse document frequency."""
+        counts = [phrases.T @ among.astype(float) for phrases in self.texts]
+        rarities = [1 + np.log(among.sum() / np.maximum(own, 1)) for own in counts]
+        return [_exact(r**2) * (own >= LEAST_ROWS) for r, own in zip(rarities, counts, strict=True)]
+
+    def _design(self, masses: list[Floats]) -> sparse.csr_array:
+        blocks = []
+        for phrases, own in zip(self.texts, masses, strict=True):
+            block, lengths = phrases.copy(), _lengths(phrases, own)
+            block.data = np.sqrt(own)[block.indices] / lengths.repeat(np.diff(block.indptr))
+            blocks.append(block)
+        return sparse.hstack([*blocks, self._others], format="csr")
+
+    def _targets(self, among: Mask) -> Floats:
+        """A few huge amounts would set every weight, so a skewed number counts by its log."""
+        y = self.outcomes
+        if self._problem.task == "regression":
+            least, low, middle, high, most = np.quantile(y[among], [0, 0.005, 0.5, 0.95, 0.995])
+            y = y.clip(low, most) if low < most else y
+            if least >= 0 and high - middle > 2 * (middle - low):
+                y = np.log(y.clip(0) + (middle or y[among].mean()) / 4)
+        return (y - y[among].mean(axis=0)) / (np.sqrt(y[among].var(axis=0).mean()) or 1)
+
+    def _solve(self, design: sparse.csr_array, among: Mask, penalty: float) -> Floats:
+        roots = np.sqrt(self._rows.unit_weights[among])
+        x = sparse.diags_array(roots) @ design[among]
+        return _ridge(x, self._targets(among)[among] * roots[:, None], penalty)
+
+
+def helps(scores: Floats, misses: Floats) -> bool:
+    """Whether out-of-fold scores tell something of what the other features miss."""
+    scores, misses = scores - scores.mean(axis=0), misses - misses.mean(axis=0)
+    products = (scores * misses).sum(axis=1)
+    share = products.sum() ** 2 / (np.square(scores).sum() * np.square(misses).sum() or 1)
+    return bool(products.sum() > EVIDENCE * np.sqrt(np.square(products).sum()) and share > WORTH)
+
+
+def _ridge(x: sparse.csr_array, y: Floats, penalty: float) -> Floats:
+    """By conjugate gradients, for all outputs in each pass over `x`."""
+    scale = 1 / (np.bincount(x.indices, x.data**2, x.shape[1]) + penalty)[:, None]
+    rest = x.T @ y
+    solved, step = np.zeros_like(rest), scale * rest
+    size = first = (rest * step).sum(axis=0) + 1e-30
+    for _ in range(STEPS):
+        moved = x.T @ (x @ step) + penalty * step
+        length = size / ((step * moved).sum(axis=0) + 1e-30)
+        solved, rest = solved + length * step, rest - length * moved
+        size, before = (scale * rest**2).sum(axis=0) + 1e-30, size
+        if (size < TOLERANCE**2 * first).all():
+            break
+        step = scale * rest + size / before * step
+    return solved
+
+
+def _indicators(rows: Rows, problem: Problem) -> sparse.csr_array:
+    """A constant, and a column for each level or bucket of each feature."""
+    places, width = [np.zeros(len(rows), np.intp)], 1
+    for feature, x in zip(problem.features, rows.x.T, strict=True):
+        codes = np.searchsorted(feature.edges, x, "right") if feature.ordered else x
+        places.append(width + np.where(np.isnan(x), 0, codes + 1).astype(np.intp))
+        width = places[-1].max() + 1
+    indices = np.column_stack(places).ravel()
+    starts = np.arange(len(rows) + 1) * len(places)
+    return sparse.csr_array((np.ones(len(indices)), indices, starts), (len(rows), width))
+
+
+def _lengths(phrases: sparse.csr_array, masses: Floats) -> Floats:
+    return np.sqrt(np.maximum(phrases @ masses, 1))
+
+
+def _exact(values: Floats) -> Floats:
+    """So that their sum is the same in any order."""
+    return np.round(values * 2**20) / 2**20

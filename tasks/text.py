@@ -1,0 +1,101 @@
+"""From columns of text to the scores of their words, where those help and do not leak."""
+
+from dataclasses import replace
+
+from ..bundle.bundle import Bundle
+from ..data.split import Labelled
+from ..expectations.checks import Validation
+from ..expectations.screening import unfinished
+from ..expectations.screening.columns import may_hold_words
+from ..expectations.screening.derived import screen_derived
+from ..expectations.screening.findings import Screening
+from ..features.recipe import Recipe, Text
+from ..features.sources.text import with_text_scores
+from ..features.vocabulary import MANY_SPELLINGS, learn_texts, wordy_columns
+from ..spec.config import Kind
+from ..sql.engine import ident
+from ..sql.table import Table
+from .step import step
+from .validate import Checked
+
+IDLE = "free text whose words do not help"
+
+
+def text_columns(checked: Checked) -> dict[str, float]:
+    """With their mean length. A column that the configuration gives a part stays as it is."""
+    labelled, found, config = checked.labelled, checked.screening, checked.labelled.config
+    named = {*config.segment_by, *config.levers, labelled.split.entity}.union(
+        *config.combinations,
+        *(one.by for one in config.history.values()),
+        *(one.on for one in config.events.values()),
+        (name for name, one in config.columns.items() if one.type in ("category", "id")),
+    )
+    labels = [name for name in found.features if found.columns[name].levels >= MANY_SPELLINGS]
+    names = [name for name in (*may_hold_words(found), *labels) if name not in named]
+    return wordy_columns(labelled, names)
+
+
+@step("Learning from the text")
+def add_text(
+    checked: Checked, lengths: dict[str, float], champion: Bundle | None, accept_data: bool
+) -> Checked:
+    labelled, keep = checked.labelled, set(checked.labelled.config.keep)
+    late = _filled_late(checked, set(lengths) - keep)
+    validation = checked.validation + Validation.of([*unfinished.late_columns(late)])
+    idle = {name: IDLE for name in lengths if labelled.kinds[name] == "text"}
+    excluded = labelled.excluded | idle | late.excluded
+    lengths = {name: length for name, length in lengths.items() if name not in late.excluded}
+    learnt, found = Recipe(), late
+    strengths: dict[str, float] = {}
+    # A leak would hide what the other texts say, so they are learnt again without it.
+    while lengths:
+        learnt = learn_texts(replace(labelled, excluded=excluded), lengths, keep)
+        scored = with_text_scores(labelled, learnt)
+        found = _screened(scored, learnt.texts, None if accept_data else champion)
+        validation += Validation.of(
+            [c for c in found.checks if not found.excluded or {*c.columns} & {*found.excluded}]
+        )
+        if not found.excluded:
+            labelled = scored
+            break
+        strengths |= found.strengths
+        excluded, learnt = excluded | found.excluded, Recipe()
+        lengths = {name: length for name, length in lengths.items() if name not in found.excluded}
+    found = replace(found, strengths=found.strengths | strengths)
+    used = {text.column for text in learnt.texts}
+    labelled = replace(labelled, excluded={k: v for k, v in excluded.items() if k not in used})
+    return checked.with_columns(
+        labelled, found, validation, texts=learnt.texts, lookups=learnt.lookups
+    )
+
+
+def _filled_late(checked: Checked, names: set[str]) -> Screening:
+    """Its `excluded` are those of `names` that only finished rows have, such as closing notes."""
+    before = {k: why for k, why in checked.screening.excluded.items() if k not in names}
+    found = replace(checked.screening, excluded=before, strengths={})
+    unfinished.exclude_late(found, checked.labelled, set())
+    return replace(found, excluded={k: why for k, why in found.excluded.items() if k in names})
+
+
+def _screened(scored: Labelled, texts: list[Text], champion: Bundle | None) -> Screening:
+    """Each text is judged by its score, or by the class that its scores favour."""
+    views: dict[str, str] = {}
+    kinds: dict[str, Kind] = {}
+    for text in texts:
+        scores = f"[{', '.join(text.score_columns)}]"
+        favoured = f"list_position({scores}, list_max({scores}))::varchar"
+        views[text.column] = favoured if text.classes else text.score_columns[0]
+        kinds[text.column] = "category" if text.classes else "number"
+    replaced = ", ".join(f"{view} as {ident(name)}" for name, view in views.items())
+    rows = Table(scored.rows.db, f"(select * replace ({replaced}) from {scored.rows})")
+    viewed = replace(scored, rows=rows if texts else scored.rows, kinds=scored.kinds | kinds)
+    manifest, before = champion.manifest if champion else None, {}
+    if champion and manifest:
+        # It judged a label by its levels, and may not have tried the words of a text at all.
+        tried = {text.column for text in champion.recipe.texts}
+        tried |= {
+            name for name, why in manifest.excluded.items() if why == IDLE or "leakage" in why
+        }
+        tried |= views.keys() - manifest.dataset.formats.keys()
+        before = {name: manifest.contract["strengths"].get(name, 0) for name in tried}
+    return screen_derived(viewed, list(views), set(scored.config.keep), manifest, before)
