@@ -123,13 +123,14 @@ class _Column:
 
     def says(self, fit: Weights) -> Floats:
         """What a phrase stands for when it is named. A word brings its beginning along, and a pair
-        that weighs about as much as its words brings those."""
+        that weighs about as much as its words brings those. Three words are not named."""
         own = np.vstack([fit.weights, np.zeros(fit.weights.shape[1])])
         stem, first, second = self._parts
         words = own + own[np.append(stem, -1)]
         is_phrase = np.abs(own[:-1]) >= np.maximum(np.abs(own[first]), np.abs(own[second])) / 2
         says = words[:-1] + is_phrase * (words[first] + words[second])
         says[[phrase.endswith("…") for phrase in self.phrases]] /= 2
+        says[[phrase.count(" ") > 1 for phrase in self.phrases]] = 0
         # No two are equal, so that a text always names the same one.
         return says * (1 - 1e-12 * np.arange(len(says))[:, None]) * (fit.masses > 0)[:, None]
 
@@ -138,7 +139,7 @@ class _Column:
         """(3, phrases): the places of a word's beginning and of a pair's two words, or -1."""
         places = {phrase: place for place, phrase in enumerate(self.phrases)}
         parts = [
-            ("", *phrase.split(" ")) if " " in phrase else (f"{phrase[:5]}…", "", "")
+            ("", *phrase.split(" ")[:2]) if " " in phrase else (f"{phrase[:5]}…", "", "")
             for phrase in self.phrases
         ]
         found = np.array([[places.get(one, -1) for one in own] for own in parts], np.intp)

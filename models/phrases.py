@@ -12,7 +12,8 @@ from .rows import Floats, Problem, Rows
 
 LEAST_ROWS = 5  # a rarer word may be a person's name, and is not learnt
 MOST_CLASSES = 12
-PENALTIES = (0.3, 1.0, 3.0, 10.0)
+PENALTIES = (0.5, 1.5, 4.0, 12.0)
+SMALL_EFFECT = 0.05  # standard deviations of the outcome
 STEPS, TOLERANCE = 50, 0.01
 EVIDENCE, WORTH = 3.0, 0.002  # standard errors, and the share of the variance that is left
 
@@ -48,7 +49,7 @@ class PhraseModel:
         return y
 
     def best_penalty(self, training: Mask, validation: Mask) -> float:
-        design, y = self._design(self._masses(training)), self._targets(training)
+        design, y = self._design(self._masses(training, training)), self._targets(training)
         errors = [
             np.square(design[validation] @ self._solve(design, training, one) - y[validation]).sum()
             for one in PENALTIES
@@ -57,7 +58,7 @@ class PhraseModel:
 
     def fit(self, among: Mask, known: Mask, penalty: float) -> list[Weights]:
         """On the rows `among`, for the phrases that are common enough in the rows `known`."""
-        masses = self._masses(known)
+        masses = self._masses(among, known)
         solved = self._solve(self._design(masses), among, penalty)
         blocks = np.split(solved, np.cumsum([len(own) for own in masses]))
         found = []
@@ -72,11 +73,15 @@ class PhraseModel:
         solved = self._solve(self._others, among, PENALTIES[1])
         return self._targets(among)[asked] - self._others[asked] @ solved
 
-    def _masses(self, among: Mask) -> list[Floats]:
-        """A phrase counts by its rarity: the square of its inverse document frequency."""
-        counts = [phrases.T @ among.astype(float) for phrases in self.texts]
-        rarities = [1 + np.log(among.sum() / np.maximum(own, 1)) for own in counts]
-        return [_exact(r**2) * (own >= LEAST_ROWS) for r, own in zip(rarities, counts, strict=True)]
+    def _masses(self, among: Mask, known: Mask) -> list[Floats]:
+        """A phrase is penalised the less, the rarer it is and the more it tells on its own."""
+        y, found = self._targets(among) * among[:, None], []
+        for phrases in self.texts:
+            rows, fitted = (phrases.T @ side.astype(float) for side in (known, among))
+            rarity = 1 + np.log(known.sum() / np.maximum(rows, 1))
+            effect = np.abs(phrases.T @ y).max(axis=1) / (fitted + LEAST_ROWS)
+            found.append(_exact(rarity**2 * (1 + effect / SMALL_EFFECT)) * (rows >= LEAST_ROWS))
+        return found
 
     def _design(self, masses: list[Floats]) -> sparse.csr_array:
         blocks = []

@@ -9,11 +9,12 @@
     )
 {%- endmacro %}
 
-{# Each once: the words, the pairs of neighbours, and the beginnings that related words share. #}
+{# Each once: the words, their runs of two and three, and the beginnings that related words share. #}
 {% macro phrases(words) -%}
     list_distinct(
         {{ words }}
         || list_transform(list_zip({{ words }}, {{ words }}[2:], true), lambda pair: pair[1] || ' ' || pair[2])
+        || list_transform(list_zip({{ words }}, {{ words }}[2:], {{ words }}[3:], true), lambda run: run[1] || ' ' || run[2] || ' ' || run[3])
         || list_transform({{ words }}, lambda word: case when length(word) >= 5 then left(word, 5) || '…' end)
     )
 {%- endmacro %}
