@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -112,9 +113,9 @@ class _Column:
     def lookup(self, reader: int, fit: Weights) -> pa.Table:
         known = np.flatnonzero(fit.masses)
         columns = {
-            "_sf_phrase": ["", *(self.phrases[place] for place in known)],
+            "_sf_phrase": ["", *compress(self.phrases, fit.masses)],
             "_sf_reader": np.full(len(known) + 1, reader),
-            "_sf_mass": pa.array([None, *fit.masses[known]], pa.float64()),
+            "_sf_mass": pa.array(np.append(np.nan, fit.masses[known]), from_pandas=True),
         }
         for output, (weights, says) in enumerate(zip(fit.weights.T, self.says(fit).T, strict=True)):
             columns[f"_sf_weight{output}"] = np.append(fit.centre[output], weights[known])
@@ -129,10 +130,13 @@ class _Column:
         words = own + own[np.append(stem, -1)]
         is_phrase = np.abs(own[:-1]) >= np.maximum(np.abs(own[first]), np.abs(own[second])) / 2
         says = words[:-1] + is_phrase * (words[first] + words[second])
-        says[[phrase.endswith("…") for phrase in self.phrases]] /= 2
-        says[[phrase.count(" ") > 1 for phrase in self.phrases]] = 0
-        # No two are equal, so that a text always names the same one.
-        return says * (1 - 1e-12 * np.arange(len(says))[:, None]) * (fit.masses > 0)[:, None]
+        return says * (self._precedence * (fit.masses > 0))[:, None]
+
+    @cached_property
+    def _precedence(self) -> Floats:
+        """A word goes before its beginning. No two are equal, so a text always names the same."""
+        ranks = [0 if one.count(" ") > 1 else 0.5 if "…" in one else 1 for one in self.phrases]
+        return np.array(ranks) * (1 - 1e-12 * np.arange(len(ranks)))
 
     @cached_property
     def _parts(self) -> np.ndarray:

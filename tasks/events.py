@@ -9,7 +9,7 @@ from ..data.sources.cells import counted
 from ..data.split import Labelled, training_sample
 from ..expectations.checks import Check, Validation
 from ..expectations.contract.events import feed_check
-from ..expectations.screening.derived import screen_derived
+from ..expectations.screening.derived import plain_leaks, screen_derived
 from ..expectations.screening.findings import Screening
 from ..features import encoder
 from ..features.matrix import problem_of
@@ -42,7 +42,7 @@ def add_events(checked: Checked, champion: Bundle | None, accept_data: bool) -> 
         validation = (validation + heard).passed()
     sample = replace(labelled, rows=training_sample(labelled.rows, TRIAL_ROWS))
     tried = with_event_columns(sample, tables, "_sf_tried")
-    leaks = screen_derived(tried, _names(tables), _protected(labelled, tables))
+    leaks = plain_leaks(tried, _names(tables), _protected(labelled, tables))
     helpful = _helpful(tried, tables, _with_their_like(tables, set(leaks.excluded)))
     kept = [table.keeping(helpful) for table in tables]
     idle = [_idle_alert(table) for table in kept if not table.columns]
@@ -50,8 +50,7 @@ def add_events(checked: Checked, champion: Bundle | None, accept_data: bool) -> 
 
     labelled = with_event_columns(labelled, kept, "_sf_with_events")
     found = _screened(labelled, kept, None if accept_data else champion)
-    checks = [check for check in leaks.checks if set(check.columns) & leaks.excluded.keys()]
-    validation += Validation.of([*map(_with_remedy, checks + found.checks)])
+    validation += Validation.of([*map(_with_remedy, leaks.checks + found.checks)])
     return checked.with_columns(labelled, found, validation + Validation([], idle), events=kept)
 
 

@@ -10,13 +10,13 @@
 {% set kinds = table.columns | map(attribute="kind") | select | unique | list %}
 {% set statistics = table.columns | map(attribute="statistic") | list %}
 {% macro before(measure, window=0) -%}
-    coalesce(max({{ measure }}) filter (place = {{ windows.index(window) }}), 0)
+    coalesce(at{{ windows.index(window) }}.{{ measure }}, 0)
 {%- endmacro %}
 {% macro within(measure, window) -%}
     ({{ before(measure) }}{% if window %} - {{ before(measure, window) }}{% endif %})::double
 {%- endmacro %}
 {% macro since(measure) -%}
-    (max(moment) - max({{ measure }}) filter (place = 0))
+    (moment - at0.{{ measure }})
 {%- endmacro %}
 with _sf_asked as materialized (
     select _sf_row, {{ events.key(table.keys) }} as key, {{ events.row_moment(table, time) }} as moment
@@ -30,16 +30,16 @@ _sf_keys as materialized (
     group by key
 ),
 
-_sf_edges as materialized (
-    select _sf_row, owner, place, moment, moment - width as cut
+_sf_owned as materialized (
+    select _sf_row, owner, moment
     from _sf_asked
     inner join _sf_keys using (key)
-    cross join (values {% for window in windows %}({{ loop.index0 }}, {{ window | float | literal }}){{ ", " if not loop.last }}{% endfor %}) as _(place, width)
     where moment is not null
 ),
 
 _sf_cuts as materialized (
-    select distinct owner, cut from _sf_edges
+    select distinct owner, moment - unnest({{ windows | map("float") | list | literal }}) as cut
+    from _sf_owned
 ),
 
 _sf_happened as (
@@ -83,7 +83,7 @@ _sf_between as (
     group by all
 ),
 
-_sf_running as (
+_sf_running as materialized (
     select
         owner, cut,
         sum(columns('^(events|occasions|filled)\d*$')) over so_far::bigint as '\0',
@@ -117,6 +117,8 @@ select
     {% endif %}
         as {{ column.name | ident }}
 {% endfor %}
-from _sf_edges
-inner join _sf_running using (owner, cut)
-group by _sf_row
+from _sf_owned
+{% for window in windows %}
+left join _sf_running as at{{ loop.index0 }}
+    on at{{ loop.index0 }}.owner = _sf_owned.owner and at{{ loop.index0 }}.cut = moment - {{ window | float | literal }}
+{% endfor %}
