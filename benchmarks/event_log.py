@@ -19,7 +19,8 @@ def write_crm(folder: Path, rows: int, events: int) -> Path:
         from range({events}) as _(i);
         create or replace table deals as
         select i, (hash(hash(i), 5) % {accounts})::bigint as account,
-            {start} + to_seconds(({year // 2} + hash(hash(i), 6) % {3 * year // 2})::bigint) as opened,
+            {start} + to_seconds(({year // 2} + hash(hash(i), 6) % {3 * year // 2})::bigint)
+                as opened,
             (hash(hash(i), 7) % 1000)::integer as size
         from range({rows}) as _(i);
         copy activities to '{folder}/activities.parquet';

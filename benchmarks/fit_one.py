@@ -9,7 +9,8 @@ import os
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -78,6 +79,15 @@ def served_model(rows: pd.DataFrame, **settings: Any) -> Any:
         return ServedModel(training.train(features.derive_features(checked), folder).bundle)
 
 
+@contextmanager
+def on_one_core() -> Iterator[None]:
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cores)})
+    with threadpool_limits(1):
+        yield
+    os.sched_setaffinity(0, cores)
+
+
 def leaderboard(table: Table) -> Fit:
     from stratafit.cli.flow_runs import load_libraries
     from stratafit.runtime.servers import keep_prefect_in_home
@@ -96,11 +106,10 @@ CONTENDERS = {"ebm": ebm, "glassbox": glassbox, "autogluon": autogluon, "leaderb
 
 if __name__ == "__main__":
     contender, name = sys.argv[1:]
-    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     table = TABLES[name]
     train, test = table.split()
     fit = CONTENDERS[contender](table)
-    with threadpool_limits(1):
+    with on_one_core():
         start = time.process_time()
         predict = fit(train)
         seconds = time.process_time() - start

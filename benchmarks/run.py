@@ -13,6 +13,7 @@ import pandas as pd
 from amounts import amounts
 from interfaces import commands, reading, shapes
 from processes import HERE, STRATAFIT, Timed, median_of, peer_python, row, servers_up, timed
+from related import events, many_events, text
 from series import many_series, series
 from stores import store_sales
 from tables import TABLES
@@ -137,7 +138,18 @@ def gate(_: Path) -> None:
     gate_trials.main([])
 
 
-_FITS = (glassbox, leaderboard, amounts, series, many_series, pipeline, automl)
+_FITS = (
+    glassbox,
+    leaderboard,
+    amounts,
+    series,
+    many_series,
+    events,
+    many_events,
+    text,
+    pipeline,
+    automl,
+)
 PARTS = {part.__name__: part for part in (*_FITS, scoring, reading, commands, shapes, gate)}
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Rows for a version that reads events: they get the columns that it derives from those."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 from ..data.batch import Batch, retype
@@ -10,7 +10,7 @@ from ..data.events.rhythm import Days, feed_fault, unheard_days
 from ..features.recipe import Recipe
 from ..spec.config import Events, Source
 from ..spec.errors import InputError, ValidationError, nearest
-from ..spec.table import WARNING, ColumnFormat
+from ..spec.table import WARNING, Alert, ColumnFormat
 from ..sql.engine import Connection, ident, literal, macro, render
 from ..sql.table import Table
 from .bundle import Bundle
@@ -52,8 +52,23 @@ def with_events(
     if not recipe.events:
         return batch
     time, typed = str(recipe.time), timed(batch, recipe, feeds)
-    notes = [*_judged(typed, recipe, feeds, accept_data)] if batch.rows else []
-    noted = f"concat_ws('; ', {', '.join([f'nullif({WARNING}, {literal(str())})', *notes])})"
+    notes, alerts = [f"nullif({WARNING}, '')"], []
+    for table in recipe.events if batch.rows else ():
+        events, rows = Days.of(feeds[table.name], table, table.time), Days.of(typed, table, time)
+        if (fault := feed_fault(table, events, rows)) and not accept_data:
+            raise ValidationError(
+                f"{fault}. Check their source, or pass --accept-data to go on anyway."
+            )
+        if fault:
+            alerts.append(Alert(kind="drift", columns=[], message=f"{fault}. Check their source."))
+        if len(days := unheard_days(table, events, rows)):
+            day = macro("events/macros", "day", table, time)
+            note = literal(f"no events in {table.name} near its {time}")
+            notes.append(f"if({day} in (select unnest({literal(days.tolist())})), {note}, null)")
+    noted, batch = (
+        f"concat_ws('; ', {', '.join(notes)})",
+        replace(batch, alerts=[*alerts, *batch.alerts]),
+    )
     typed = Table(typed.db, f"(select * replace ({noted} as {WARNING}) from {typed})")
     return widened(batch, typed, derive(typed, time, recipe.events, feeds, "_sf_derived"), time)
 
@@ -74,20 +89,3 @@ def timed(batch: Batch, recipe: Recipe, feeds: Mapping[str, Table]) -> Table:
         own = retype(batch.raw, {time: recipe.inputs[time]})
     query = render("events/timed", source=batch.typed, own=own, time=time, now=now)
     return batch.typed.create("table", "_sf_timed", query)
-
-
-def _judged(
-    typed: Table, recipe: Recipe, feeds: Mapping[str, Table], accept_data: bool
-) -> Iterator[str]:
-    """Stops on a faulty feed. Gives SQL for the warning of each row that a feed does not reach."""
-    time = str(recipe.time)
-    for table in recipe.events:
-        events, rows = Days.of(feeds[table.name], table, table.time), Days.of(typed, table, time)
-        if not accept_data and (fault := feed_fault(table, events, rows)):
-            raise ValidationError(
-                f"{fault}. Check their source, or pass --accept-data to go on anyway."
-            )
-        if len(days := unheard_days(table, events, rows)):
-            day = macro("events/macros", "day", table, time)
-            note = literal(f"no events in {table.name} near its {time}")
-            yield f"case when {day} in (select unnest({literal(days.tolist())})) then {note} end"

@@ -25,13 +25,12 @@ class FeatureSource(NamedTuple):
     sql: Callable[[Recipe, str, str], str]  # from a relation and a reader to a wider relation
 
 
-TEXT = FeatureSource(lambda recipe, _: recipe, text.sql)  # learnt by `vocabulary`
 HISTORY = FeatureSource(history.learn, history.sql)
 COLUMNS = FeatureSource(columns.learn, columns.sql)
 OUTCOME_SCALE = FeatureSource(outcome.learn, outcome.sql)
 COMBINATIONS = FeatureSource(combinations.learn, combinations.sql)
 ENTITIES = FeatureSource(entities.learn, entities.sql)
-SOURCES = (TEXT, HISTORY, COLUMNS, OUTCOME_SCALE, COMBINATIONS, ENTITIES)
+SOURCES = (HISTORY, COLUMNS, OUTCOME_SCALE, COMBINATIONS, ENTITIES)
 
 
 def learn_recipe(
@@ -68,15 +67,21 @@ def learn_forecast_recipe(labelled: Labelled) -> Recipe:
     return learn_recipe(labelled, [FeatureSource(series.learn, columns.sql)])
 
 
-def matrix_sql(recipe: Recipe, typed: str, reader: str = history.SERVED_READER) -> str:
+def matrix_sql(
+    recipe: Recipe, typed: str, reader: str = history.SERVED_READER, learnt_from: str | None = None
+) -> str:
     """The relation `typed` with the matrix: `_sf_x0`..., `_sf_segment` and `_sf_time`."""
-    return _through(SOURCES, recipe, with_expressions(typed, recipe.expressions), reader)
+    read = text.scored(recipe, with_expressions(typed, recipe.expressions), reader, learnt_from)
+    return _through(SOURCES, recipe, read, reader)
 
 
-def scoring_matrix(recipe: Recipe, typed: Table, holdout: bool = False) -> Table:
-    """As the served model reads the rows, or else the holdout model."""
+def scoring_matrix(
+    recipe: Recipe, typed: Table, holdout: bool = False, learnt_from: str | None = None
+) -> Table:
+    """As the served model reads the rows, or else the holdout model. `learnt_from` is a condition
+    for the rows that this model was fitted on."""
     reader = history.HOLDOUT_READER if holdout else history.SERVED_READER
-    return _with_lookups(typed.db, recipe, matrix_sql(recipe, str(typed), reader))
+    return _with_lookups(typed.db, recipe, matrix_sql(recipe, str(typed), reader, learnt_from))
 
 
 def training_matrix(recipe: Recipe, labelled: Table) -> Table:

@@ -20,7 +20,8 @@ def input_format(name: str, recipe: Recipe, labelled: Labelled) -> ColumnFormat:
         sizes = np.abs([edge for edge in feature.cuts or feature.edges if edge])
         counts_percent = bool(len(sizes) and np.median(sizes) > POINTS)
         return format.model_copy(update={"counts_percent": counts_percent})
-    if format.kind != "category":
+    is_read_by_words = not feature and name in (text.column for text in recipe.texts)
+    if format.kind != "category" or is_read_by_words:
         return format
     cases = defaultdict(list)
     for level in (

@@ -1,6 +1,6 @@
 """Learning a column's phrases: which are stored, what each weighs, and which are worth naming."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
 
@@ -13,6 +13,7 @@ from ..data.split import Labelled, sampled, training_sample
 from ..models.phrases import LEAST_ROWS, PhraseModel, Weights, helps
 from ..models.rows import Floats
 from ..spec.features import Phrase
+from ..sql.engine import ident
 from ..sql.table import Table
 from .encoder import COLUMNS, learn_recipe, training_matrix
 from .matrix import problem_of
@@ -40,7 +41,16 @@ def wordy_columns(labelled: Labelled, names: list[str]) -> dict[str, float]:
     }
 
 
-def learn_texts(labelled: Labelled, lengths: dict[str, float], wanted: set[str]) -> Recipe:
+def shares_meaning(labelled: Labelled, name: str, length: float) -> bool:
+    """Whether the words of some values tell of others: job titles do, and customers' names not."""
+    others = replace(labelled, excluded=labelled.excluded | {name: "tried"})
+    by_value = f"(md5_number_lower(coalesce({ident(name)}, '')) % {HOLDOUT_READER})::bigint"
+    return bool(learn_texts(others, {name: length}, set(), by_value).texts)
+
+
+def learn_texts(
+    labelled: Labelled, lengths: dict[str, float], wanted: set[str], fold: str = FOLD
+) -> Recipe:
     """Those columns of `lengths` whose words help beside the other features, or are `wanted`."""
     config, target = labelled.config, labelled.dataset.target
     limit = min(MOST_ROWS, int(MOST_CHARACTERS / sum(lengths.values())))
@@ -52,7 +62,7 @@ def learn_texts(labelled: Labelled, lengths: dict[str, float], wanted: set[str])
     model = PhraseModel(
         [column.found for column in columns], rows, problem_of(others, target, config.seed)
     )
-    folds = np.asarray(sample.select(f"{FOLD}, _sf_row").order("_sf_row").to_arrow_table()[0])[
+    folds = np.asarray(sample.select(f"{fold}, _sf_row").order("_sf_row").to_arrow_table()[0])[
         order
     ]
     training, everything = np.arange(len(rows)) < len(loaded.training), np.ones(len(rows), bool)

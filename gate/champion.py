@@ -221,7 +221,10 @@ class ChampionOnNewData:
         columns = ["_sf_row", "_sf_print", "_sf_new", "_sf_outcome", "_sf_trainable"]
         columns += ["(_sf_key // 5)::ubigint as _sf_key", *matrix_columns(self.bundle.recipe)]
         columns += ["_sf_weight"] * bool(self.labelled.config.weight)
-        matrix = scoring_matrix(self.bundle.recipe, Table(rows.db, f"({source})"), holdout)
+        learnt_from = f"not ({self.untrained})" if holdout else "not _sf_new"
+        matrix = scoring_matrix(
+            self.bundle.recipe, Table(rows.db, f"({source})"), holdout, learnt_from
+        )
         return matrix.select(", ".join(columns))
 
 

@@ -99,9 +99,12 @@ def _log_model(
 
 
 def _example(bundle: Bundle, typed: pa.Table) -> pa.Table:
-    """With events, each row has one at its own time, to show their shape."""
+    """Without the users' texts. Each row has one event, at its own time, to show their shape."""
     recipe = bundle.recipe
     rows = typed.select([name for name in recipe.inputs if name not in recipe.event_columns])
+    for text in recipe.texts:
+        phrases = pa.array([" ".join(phrase.text for phrase in text.phrases[:2])] * len(rows))
+        rows = rows.set_column(rows.column_names.index(text.column), text.column, phrases)
     for table in recipe.events:
         fields = {name: None for name in table.read if name not in table.on.values()}
         times = typed[str(recipe.time)].cast(pa.string()).to_pylist()

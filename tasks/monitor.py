@@ -41,7 +41,8 @@ def opened_with_outcomes(
         batch = open_batch(db, as_trained(source, bundle, "drop"), formats, bundle.target)
         if not batch.rows:
             raise InputError(f"{source.data} has a header, but no rows.")
-        yield bundle, with_events(batch, bundle.recipe, feeds_for(db, bundle, source))
+        feeds = feeds_for(db, bundle, source)
+        yield bundle, with_events(batch, bundle.recipe, feeds, accept_data=True)
 
 
 def inspect_batch(bundle: Bundle, batch: Batch) -> Monitored:

@@ -11,7 +11,7 @@ from ..expectations.screening.derived import screen_derived
 from ..expectations.screening.findings import Screening
 from ..features.recipe import Recipe, Text
 from ..features.sources.text import with_text_scores
-from ..features.vocabulary import MANY_SPELLINGS, learn_texts, wordy_columns
+from ..features.vocabulary import MANY_SPELLINGS, learn_texts, shares_meaning, wordy_columns
 from ..spec.config import Kind
 from ..sql.engine import ident
 from ..sql.table import Table
@@ -24,7 +24,7 @@ IDLE = "free text whose words do not help"
 def text_columns(checked: Checked) -> dict[str, float]:
     """With their mean length. A column that the configuration gives a part stays as it is."""
     labelled, found, config = checked.labelled, checked.screening, checked.labelled.config
-    named = {*config.segment_by, *config.levers, labelled.split.entity}.union(
+    named = {*config.segment_by, *config.levers}.union(
         *config.combinations,
         *(one.by for one in config.history.values()),
         *(one.on for one in config.events.values()),
@@ -32,7 +32,11 @@ def text_columns(checked: Checked) -> dict[str, float]:
     )
     labels = [name for name in found.features if found.columns[name].levels >= MANY_SPELLINGS]
     names = [name for name in (*may_hold_words(found), *labels) if name not in named]
-    return wordy_columns(labelled, names)
+    return {
+        name: length
+        for name, length in wordy_columns(labelled, names).items()
+        if name != labelled.split.entity or shares_meaning(labelled, name, length)
+    }
 
 
 @step("Learning from the text")
@@ -64,6 +68,8 @@ def add_text(
     found = replace(found, strengths=found.strengths | strengths)
     used = {text.column for text in learnt.texts}
     labelled = replace(labelled, excluded={k: v for k, v in excluded.items() if k not in used})
+    if labelled.split.entity in used:  # a new spelling is no stranger
+        labelled = replace(labelled, split=labelled.split.model_copy(update={"entity": None}))
     return checked.with_columns(
         labelled, found, validation, texts=learnt.texts, lookups=learnt.lookups
     )

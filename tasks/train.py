@@ -18,6 +18,7 @@ from ..features.encoder import training_matrix
 from ..features.matrix import problem_of
 from ..features.recipe import Recipe
 from ..features.sources.entities import naming_features, without_entity
+from ..features.sources.text import without_words
 from ..features.training_rows import TrainingRows, holdout_sample, load_rows
 from ..gate.baseline import Baseline, against_guessing
 from ..gate.quality import quality_alerts
@@ -150,6 +151,6 @@ def build_bundle(
     manifest.contract = learn_contract(
         labelled, recipe, drivers.importance, features.screening, folder
     )
-    keep_support_sample(labelled.rows, bundle)
+    keep_support_sample(without_words(labelled.rows, recipe), bundle)
     bundle.save(labelled.rows, labelled.revisions)
     return Challenger(features, rows, bundle, evaluation, baseline, holdout, drivers)

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from labelled_tables import labelled
 
+from stratafit.expectations.checks import Validation
 from stratafit.expectations.screening.screen import screen
 from stratafit.features.encoder import scoring_matrix, training_matrix
 from stratafit.spec.features import LEVEL_CAP
 from stratafit.sql.engine import render
 from stratafit.sql.table import Table
-from stratafit.tasks.features import Features, derive_features
+from stratafit.tasks.features import Features, derive_features, widen
 from stratafit.tasks.validate import Checked
 
 
@@ -56,6 +57,5 @@ def featured(frame, **settings):
         frame.to_parquet(path := Path(folder, "table.parquet"))
         table = labelled(path, **{"find_combinations": False, **settings})
         found = screen(table, None)
-        yield Featured(
-            derive_features(Checked(replace(table, excluded=found.excluded), found, None))
-        )
+        checked = Checked(replace(table, excluded=found.excluded), found, Validation())
+        yield Featured(derive_features(widen(checked, None, False)))

@@ -3,27 +3,38 @@
 from dataclasses import replace
 
 from ...data.split import Labelled
-from ...sql.engine import render
+from ...sql.engine import ident, position, render
 from ...sql.table import Table
 from ..recipe import Recipe
-from .history import TRAINING_READER
+from .history import FOLD, TRAINING_READER
 
 
-def sql(recipe: Recipe, source: str, reader: str) -> str:
-    """Labelled rows have their scores already, since reading text is the slow part."""
-    if not recipe.texts or reader == TRAINING_READER:
+def scored(recipe: Recipe, source: str, reader: str, learnt_from: str | None = None) -> str:
+    """The rows that meet `learnt_from` are read by weights that have not seen their outcome."""
+    if not recipe.texts:
         return source
+    reader = f"if({learnt_from}, {FOLD}, {reader})" if learnt_from else reader
     return f"({render('text/scores', texts=recipe.texts, source=source, reader=reader)})"
 
 
+def without_words(rows: Table, recipe: Recipe) -> Table:
+    """For rows that are stored with a version. Their texts may hold names, so only known levels and
+    blanks stay."""
+    levels = {feature.name: feature.levels for feature in recipe.features}
+    cells = [
+        f"case when {position(ident(name), levels.get(name, []))} is not null then {ident(name)} "
+        f"when {ident(name)} is not null then '…' end as {ident(name)}"
+        for name in (text.column for text in recipe.texts)
+    ]
+    return Table(rows.db, f"(select * replace ({', '.join(cells)}) from {rows})") if cells else rows
+
+
 def with_text_scores(labelled: Labelled, recipe: Recipe) -> Labelled:
-    """Each row's are by weights that have not seen its outcome."""
+    """Once, since reading text is the slow part. No row's score has seen its own outcome."""
     if not recipe.texts:
         return labelled
     rows = labelled.rows
     for one in recipe.texts:
         Table.of_arrow(rows.db, f"_sf_{one.lookup}", recipe.lookups[one.lookup])
-    query = render("text/scores", texts=recipe.texts, source=rows, reader=TRAINING_READER)
-    return replace(
-        labelled, rows=rows.create("table", "_sf_with_text", f"{query} order by _sf_row")
-    )
+    query = f"from {scored(recipe, str(rows), TRAINING_READER)} order by _sf_row"
+    return replace(labelled, rows=rows.create("table", "_sf_with_text", query))
