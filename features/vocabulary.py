@@ -125,7 +125,7 @@ class _Column:
         columns = {
             "_sf_phrase": ["", *compress(self.phrases, fit.masses)],
             "_sf_reader": np.full(len(known) + 1, reader),
-            "_sf_mass": pa.array(np.append(np.nan, fit.masses[known]), from_pandas=True),
+            "_sf_mass": np.append(fit.floor, fit.masses[known]),
         }
         for output, (weights, says) in enumerate(zip(fit.weights.T, self.says(fit).T, strict=True)):
             columns[f"_sf_weight{output}"] = np.append(fit.centre[output], weights[known])

@@ -1,7 +1,7 @@
 """The weights of the phrases in texts: one ridge regression on them all and the other features."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +12,7 @@ from .rows import Floats, Problem, Rows
 
 LEAST_ROWS = 5  # a rarer word may be a person's name, and is not learnt
 MOST_CLASSES = 12
-PENALTIES = (0.5, 1.5, 4.0, 12.0)
+PENALTIES = (0.3, 1.0, 3.0, 10.0)
 SMALL_EFFECT = 0.05  # standard deviations of the outcome
 STEPS, TOLERANCE = 50, 0.01
 EVIDENCE, WORTH = 3.0, 0.002  # standard errors, and the share of the variance that is left
@@ -23,14 +23,16 @@ Mask = NDArray[np.bool_]
 @dataclass(frozen=True)
 class Weights:
     """Of one column's phrases. A text's score is the sum of their `weights` over the root of the
-    sum of their `masses`, plus the `centre`. A phrase without mass is unknown."""
+    sum of their `masses` (at least `floor`), plus the `centre`. A phrase without mass is unknown."""
 
     weights: Floats  # (phrases, outputs)
     masses: Floats
+    floor: float
     centre: Floats
 
     def scores(self, phrases: sparse.csr_array) -> Floats:
-        return phrases @ self.weights / _lengths(phrases, self.masses)[:, None] + self.centre
+        lengths = np.sqrt(np.maximum(phrases @ self.masses, self.floor))
+        return phrases @ self.weights / lengths[:, None] + self.centre
 
 
 class PhraseModel:
@@ -49,23 +51,21 @@ class PhraseModel:
         return y
 
     def best_penalty(self, training: Mask, validation: Mask) -> float:
-        design, y = self._design(self._masses(training, training)), self._targets(training)
-        errors = [
-            np.square(design[validation] @ self._solve(design, training, one) - y[validation]).sum()
-            for one in PENALTIES
-        ]
-        return PENALTIES[int(np.argmin(errors))]
+        """By correlation, since the models that take the scores scale them anew."""
+        design, y = self._design(self._masses(training, training), training), self._targets(training)
+        fits = [design[validation] @ self._solve(design, training, one) for one in PENALTIES]
+        return PENALTIES[int(np.argmax([_correlation(fit, y[validation]) for fit in fits]))]
 
     def fit(self, among: Mask, known: Mask, penalty: float) -> list[Weights]:
         """On the rows `among`, for the phrases that are common enough in the rows `known`."""
         masses = self._masses(among, known)
-        solved = self._solve(self._design(masses), among, penalty)
+        solved = self._solve(self._design(masses, among), among, penalty)
         blocks = np.split(solved, np.cumsum([len(own) for own in masses]))
         found = []
         for phrases, own, block in zip(self.texts, masses, blocks, strict=False):
             weights = _exact(block * np.sqrt(own)[:, None])
-            scores = Weights(weights, own, np.zeros(1)).scores(phrases[among])
-            found.append(Weights(weights, own, _exact(-scores.mean(axis=0))))
+            plain = Weights(weights, own, _floor((phrases @ own)[among]), np.zeros(1))
+            found.append(replace(plain, centre=_exact(-plain.scores(phrases)[among].mean(axis=0))))
         return found
 
     def left_by_others(self, among: Mask, asked: Mask) -> Floats:
@@ -83,10 +83,11 @@ class PhraseModel:
             found.append(_exact(rarity**2 * (1 + effect / SMALL_EFFECT)) * (rows >= LEAST_ROWS))
         return found
 
-    def _design(self, masses: list[Floats]) -> sparse.csr_array:
+    def _design(self, masses: list[Floats], among: Mask) -> sparse.csr_array:
         blocks = []
         for phrases, own in zip(self.texts, masses, strict=True):
-            block, lengths = phrases.copy(), _lengths(phrases, own)
+            block, mass = phrases.copy(), phrases @ own
+            lengths = np.sqrt(np.maximum(mass, _floor(mass[among])))
             block.data = np.sqrt(own)[block.indices] / lengths.repeat(np.diff(block.indptr))
             blocks.append(block)
         return sparse.hstack([*blocks, self._others], format="csr")
@@ -109,10 +110,14 @@ class PhraseModel:
 
 def helps(scores: Floats, misses: Floats) -> bool:
     """Whether out-of-fold scores tell something of what the other features miss."""
-    scores, misses = scores - scores.mean(axis=0), misses - misses.mean(axis=0)
-    products = (scores * misses).sum(axis=1)
-    share = products.sum() ** 2 / (np.square(scores).sum() * np.square(misses).sum() or 1)
-    return bool(products.sum() > EVIDENCE * np.sqrt(np.square(products).sum()) and share > WORTH)
+    products = ((scores - scores.mean(axis=0)) * (misses - misses.mean(axis=0))).sum(axis=1)
+    is_real = products.sum() > EVIDENCE * np.linalg.norm(products)
+    return bool(is_real and _correlation(scores, misses) ** 2 > WORTH)
+
+
+def _correlation(first: Floats, second: Floats) -> float:
+    first, second = first - first.mean(axis=0), second - second.mean(axis=0)
+    return float((first * second).sum() / (np.linalg.norm(first) * np.linalg.norm(second) or 1))
 
 
 def _ridge(x: sparse.csr_array, y: Floats, penalty: float) -> Floats:
@@ -144,8 +149,9 @@ def _indicators(rows: Rows, problem: Problem) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(indices)), indices, starts), (len(rows), width))
 
 
-def _lengths(phrases: sparse.csr_array, masses: Floats) -> Floats:
-    return np.sqrt(np.maximum(phrases @ masses, 1))
+def _floor(masses: Floats) -> float:
+    """So that the one known word of a strange text does not count for a whole text."""
+    return float(np.round(np.quantile(masses, 0.1)) + 1)
 
 
 def _exact(values: Floats) -> Floats:

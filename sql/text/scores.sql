@@ -1,7 +1,7 @@
 {# One row for each row of the source, with each text's scores and the phrase that does most for them.
 
    A score is the sum of the weights of the text's phrases, over the root of the sum of their masses,
-   so that a long text does not count for more. The empty phrase holds what centres the scores. #}
+   so that a long text does not count for more. The empty phrase holds the least mass, and the centre. #}
 {% import "text/macros.sql" as text %}
 with _sf_written as materialized (
     select *, {{ reader }} as _sf_text_reader from {{ source }}
@@ -34,7 +34,8 @@ left join (
         select
             place
         {% for k in outputs %}
-            , coalesce(sum(_sf_weight{{ k }}) filter (phrase != '') / sqrt(sum(_sf_mass)), 0)
+            , coalesce(sum(_sf_weight{{ k }}) filter (phrase != ''), 0)
+                / sqrt(greatest(sum(_sf_mass) filter (phrase != ''), sum(_sf_mass) filter (phrase = '')))
                 + sum(_sf_weight{{ k }}) filter (phrase = '') as score{{ k }}
             , arg_max(phrase, _sf_say{{ k }}) filter (_sf_say{{ k }} > 0) as most{{ k }}
         {% endfor %}
