@@ -1,6 +1,6 @@
-"""Learning a column's phrases: which are stored, what each weighs, and which are worth naming."""
+"""A column's phrases: which are stored, what each weighs, and which are worth naming."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
 
@@ -9,105 +9,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from ..data.split import Labelled, sampled, training_sample
-from ..models.phrases import LEAST_ROWS, PhraseModel, Weights, helps
+from ..models.phrases import LEAST_ROWS, Weights
 from ..models.rows import Floats
 from ..spec.features import Phrase
-from ..sql.engine import ident
+from ..sql.engine import Connection
 from ..sql.table import Table
-from .encoder import COLUMNS, learn_recipe, training_matrix
-from .matrix import problem_of
-from .recipe import Recipe, Text
-from .sources.columns import columns_of
-from .sources.history import FOLD, HOLDOUT_READER, SERVED_READER
-from .training_rows import load_rows
 
-SURVEY_ROWS = 20_000
-WORDY = 0.25  # of the cells
-MANY_SPELLINGS, RARE_SPELLINGS, FEW_ROWS = 30, 0.05, 20
-MOST_ROWS, MOST_CHARACTERS, MOST_PHRASES = 200_000, 20_000_000, 100_000
+MOST_PHRASES = 100_000
 NAMED = 12  # phrases each way
 
 
-def wordy_columns(labelled: Labelled, names: list[str]) -> dict[str, float]:
-    """With their mean length: free text, and labels whose many rare values may share words."""
-    sample = training_sample(labelled.rows, SURVEY_ROWS)
-    found = sample.run("text/wordiness", columns=names, few=FEW_ROWS).fetchall()[0] if names else []
-    return {
-        name: one["length"]
-        for name, one in zip(names, found, strict=True)
-        if one["wordy"] >= WORDY and one["different"] >= MANY_SPELLINGS
-        if one["rare"] >= RARE_SPELLINGS
-    }
-
-
-def shares_meaning(labelled: Labelled, name: str, length: float) -> bool:
-    """Whether the words of some values tell of others: job titles do, and customers' names not."""
-    others = replace(labelled, excluded=labelled.excluded | {name: "tried"})
-    by_value = f"(md5_number_lower(coalesce({ident(name)}, '')) % {HOLDOUT_READER})::bigint"
-    return bool(learn_texts(others, {name: length}, set(), by_value).texts)
-
-
-def learn_texts(
-    labelled: Labelled, lengths: dict[str, float], wanted: set[str], fold: str = FOLD
-) -> Recipe:
-    """Those columns of `lengths` whose words help beside the other features, or are `wanted`."""
-    config, target = labelled.config, labelled.dataset.target
-    limit = min(MOST_ROWS, int(MOST_CHARACTERS / sum(lengths.values())))
-    sample = sampled(labelled.rows, limit, "_sf_trainable")
-    others = learn_recipe(labelled, [COLUMNS._replace(learn=columns_of)])
-    loaded = load_rows(training_matrix(others, sample), others, config)
-    rows, order = loaded.everything, loaded.numbers.argsort().argsort()
-    columns = [_Column.read(sample, name, order) for name in lengths]
-    model = PhraseModel(
-        [column.found for column in columns], rows, problem_of(others, target, config.seed)
-    )
-    folds = np.asarray(sample.select(f"{fold}, _sf_row").order("_sf_row").to_arrow_table()[0])[
-        order
-    ]
-    training, everything = np.arange(len(rows)) < len(loaded.training), np.ones(len(rows), bool)
-    sides = [(training & (folds != k), training & (folds == k)) for k in range(int(HOLDOUT_READER))]
-    if not all(among.any() for among, _ in sides):
-        return Recipe()
-    penalty = model.best_penalty(*sides[0])
-    fits = [model.fit(among, training, penalty) for among, _ in sides]
-    misses = np.vstack([model.left_by_others(*side) for side in sides])
-    kept = [
-        place
-        for place, column in enumerate(columns)
-        if column.name in wanted
-        or helps(
-            np.vstack(
-                [f[place].scores(column.found[s[1]]) for f, s in zip(fits, sides, strict=True)]
-            ),
-            misses,
-        )
-    ]
-    recipe = Recipe()
-    if kept:
-        fits += [model.fit(among, among, penalty) for among in (training, everything)]
-    for place in kept:
-        column, own = columns[place], [fit[place] for fit in fits]
-        classes = target.classes[: model.outcomes.shape[1]] * (target.task == "multiclass")
-        named = column.named(own[int(SERVED_READER)], model.outcomes, classes)
-        listed = pa.table({"phrase": pa.array([one.text for one in named], pa.string())})
-        shown = Table.of_arrow(sample.db, "_sf_named", listed).run("text/shown").fetchall()
-        for phrase, (written,) in zip(named, shown, strict=True):
-            phrase.text = written
-        text = Text(column=column.name, place=len(recipe.texts), classes=classes, phrases=named)
-        recipe.texts.append(text)
-        recipe.lookups[text.lookup] = pa.concat_tables(map(column.lookup, range(len(own)), own))
-    return recipe
-
-
 @dataclass(frozen=True)
-class _Column:
+class Vocabulary:
     name: str
     phrases: list[str]
     found: sparse.csr_array  # (rows, phrases)
 
     @classmethod
-    def read(cls, sample: Table, name: str, order: np.ndarray) -> "_Column":
+    def read(cls, sample: Table, name: str, order: np.ndarray) -> "Vocabulary":
         lists = sample.arrow("text/phrases", column=name)["phrases"]
         every = pc.list_flatten(lists)
         counts = pa.Table.from_struct_array(every.value_counts())
@@ -160,7 +79,9 @@ class _Column:
         found = found.reshape(-1, 3)
         return np.where(found == np.arange(len(found))[:, None], -1, found).T
 
-    def named(self, fit: Weights, outcomes: Floats, classes: list[str]) -> list[Phrase]:
+    def named(
+        self, db: Connection, fit: Weights, outcomes: Floats, classes: list[str]
+    ) -> list[Phrase]:
         """The phrases that move most, each way or towards each class, without their own parts."""
         sizes, says = self.found.sum(axis=0), self.says(fit)
         means = self.found.T @ outcomes / sizes[:, None]
@@ -184,7 +105,9 @@ class _Column:
                 )
                 for place in chosen[: max(2 * NAMED // len(ways), 3)]
             ]
-        return found
+        listed = pa.table({"phrase": pa.array([one.text for one in found], pa.string())})
+        shown = Table.of_arrow(db, "_sf_named", listed).run("text/shown").fetchall()
+        return [one.model_copy(update={"text": t}) for one, (t,) in zip(found, shown, strict=True)]
 
     def _overlap(self, place: int, other: int) -> bool:
         stems = [{word[:5] for word in self.phrases[one].split(" ")} for one in (place, other)]

@@ -23,7 +23,7 @@ Mask = NDArray[np.bool_]
 @dataclass(frozen=True)
 class Weights:
     """Of one column's phrases. A text's score is the sum of their `weights` over the root of the
-    sum of their `masses` (at least `floor`), plus the `centre`. A phrase without mass is unknown."""
+    sum of their `masses` (at least `floor`), plus the `centre`. An unknown phrase has no mass."""
 
     weights: Floats  # (phrases, outputs)
     masses: Floats
@@ -52,7 +52,10 @@ class PhraseModel:
 
     def best_penalty(self, training: Mask, validation: Mask) -> float:
         """By correlation, since the models that take the scores scale them anew."""
-        design, y = self._design(self._masses(training, training), training), self._targets(training)
+        design, y = (
+            self._design(self._masses(training, training), training),
+            self._targets(training),
+        )
         fits = [design[validation] @ self._solve(design, training, one) for one in PENALTIES]
         return PENALTIES[int(np.argmax([_correlation(fit, y[validation]) for fit in fits]))]
 
@@ -68,10 +71,24 @@ class PhraseModel:
             found.append(replace(plain, centre=_exact(-plain.scores(phrases)[among].mean(axis=0))))
         return found
 
-    def left_by_others(self, among: Mask, asked: Mask) -> Floats:
-        """What the other features, fitted on the rows `among`, miss in the rows `asked`."""
-        solved = self._solve(self._others, among, PENALTIES[1])
-        return self._targets(among)[asked] - self._others[asked] @ solved
+    def which_help(
+        self, fits: list[list[Weights]], sides: list[tuple[Mask, Mask]], evidence: float = EVIDENCE
+    ) -> Mask:
+        """For each text: whether its scores tell something of what the other features miss. Each
+        of `fits` is of the first of its `sides`, and is judged on the second."""
+        misses = np.vstack(
+            [
+                (self._targets(among) - self._others @ self._solve(self._others, among, 1))[asked]
+                for among, asked in sides
+            ]
+        )
+        found = []
+        for phrases, own in zip(self.texts, zip(*fits, strict=True), strict=True):
+            scores = [
+                fit.scores(phrases)[asked] for fit, (_, asked) in zip(own, sides, strict=True)
+            ]
+            found.append(_tells(np.vstack(scores), misses, evidence))
+        return np.array(found)
 
     def _masses(self, among: Mask, known: Mask) -> list[Floats]:
         """A phrase is penalised the less, the rarer it is and the more it tells on its own."""
@@ -108,10 +125,9 @@ class PhraseModel:
         return _ridge(x, self._targets(among)[among] * roots[:, None], penalty)
 
 
-def helps(scores: Floats, misses: Floats) -> bool:
-    """Whether out-of-fold scores tell something of what the other features miss."""
+def _tells(scores: Floats, misses: Floats, evidence: float) -> bool:
     products = ((scores - scores.mean(axis=0)) * (misses - misses.mean(axis=0))).sum(axis=1)
-    is_real = products.sum() > EVIDENCE * np.linalg.norm(products)
+    is_real = products.sum() > evidence * np.linalg.norm(products)
     return bool(is_real and _correlation(scores, misses) ** 2 > WORTH)
 
 

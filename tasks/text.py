@@ -11,7 +11,7 @@ from ..expectations.screening.derived import screen_derived
 from ..expectations.screening.findings import Screening
 from ..features.recipe import Recipe, Text
 from ..features.sources.text import with_text_scores
-from ..features.vocabulary import MANY_SPELLINGS, learn_texts, shares_meaning, wordy_columns
+from ..features.texts import MANY_SPELLINGS, learn_texts, shares_meaning, wordy_columns
 from ..spec.config import Kind
 from ..sql.engine import ident
 from ..sql.table import Table
@@ -35,7 +35,7 @@ def text_columns(checked: Checked) -> dict[str, float]:
     return {
         name: length
         for name, length in wordy_columns(labelled, names).items()
-        if name != labelled.split.entity or shares_meaning(labelled, name, length)
+        if name not in labels or name in config.keep or shares_meaning(labelled, name, length)
     }
 
 
@@ -68,6 +68,8 @@ def add_text(
     found = replace(found, strengths=found.strengths | strengths)
     used = {text.column for text in learnt.texts}
     labelled = replace(labelled, excluded={k: v for k, v in excluded.items() if k not in used})
+    alerts = [a for a in validation.alerts if a.kind != "cardinality" or not used & {*a.columns}]
+    validation = replace(validation, alerts=alerts)
     if labelled.split.entity in used:  # a new spelling is no stranger
         labelled = replace(labelled, split=labelled.split.model_copy(update={"entity": None}))
     return checked.with_columns(

@@ -64,6 +64,8 @@ class _Column:
     def unseen(self) -> str | None:
         recipe, filled = self.manifest.recipe, ~np.isnan(self.now)
         features = [f for f in recipe.features if f.column == self.name and f.kind == "category"]
+        if self.name in (text.column for text in recipe.texts):  # new spellings are read too
+            return None
         if not features or not filled.any() or self._names_entities(len(features[0].levels)):
             return None
         # The sample lacks rare levels, which the model knows.

@@ -55,7 +55,8 @@ def measure_drift(typed: Table, manifest: Manifest, folder: Path) -> Drift:
 def histograms_sql(recipe: Recipe, contract: Contract, source: str) -> str:
     """Dates and counters move on by nature, so only their blanks are counted."""
     edges = {name: at for name, at in contract.edges.items() if at and name not in contract.moving}
-    categories = [f for f in recipe.features if f.kind == "category" and f.column in recipe.inputs]
+    labels = recipe.inputs.keys() - {text.column for text in recipe.texts}
+    categories = [f for f in recipe.features if f.kind == "category" and f.column in labels]
     binned = {*edges, *(feature.column for feature in categories)}
     return render(
         "profile/histograms",
