@@ -12,9 +12,11 @@ from typing import Self
 import numpy as np
 
 from .additive import Additive, add
+from .family import Family
 from .rows import Floats, Indexes
 from .trees.booster import Booster
 from .trees.forest import Forest
+from .trees.nodes import deviation_of_trees
 
 TREE_ROWS = 8192  # trees need (rows, trees) of memory
 
@@ -34,13 +36,18 @@ class Model:
                 total[part] += weight * ensemble.scores(x[part])
         return total
 
-    def spread(self, x: Floats) -> Floats:
-        """(rows, scores): how much the trees of its forest disagree."""
-        total = np.zeros((len(x), len(self.additive.intercept)))
+    def spread(self, x: Floats, scores: Floats, family: Family) -> Floats:
+        """(rows, scores): the standard deviation of the mean, were each tree the whole forest.
+
+        `scores` are the served ones, which may hold more than this model's.
+        """
+        total = np.zeros(scores.shape)
         for weight, ensemble in self.ensembles:
             if isinstance(ensemble, Forest):
                 for part in batches(len(x), TREE_ROWS):
-                    total[part] += weight * ensemble.spread(x[part])
+                    own = scores[part, None] + weight * ensemble.departures(x[part])
+                    means = family.mean(own.reshape(-1, family.n_scores)).reshape(own.shape)
+                    total[part] += deviation_of_trees(means)
         return total
 
     @property

@@ -31,7 +31,7 @@ class Predictions:
     probabilities: Floats | None = None  # (rows, classes)
     low: Floats | None = None
     high: Floats | None = None
-    spread: Floats | None = None  # of a forest's trees: in the outcome's unit, or in log-odds
+    spread: Floats | None = None  # of a forest's trees: of the number, or of the probability
     exposure: Floats | None = None  # what the rows' offset multiplies them by
 
     @classmethod
@@ -77,8 +77,7 @@ class Predictor:
     def predict(self, rows: Rows) -> Predictions:
         plain = self.predictions_from(self.scores(rows), rows)
         if ALGORITHMS[self.algorithm].has_spread:
-            spread = self._spread(rows, self._explained_score(plain))
-            plain = replace(plain, spread=spread * plain.values if self.multiplies else spread)
+            plain = replace(plain, spread=self._spread(rows, plain))
         return plain
 
     def predictions_from(self, scores: Floats, rows: Rows) -> Predictions:
@@ -215,11 +214,11 @@ class Predictor:
             return predictions.values.astype(np.intp)
         return np.zeros(len(predictions.values), dtype=np.intp)
 
-    def _spread(self, rows: Rows, score: Indexes) -> Floats:
-        spread = np.empty(len(rows))
+    def _spread(self, rows: Rows, predictions: Predictions) -> Floats:
+        spread = np.empty(predictions.scores.shape)
         for model, at, routed in self._routes(rows):
-            spread[at] = model.spread(routed.x)[np.arange(len(routed)), score[at]]
-        return spread
+            spread[at] = model.spread(routed.x, predictions.scores[at], self.family)
+        return spread[np.arange(len(rows)), self._explained_score(predictions)]
 
 
 def with_context(rows: Rows) -> Floats:

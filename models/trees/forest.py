@@ -23,11 +23,10 @@ class Forest:
     def scores(self, x: Floats) -> Floats:
         return sum_of_trees(self._votes(x)) / len(self.trees.roots)
 
-    def spread(self, x: Floats) -> Floats:
-        """(rows, scores): the standard deviation of the trees."""
+    def departures(self, x: Floats) -> Floats:
+        """(rows, trees, scores): how far each tree is from their mean."""
         votes = self._votes(x)
-        mean = sum_of_trees(votes) / votes.shape[1]
-        return np.sqrt(sum_of_trees((votes - mean[:, None]) ** 2) / votes.shape[1])
+        return votes - sum_of_trees(votes)[:, None] / votes.shape[1]
 
     def explain(self, x: Floats, score: int) -> tuple[float, Floats]:
         """The baseline of one score, and each feature's share of the rest."""

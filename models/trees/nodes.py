@@ -95,3 +95,9 @@ class Trees:
 def sum_of_trees(values: Floats) -> Floats:
     """Sums (rows, trees, outputs) tree by tree: the order of `sum` depends on the batch."""
     return values.cumsum(axis=1)[:, -1]
+
+
+def deviation_of_trees(values: Floats) -> Floats:
+    """The standard deviation over the trees of (rows, trees, outputs)."""
+    trees = values.shape[1]
+    return np.sqrt(sum_of_trees((values - sum_of_trees(values)[:, None] / trees) ** 2) / trees)
