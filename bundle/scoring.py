@@ -68,7 +68,8 @@ def _added_columns(bundle: Bundle, matrix: pa.RecordBatch, explain: bool) -> pa.
     if bundle.recipe.forecast:
         warning = bundle.forecast.warnings(rows, warning)
     if explain:
-        from .explain import reasons, served_contributions
+        from .explain import served_contributions
+        from .reasons import reasons
 
         parts = served_contributions(bundle, rows)
         predictions, explained = parts.predictions, {"baseline": parts.baseline}

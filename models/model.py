@@ -13,14 +13,14 @@ import numpy as np
 
 from .additive import Additive, add
 from .family import Family
-from .rows import Floats, Indexes
+from .rows import Floats
 from .trees.booster import Booster
 from .trees.forest import Forest
 from .trees.nodes import deviation_of_trees
 
 TREE_ROWS = 8192  # trees need (rows, trees) of memory
 
-Share = tuple[tuple[int, ...], Floats]  # a term's features (none: the baseline), each row's share
+Share = tuple[tuple[int, ...], Floats]  # a term's features (none: the baseline), and (rows, scores)
 
 
 @dataclass(frozen=True)
@@ -54,22 +54,22 @@ class Model:
     def terms(self) -> set[tuple[int, ...]]:
         return {term.features for term in self.additive.terms} | set(self._split_terms())
 
-    def shares(self, x: Floats, score: Indexes) -> Iterator[Share]:
-        """Parts that add up to each row's chosen `score`. A term may come more than once."""
-        yield from table_shares(self.additive, x, score)
+    def shares(self, x: Floats) -> Iterator[Share]:
+        """Parts that add up to the scores. A term may come more than once."""
+        yield (), self.additive.intercept
+        yield from self.additive.effects(x)
         if not self.ensembles:
             return
-        baseline, paths = np.zeros(len(x)), np.zeros(x.shape)
-        for chosen in np.unique(score):
-            rows = np.flatnonzero(score == chosen)
-            for weight, ensemble in self.ensembles:
-                for part in batches(len(rows), TREE_ROWS // 4):
-                    root, contributions = ensemble.explain(x[rows[part]], chosen)
-                    baseline[rows[part]] += weight * root
-                    paths[rows[part]] += weight * contributions
+        baseline = np.zeros((len(x), len(self.additive.intercept)))
+        paths = np.zeros((baseline.shape[1], *x.shape))
+        for weight, ensemble in self.ensembles:
+            for part in batches(len(x), TREE_ROWS // 4):
+                for score, (root, contributions) in enumerate(ensemble.explain(x[part])):
+                    baseline[part, score] += weight * root
+                    paths[score, part] += weight * contributions
         yield (), baseline
         for term in self._split_terms():
-            yield term, paths[:, term[0]]
+            yield term, paths[:, :, term[0]].T
 
     def save(self, folder: Path) -> None:
         folder.mkdir()
@@ -106,14 +106,6 @@ def weighted_sum(members: Sequence[tuple[float, Model]], shift: Floats) -> Model
         (weight * own, ensemble) for weight, model in members for own, ensemble in model.ensembles
     )
     return Model(add([Additive(shift, ()), *tables]), ensembles)
-
-
-def table_shares(additive: Additive, x: Floats, score: Indexes) -> Iterator[Share]:
-    yield (), additive.intercept[score]
-    n_scores = len(additive.intercept)
-    cells = np.arange(len(x)) * n_scores + score
-    for features, effect in additive.effects(x):
-        yield features, effect[:, 0] if n_scores == 1 else effect.take(cells)
 
 
 def batches(length: int, size: int) -> Iterator[slice]:

@@ -14,7 +14,7 @@ from .additive import Additive
 from .algorithms import ALGORITHMS
 from .family import FAMILIES, LARGEST_LOG, Categorical, Family, Tweedie, default_family
 from .jobs import ahead
-from .model import Model, Share, batches, table_shares
+from .model import Model, Share, batches
 from .rows import Floats, Indexes, Rows
 
 SEGMENT, TIME = -1, -2  # their feature indexes: they are the last columns of `with_context`
@@ -52,6 +52,8 @@ class Explanation:
     baseline: Floats
     terms: list[tuple[int, ...]]  # feature indexes, SEGMENT or TIME
     contributions: Floats  # (rows, terms)
+    # Of several classes: what each term adds to the logit of the other classes, taken as one.
+    rivals: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -140,15 +142,24 @@ class Predictor:
         predictions = self.predict(rows)
         score = self._explained_score(predictions)
         column = {term: index for index, term in enumerate([(), *self.terms])}
-        parts = np.zeros((len(column), len(rows)))
-        for part in batches(len(rows), BATCH_ROWS):
-            for at, (term, share) in self._shares(rows.take(part), score[part]):
-                parts[column[term], part][at] += share
+        parts, n_scores = np.zeros((len(column), len(rows))), self.family.n_scores
+        rivals = np.zeros((len(rows), len(self.terms)), order="F") if n_scores > 1 else None
+        for part in batches(len(rows), BATCH_ROWS // n_scores):
+            batch = rows.take(part)
+            every = np.zeros((len(column), len(batch), n_scores))
+            for at, (term, share) in self._shares(batch):
+                every[column[term], at] += share
+            if rivals is None:
+                parts[:, part] = every[:, :, 0]
+                continue
+            parts[:, part] = every[:, np.arange(len(batch)), score[part]]
+            weights = _rival_weights(batch.plus_offset(every[0]), predictions.scores[part])
+            rivals[part] = np.einsum("trs,rs->rt", every[1:], weights)
         if rows.offset is not None:
             parts[0] += rows.offset[np.arange(len(rows)), score]
         if self.never_negative:
             parts[0] -= np.minimum(parts.sum(axis=0), 0)
-        return Explanation(predictions, parts[0], self.terms, parts[1:].T)
+        return Explanation(predictions, parts[0], self.terms, parts[1:].T, rivals)
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -202,12 +213,11 @@ class Predictor:
             at = np.flatnonzero(routes == route)
             yield models[route], at, rows.take(at)
 
-    def _shares(self, rows: Rows, score: Indexes) -> Iterator[tuple[Indexes | slice, Share]]:
+    def _shares(self, rows: Rows) -> Iterator[tuple[Indexes | slice, Share]]:
         for model, at, routed in self._routes(rows):
-            yield from ((at, share) for share in model.shares(routed.x, score[at]))
+            yield from ((at, share) for share in model.shares(routed.x))
         for tables in self._context_tables:
-            shares = table_shares(tables, with_context(rows), score)
-            yield from ((slice(None), share) for share in shares)
+            yield from ((slice(None), share) for share in Model(tables).shares(with_context(rows)))
 
     def _explained_score(self, predictions: Predictions) -> Indexes:
         if self.family.n_scores > 1:
@@ -219,6 +229,19 @@ class Predictor:
         for model, at, routed in self._routes(rows):
             spread[at] = model.spread(routed.x, predictions.scores[at], self.family)
         return spread[np.arange(len(rows)), self._explained_score(predictions)]
+
+
+def _rival_weights(start: Floats, end: Floats) -> Floats:
+    """(rows, classes): how much each class's logit counts in that of all but the winner.
+
+    They are the logarithmic means of its shares at both ends (Sato and Vartia), which is exact.
+    """
+    is_rival = np.arange(end.shape[1]) != end.argmax(axis=1)[:, None]
+    ends = np.array([start, end])
+    ends -= np.logaddexp.reduce(ends, axis=2, where=is_rival, initial=-np.inf, keepdims=True)
+    gap = np.abs(ends[1] - ends[0]) + 1e-300
+    means = np.exp(np.where(is_rival, ends.max(axis=0), -np.inf)) * (-np.expm1(-gap) / gap)
+    return means / means.sum(axis=1, keepdims=True)
 
 
 def with_context(rows: Rows) -> Floats:

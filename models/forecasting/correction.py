@@ -57,7 +57,7 @@ class Correction:
         parts = (terms.linear * self.weights) @ np.eye(3)[terms.linear_parts]
         parts[:, LEVEL] += self._lift(tree_share)
         if tree_share and self.trees:
-            baseline, shares = self.trees.explain(terms.for_trees, 0)
+            baseline, shares = next(self.trees.explain(terms.for_trees))
             parts += tree_share * shares @ np.eye(3)[terms.tree_parts]
             parts[:, LEVEL] += tree_share * baseline
         return parts

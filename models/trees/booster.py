@@ -1,5 +1,6 @@
 """A fitted LightGBM model, kept as its own text."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -30,11 +31,13 @@ class Booster:
         values = self.trees.values[self.trees.leaves(x), 0]
         return sum_of_trees(values.reshape(len(x), -1, self.n_scores))
 
-    def explain(self, x: Floats, score: int) -> tuple[float, Floats]:
-        """The baseline of one score, and each feature's share of the rest."""
-        own = slice(score, None, self.n_scores)
-        baseline = self.trees.values[self.trees.roots[own], 0].sum()
-        return baseline, self.trees.contributions(self._leaves(x)[:, own], 0, x.shape[1])
+    def explain(self, x: Floats) -> Iterator[tuple[float, Floats]]:
+        """For each score: its baseline, and each feature's share of the rest."""
+        leaves = self._leaves(x)
+        for score in range(self.n_scores):
+            own = slice(score, None, self.n_scores)
+            baseline = self.trees.values[self.trees.roots[own], 0].sum()
+            yield baseline, self.trees.contributions(leaves[:, own], 0, x.shape[1])
 
     def save(self, path: Path) -> None:
         path.with_suffix(".txt").write_text(self.text, encoding="utf-8")

@@ -1,5 +1,6 @@
 """A fitted random forest, kept as plain arrays."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Self
@@ -28,11 +29,12 @@ class Forest:
         votes = self._votes(x)
         return votes - sum_of_trees(votes)[:, None] / votes.shape[1]
 
-    def explain(self, x: Floats, score: int) -> tuple[float, Floats]:
-        """The baseline of one score, and each feature's share of the rest."""
+    def explain(self, x: Floats) -> Iterator[tuple[float, Floats]]:
+        """For each score: its baseline, and each feature's share of the rest."""
         trees = self.trees
-        paths = trees.contributions(trees.leaves(forest_inputs(x, self.ranks)), score, x.shape[1])
-        return trees.values[trees.roots, score].mean(), paths / len(trees.roots)
+        leaves = trees.leaves(forest_inputs(x, self.ranks))
+        for score, roots in enumerate(trees.values[trees.roots].T):
+            yield roots.mean(), trees.contributions(leaves, score, x.shape[1]) / len(roots)
 
     def save(self, path: Path) -> None:
         arrays = {f.name: getattr(self.trees, f.name) for f in fields(Trees) if f.init}
