@@ -1,23 +1,32 @@
 """The commands that turn a stored version into decisions, and into SQL."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
-from .options import AcceptData, AsJson, Data, Name, Output, Sheet, Table, Version, job_of
-from .terminal import emit, figure, say, table
+from .decision_summary import show_recommended, show_simulation
+from .options import AcceptData, AsJson, Name, Output, Sheet, Table, Version, job_of
+from .terminal import emit
 
 if TYPE_CHECKING:
-    from ..advice.levers.simulate import Shift
-    from ..flows.recommending import Recommended
-    from ..flows.simulating import Simulation
+    from ..spec.config import Job
 
-SHOWN = 20
+Rows = Annotated[
+    str | None,
+    Argument(
+        help="A file, a folder, a glob or a database URL. A forecast needs none.",
+        show_default=False,
+    ),
+]
+Ahead = Annotated[
+    int | None, Option(help="Of a forecast: so many coming periods, with DATA as their plan.")
+]
 
 
 def simulate(
     name: Name,
-    data: Data,
+    data: Rows = None,
     settings: Annotated[
         list[str] | None, Option("--set", metavar="COL=VALUE", help="Set in every row. Repeatable.")
     ] = None,
@@ -25,6 +34,7 @@ def simulate(
         list[str] | None,
         Option("--change", metavar="COL=-10%", help="Or change each row's own value: -10% or +5."),
     ] = None,
+    ahead: Ahead = None,
     version: Version = None,
     sheet: Sheet = None,
     table: Table = None,
@@ -34,31 +44,50 @@ def simulate(
     """Show what the model expects to change if levers are set, overall and by segment."""
     from ..flows import simulating
 
-    source = job_of(data, sheet=sheet, table=table)
+    source = _job_of(data, ahead, sheet=sheet, table=table)
     found = simulating.simulate(name, source, settings or [], version, accept_data, changes or [])
-    emit(found, as_json, _show_simulation)
+    emit(found, as_json, show_simulation)
 
 
 def recommend(
     name: Name,
-    data: Data,
     output: Output,
     value: Annotated[
         str, Option(metavar="EXPR", help="What a row is worth, as SQL: amount * probability_yes.")
     ],
+    data: Rows = None,
     levers: Annotated[
         list[str] | None,
         Option(
             "--lever",
             metavar="COL=V1,V2",
-            help="What may be changed; COL alone tries its usual values. Repeatable. "
-            "Default: the model's `levers`.",
+            help="What may be changed: values, or changes such as -10%. COL alone tries its usual "
+            "values. Repeatable. Default: the model's `levers`.",
         ),
+    ] = None,
+    assume: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME=-30%",
+            help="An action that the data does not hold, and its assumed effect on the "
+            "prediction. In SQL, NAME is 1 or 0. Repeatable.",
+        ),
+    ] = None,
+    allow: Annotated[
+        list[str] | None,
+        Option(metavar="EXPR", help="Only such moves, as SQL: price <= old.price. Repeatable."),
     ] = None,
     cost: Annotated[str | None, Option(metavar="EXPR", help="What a row costs, as SQL.")] = None,
     budget: Annotated[
         float | None, Option(help="The most that all actions may add in cost.")
     ] = None,
+    ranked: Annotated[
+        bool, Option("--ranked", help="Write only the rows to act on, the best first.")
+    ] = False,
+    report: Annotated[
+        Path | None, Option(metavar="FILE", help="An .html page of the plan and its profit.")
+    ] = None,
+    ahead: Ahead = None,
     version: Version = None,
     sheet: Sheet = None,
     table: Table = None,
@@ -69,11 +98,22 @@ def recommend(
     """Add to every row the action that gains most over doing nothing."""
     from ..flows import recommending
 
-    job = job_of(data, sheet=sheet, table=table, output=output, output_table=output_table)
+    job = _job_of(data, ahead, sheet=sheet, table=table, output=output, output_table=output_table)
     done = recommending.recommend(
-        name, job, levers or [], value, cost, budget, version, accept_data
+        name,
+        job,
+        levers or [],
+        value,
+        cost,
+        budget,
+        version,
+        accept_data,
+        allow=allow or [],
+        assume=assume or [],
+        ranked=ranked,
+        report=report,
     )
-    emit(done, as_json, _show_recommended)
+    emit(done, as_json, show_recommended)
 
 
 def export(
@@ -92,44 +132,10 @@ def export(
     print(export_sql(load_bundle(Home(), name, version)))
 
 
-def _show_simulation(found: "Simulation") -> None:
-    from ..advice.levers.actions import describe
+def _job_of(data: str | None, ahead: int | None, **flags: Any) -> "Job":
+    from ..spec.config import ForecastJob
+    from ..spec.config_file import validated
 
-    say(f"With {describe(found.settings)}: the mean {found.measure}", "bold")
-    lines = _lines("all rows", found)
-    lines += [line for shift in found.segments[:SHOWN] for line in _lines(shift.value, shift)]
-    table(["", "rows", "now", "then", "change", "rows without evidence"], lines)
-    if len(found.segments) > SHOWN:
-        say(f"These are the largest of {len(found.segments):,} segments; --json gives all.")
-    _show_notes(found)
-
-
-def _lines(label: str, shift: "Shift") -> list[list[Any]]:
-    means: list[Any] = [shift.before, shift.after, shift.change]
-    named = {label: means}
-    if isinstance(shift.change, dict):
-        named = {f"{label}: {name}": [mean[name] for mean in means] for name in shift.change}
-    return [[name, shift.rows, *own, shift.rows_without_evidence] for name, own in named.items()]
-
-
-def _show_recommended(done: "Recommended") -> None:
-    from ..advice.levers.actions import describe
-
-    say(f"An action pays in {done.rows_changed:,} of {done.rows:,} rows: {done.output}", "bold")
-    limit = "" if done.budget is None else f" of a budget of {figure(done.budget)}"
-    say(f"Expected gain {figure(done.expected_gain)}, after spending {figure(done.spent)}{limit}.")
-    if taken := sorted((a for a in done.actions if a.rows), key=lambda a: -a.expected_gain):
-        table(
-            ["action", "rows", "expected gain", "added cost"],
-            [
-                [describe(a.settings), a.rows, a.expected_gain, a.expected_cost]
-                for a in taken[:SHOWN]
-            ],
-        )
-    _show_notes(done)
-
-
-def _show_notes(result: "Simulation | Recommended") -> None:
-    for warning in result.warnings:
-        say(warning, "yellow")
-    say(result.note, "dim")
+    if data and ahead is None:
+        return job_of(data, **flags)
+    return validated(ForecastJob, {"data": data or "", "ahead": ahead, **flags})

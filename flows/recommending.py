@@ -2,43 +2,36 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from pathlib import Path
 
 import numpy as np
-from pydantic import BaseModel
 
+from ..advice.levers import summary
 from ..advice.levers.actions import CAVEAT, actions_of, describe, read_levers
-from ..advice.levers.budget import Allocation, best_plan, plan_within
-from ..advice.levers.payoff import Payoff
-from ..advice.levers.recommend import Appraisal, with_recommendations
+from ..advice.levers.appraisal import Appraisal, Obstacle
+from ..advice.levers.assumptions import read_assumptions
+from ..advice.levers.budget import best_plan, plan_within
+from ..advice.levers.formulas import read_formulas
+from ..advice.levers.latest import with_latest
+from ..advice.levers.payoff import Payoff, predicted_names
+from ..advice.levers.recommend import ranked_only, with_recommendations
+from ..advice.levers.summary import Recommended
 from ..advice.levers.support import Support
+from ..bundle.bundle import Bundle
 from ..bundle.scoring import beside_input, score_typed
 from ..data.output import check_destination, for_destination, write_rows
-from ..spec.config import Job
+from ..spec.config import ForecastJob, Job
 from ..spec.errors import InputError
-from ..tasks.score import opened
+from .deciding import rows_to_decide
 
-
-class ActionTotal(BaseModel):
-    settings: dict[str, Any]
-    rows: int
-    rows_without_evidence: int
-    expected_gain: float
-    expected_cost: float
-
-
-class Recommended(BaseModel):
-    name: str
-    version: int
-    rows: int
-    rows_changed: int
-    expected_gain: float
-    spent: float  # what counts against the budget
-    budget: float | None
-    actions: list[ActionTotal]
-    output: str
-    warnings: list[str]
-    note: str = CAVEAT
+ASSUMED = (
+    "Assumed, not measured: {}. Every gain rests on that. To measure it, leave out a random part "
+    "of the chosen rows, and compare."
+)
+RULED_OUT = {
+    Obstacle.NO_EVIDENCE: "like rows never had it in training, so there is no evidence",
+    Obstacle.WITHIN_NOISE: "its effect on them is within noise",
+}
 
 
 def recommend(
@@ -50,28 +43,44 @@ def recommend(
     budget: float | None = None,
     version: int | str | None = None,
     accept_data: bool = False,
+    *,
+    allow: Sequence[str] = (),
+    assume: Sequence[str] = (),
+    ranked: bool = False,
+    report: Path | None = None,
 ) -> Recommended:
+    """Given a `ForecastJob`, it decides on the coming periods."""
     assert job.output
+    source = job if job.data else None
     _check_budget(budget, cost)
-    check_destination(job.output, job, job.output_table)
-    with opened(name, version, job, accept_data) as (bundle, batch):
-        db = batch.raw.db
+    _check_report(report)
+    check_destination(job.output, source, job.output_table)
+    with rows_to_decide(name, version, job, accept_data) as (bundle, batch):
+        db, notes = batch.raw.db, list[str]()
         support = Support(db, bundle)
-        choices = read_levers(db, bundle, support.past, levers)
-        actions = actions_of(choices)
-        payoff = Payoff(batch, bundle, value, cost)
-        appraisal = Appraisal(db, bundle, support, payoff, actions, batch.totals)
+        assumed = read_assumptions(bundle, assume, list(batch.raw.types))
+        choices = read_levers(db, bundle, support.past, levers) if levers or not assumed else {}
+        ours = [*predicted_names(batch, bundle), *assumed]
+        formulas = read_formulas(batch.raw, bundle, ours, value, cost or "0", allow)
+        if isinstance(job, ForecastJob):
+            batch, notes = with_latest(batch, bundle, [*choices, *formulas.columns])
+        actions = actions_of(choices | {action: [one] for action, one in assumed.items()})
+        payoff = Payoff(batch, bundle, formulas, list(assumed))
+        appraisal = Appraisal(batch, bundle, support, payoff, actions)
         if budget is None:
             plan = best_plan(appraisal.offers(), batch.rows)
         else:
             plan = plan_within(db, appraisal.offers(), batch.rows, budget)
-        added = with_recommendations(
-            batch, score_typed(batch.typed, bundle), list(choices), actions, plan
-        )
-        safe = (for_destination(columns, job.output) for columns in added)
-        write_rows(beside_input(batch, safe), job.output, job, job.output_table)
-    totals = _totals(appraisal, plan)
-    return Recommended(
+        moves = summary.moves_of(payoff.typed, bundle, actions, plan)
+        scored = score_typed(batch.typed, bundle)
+        added = with_recommendations(batch, payoff.typed, scored, bundle, appraisal, plan)
+        rows = beside_input(batch, (for_destination(columns, job.output) for columns in added))
+        write_rows(ranked_only(rows) if ranked else rows, job.output, source, job.output_table)
+    assumptions = [one.in_words(action, bundle) for action, one in assumed.items()]
+    caveats = [ASSUMED.format("; ".join(assumptions))] * bool(assumed) + [CAVEAT] * bool(choices)
+    if choices and not appraisal.noise.can_tell:
+        notes.append("This version is too old to tell an effect from noise. Train it again.")
+    done = Recommended(
         name=name,
         version=bundle.version,
         rows=batch.rows,
@@ -79,10 +88,21 @@ def recommend(
         expected_gain=plan.gains.sum(),
         spent=plan.spent,
         budget=budget,
-        actions=totals,
+        assumed=assumptions,
+        actions=summary.action_totals(appraisal, plan),
+        moves=moves,
+        no_action=summary.rows_left(appraisal, plan),
+        curve=summary.profit_curve(plan, appraisal.best),
         output=job.output,
-        warnings=_passed_over(totals, appraisal.rows_without_value),
+        report=str(report) if report else None,
+        warnings=notes + _passed_over(bundle, appraisal),
+        note=" ".join(caveats),
     )
+    if report:
+        from ..reports.plan import write_plan
+
+        write_plan(report, done)
+    return done
 
 
 def _check_budget(budget: float | None, cost: str | None) -> None:
@@ -92,33 +112,23 @@ def _check_budget(budget: float | None, cost: str | None) -> None:
         raise InputError("--budget limits the total of --cost. Say what an action costs.")
 
 
-def _totals(appraisal: Appraisal, plan: Allocation) -> list[ActionTotal]:
-    rows, gains, costs = (
-        np.bincount(plan.actions, weights, len(appraisal.actions))
-        for weights in (None, plan.gains, plan.costs)
-    )
-    return [
-        ActionTotal(
-            settings=appraisal.actions[index],
-            rows=rows[index],
-            rows_without_evidence=unsupported,
-            expected_gain=gains[index],
-            expected_cost=costs[index],
-        )
-        for index, unsupported in appraisal.unsupported.items()
-    ]
+def _check_report(report: Path | None) -> None:
+    if report and (report.suffix.lower() != ".html" or report.is_dir()):
+        raise InputError(f"The report {report} must be an .html file.")
+    if report and not report.parent.is_dir():
+        raise InputError(f"There is no folder {report.parent} to write {report.name} in.")
 
 
-def _passed_over(totals: list[ActionTotal], rows_without_value: int) -> list[str]:
+def _passed_over(bundle: Bundle, appraisal: Appraisal) -> list[str]:
     warnings = [
-        f"{describe(total.settings)} was ruled out for {total.rows_without_evidence:,} of the "
-        "rows: like rows never had it in training, so there is no evidence."
-        for total in totals
-        if total.rows_without_evidence and len(total.settings) == 1
+        f"{describe(bundle, action)} was ruled out for {counts[obstacle]:,} of the rows: {why}."
+        for obstacle, why in RULED_OUT.items()
+        for action, counts in zip(appraisal.actions, appraisal.counts, strict=True)
+        if counts[obstacle] and len(action) == 1
     ]
-    if rows_without_value:
+    if blank := np.count_nonzero(appraisal.obstacles == Obstacle.BLANK):
         warnings.append(
-            f"--value or --cost is blank for {rows_without_value:,} of the rows, which are left "
-            "as they are. To count a blank as 0, write coalesce(COL, 0)."
+            f"--value or --cost is blank for {blank:,} of the rows, which are left as they are. "
+            "To count a blank as 0, write coalesce(COL, 0)."
         )
     return warnings

@@ -3,9 +3,8 @@
 import csv
 import itertools
 import math
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -14,11 +13,14 @@ import pyarrow.compute as pc
 
 from ...bundle.bundle import Bundle
 from ...bundle.manifest import Manifest
+from ...bundle.naming import label_of
 from ...data.formats.casts import value_sql
 from ...spec.errors import InputError, find_column, nearest
 from ...sql.engine import Connection, literal, scalar
 from ..explain.dependence import commonest
 from ..explain.probe import with_column
+from .assumptions import Assumption
+from .change import Change
 
 CAVEAT = (
     "Effects learnt from observed data are associations, and need not be causes. "
@@ -29,36 +31,21 @@ MOST_LEVELS = 20  # of a lever that is named without values
 FEW_NUMBERS = 12
 TYPICAL_SHARES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 
-Action = dict[str, Any]  # from each lever that it sets to the typed value; empty: doing nothing
-
-
-@dataclass(frozen=True)
-class Change:
-    """From each row's own value."""
-
-    amount: float
-    is_percent: bool
-
-    def __str__(self) -> str:
-        return f"{self.amount:+.12g}{'%' * self.is_percent}"
-
-    def of(self, values: pa.ChunkedArray) -> pa.ChunkedArray:
-        if self.is_percent:
-            return pc.multiply(values, 1 + self.amount / 100)
-        return pc.add(values, self.amount)
+# From each lever that it sets to a typed value, a `Change` or an `Assumption`. Empty: doing nothing.
+Action = dict[str, Any]
 
 
 def read_changes(bundle: Bundle, flags: Sequence[str]) -> Action:
     """From `COL=-10%` or `COL=+5`."""
     action = {}
     for column, text in _assignments(bundle.manifest, flags).items():
-        written = re.fullmatch(r"\s*([-+](?:\d+\.?\d*|\.\d+))\s*(%?)\s*", text or "")
-        if bundle.recipe.inputs[column].kind != "number" or not written:
+        change = Change.read(text or "")
+        if bundle.recipe.inputs[column].kind != "number" or not change:
             raise InputError(
                 f"--change takes a column of numbers and a signed amount: {column}=-10% or "
                 f"{column}=+5. --set gives every row the same value."
             )
-        action[column] = Change(float(written[1]), bool(written[2]))
+        action[column] = change
     return action
 
 
@@ -68,9 +55,12 @@ def read_settings(db: Connection, bundle: Bundle, past: pa.Table, flags: Sequenc
     for column, text in _assignments(bundle.manifest, flags).items():
         if text is None:
             raise InputError(f"Give {column!r} a value: --set {column}=VALUE.")
-        if re.fullmatch(r"\s*[-+].*%\s*", text) and _is_positive(past[column]):
-            raise InputError(f"--set gives {column!r} a value. Use --change {column}={text}.")
         action[column] = _read_value(db, bundle, past, column, text)
+        if isinstance(action[column], Change):
+            raise InputError(
+                f"--set gives every row the same {column!r}, as a plain number. To move each "
+                f"row's own, use --change {column}={text}."
+            )
     return action
 
 
@@ -80,7 +70,10 @@ def read_levers(
     """From `COL=V1,V2` or `COL`; without any, the levers that the model was trained with."""
     flags = flags or bundle.manifest.config.levers
     if not flags:
-        raise InputError("Name what may be changed: --lever COL=V1,V2, or `levers` when training.")
+        raise InputError(
+            "Name what may be changed: --lever COL=V1,V2, or `levers` when training. For an "
+            "action that the data does not hold, use --assume NAME=-30%."
+        )
     levers = {}
     for column, text in _assignments(bundle.manifest, flags).items():
         if text is None:
@@ -105,20 +98,43 @@ def actions_of(levers: dict[str, list[Any]]) -> list[Action]:
 
 
 def applied(typed: pa.Table, action: Action) -> pa.Table:
-    for column, value in action.items():
-        if isinstance(value, Change):
-            values = value.of(typed[column])
-        else:
-            values = pa.repeat(pa.scalar(value, typed.field(column).type), len(typed))
-        typed = with_column(typed, column, values)
+    for column, setting in action.items():
+        typed = with_column(typed, column, moved(typed[column], setting))
     return typed
 
 
-def describe(action: Action) -> str:
-    return ", ".join(
-        f"{column}={value:.12g}" if isinstance(value, float) else f"{column}={value}"
-        for column, value in action.items()
-    )
+def moved(values: pa.Array | pa.ChunkedArray, setting: Any) -> pa.Array:
+    if isinstance(setting, Change):
+        return pa.array(setting.of(values.to_numpy(zero_copy_only=False)), from_pandas=True)
+    value = 1 if isinstance(setting, Assumption) else setting
+    return pa.repeat(pa.scalar(value, values.type), len(values))
+
+
+def stays(before: pa.ChunkedArray, after: pa.ChunkedArray) -> np.ndarray:
+    """A change leaves a blank as it is."""
+    return np.asarray(pc.coalesce(pc.equal(before, after), after.is_null()).to_numpy())
+
+
+def as_given(action: Action) -> dict[str, Any]:
+    """For JSON."""
+    changes = {name: str(one) for name, one in action.items() if isinstance(one, Change)}
+    assumed = {name: 1 for name, one in action.items() if isinstance(one, Assumption)}
+    return action | changes | assumed
+
+
+def describe(bundle: Bundle, action: Action) -> str:
+    def words(label: str, setting: Any) -> str:
+        if isinstance(setting, Assumption):
+            return label
+        return f"{label}{' ' if isinstance(setting, Change) else '='}{value_text(setting)}"
+
+    return ", ".join(words(label_of(bundle, name), one) for name, one in action.items())
+
+
+def value_text(value: Any) -> str:
+    if isinstance(value, datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return "blank" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
 
 
 def _assignments(manifest: Manifest, flags: Sequence[str]) -> dict[str, str | None]:
@@ -154,6 +170,16 @@ def _lever_column(manifest: Manifest, name: str) -> str:
 def _read_value(db: Connection, bundle: Bundle, past: pa.Table, column: str, text: str) -> Any:
     format = bundle.recipe.inputs[column]
     value = scalar(db, f"select {value_sql(literal(text), 'VARCHAR', format)}")
+    if format.kind == "number" and "%" in text:
+        low, high = (end.as_py() or 0 for end in pc.min_max(past[column]).values())
+        # A signed percentage is a value only where the data has such ones, as in a growth rate.
+        if (format.is_bare or low >= 0) and (change := Change.read(text)):
+            return change
+        if format.is_bare and value is not None and not low <= value <= high:
+            raise InputError(
+                f"{column!r} holds plain numbers from {value_text(low)} to {value_text(high)}, so "
+                f"{text!r} is unclear. Write a plain number, or a signed change such as -10%."
+            )
     if format.kind in ("number", "date"):
         if value is None:
             raise InputError(f"{column!r} holds {format.kind}s, and {text!r} is not one.")
@@ -163,10 +189,6 @@ def _read_value(db: Connection, bundle: Bundle, past: pa.Table, column: str, tex
     if value not in levels:
         raise InputError(f"{column!r} was never {text!r} in training. {nearest(text, levels)}")
     return value
-
-
-def _is_positive(column: pa.ChunkedArray) -> bool:
-    return pa.types.is_floating(column.type) and (pc.min(column).as_py() or 0) > 0
 
 
 def _typical_values(column: pa.ChunkedArray) -> list[Any]:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ...models.rows import Floats
+from ...models.rows import Floats, Indexes
 from ...sql.engine import Connection
 
 BATCH_ROWS = 65_536
@@ -35,6 +36,12 @@ class Allocation:
     @classmethod
     def nothing(cls, rows: int) -> Self:
         return cls(np.zeros(rows, np.int16), np.zeros(rows), np.zeros(rows))
+
+    @cached_property
+    def ranked(self) -> Indexes:
+        """The rows that have an action, from the largest gain down."""
+        rows = np.flatnonzero(self.actions)
+        return rows[np.argsort(-self.gains[rows], kind="stable")]
 
     @property
     def spent(self) -> float:

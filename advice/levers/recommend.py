@@ -1,80 +1,82 @@
-"""What each action would gain in each row, and the columns that name the chosen one."""
+"""The columns that name each row's action and its rank, or say why it has none."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...bundle.bundle import Bundle
-from ...bundle.scoring import CELLS_PER_BATCH, batch_rows, query_batches
+from ...bundle.scoring import query_batches
 from ...data.batch import Batch
-from ...spec.table import ROW
-from ...sql.engine import Connection, ident
-from .actions import Action, applied
-from .budget import Allocation, Offers
-from .payoff import Payoff
-from .support import Support
+from ...sql.engine import ident
+from ...sql.table import Table
+from .actions import Action, describe, moved
+from .appraisal import Appraisal, Obstacle
+from .budget import Allocation
 
-ROUNDING = 1e-12  # a gain below this share of the value is none
-
-
-@dataclass
-class Appraisal:
-    """Prices every action in every row, and counts what it had to pass over."""
-
-    db: Connection
-    bundle: Bundle
-    support: Support
-    payoff: Payoff
-    actions: list[Action]
-    totals: list[int]  # rows that look like one get no action
-    unsupported: dict[int, int] = field(default_factory=dict)  # rows, by action
-    rows_without_value: int = 0
-
-    def offers(self) -> Iterator[Offers]:
-        size = min(batch_rows(self.bundle), CELLS_PER_BATCH // (2 * len(self.actions)))
-        for batch in query_batches(self.db.cursor(), f"from {self.payoff.typed}", size):
-            yield self._offers(pa.Table.from_batches([batch]))
-
-    def _offers(self, before: pa.Table) -> Offers:
-        gains, costs = np.zeros((2, len(before), len(self.actions)))
-        value_now, cost_now = self.payoff.of(before, self.bundle.encode(self.db, before))
-        self.rows_without_value += int(np.isnan(value_now).sum())
-        is_data = ~np.isin(before[ROW].to_numpy(), self.totals)
-        for index, action in enumerate(self.actions[1:], 1):
-            after = applied(before, action)
-            rows = self.bundle.encode(self.db, after)
-            value, cost = self.payoff.of(after, rows)
-            gain = (value - value_now) - (cost - cost_now)
-            supported = self.support.supports(action, before, after, rows)
-            self.unsupported[index] = self.unsupported.get(index, 0) + int((~supported).sum())
-            pays = is_data & supported & (gain > ROUNDING * np.abs(value_now))
-            gains[pays, index], costs[pays, index] = gain[pays], (cost - cost_now)[pays]
-        return Offers(gains, costs)
+RANK = "action_rank"
+# What a summary calls it, and what a row says of the action that came nearest.
+WORDS = {
+    Obstacle.TOTAL: ("a total", "The row looks like a total"),
+    Obstacle.ALREADY_SET: ("already set", "It has these settings already"),
+    Obstacle.NOT_ALLOWED: ("no move is allowed", "No move is allowed"),
+    Obstacle.BLANK: ("blank value or cost", "Its value or cost is blank"),
+    Obstacle.NO_EVIDENCE: ("no evidence", "No evidence for {}: like rows never had it"),
+    Obstacle.WITHIN_NOISE: ("effect within noise", "The effect of {} is within noise"),
+    Obstacle.DOES_NOT_PAY: ("would not pay", "It would not pay to choose {}"),
+    Obstacle.OVER_BUDGET: ("over budget", "Over budget, though {} would pay"),
+}
 
 
 def with_recommendations(
     batch: Batch,
+    typed: Table,
     scored: Iterable[pa.RecordBatch],
-    levers: list[str],
-    actions: list[Action],
+    bundle: Bundle,
+    appraisal: Appraisal,
     plan: Allocation,
 ) -> Iterator[pa.RecordBatch]:
-    """`scored` are the added columns of the batch. A lever that is left alone keeps its value."""
-    raw = replace(batch.raw, db=batch.raw.db.cursor())
-    types = {name.casefold(): kind for name, kind in raw.types.items()}
-    query, start, current = f"select {', '.join(map(ident, levers))} from {batch.typed}", 0, None
+    """`scored` are the added columns of the batch, and `typed` has its levers."""
+    db, actions = batch.raw.db.cursor(), appraisal.actions
+    levers, ranks = list(actions[-1]), np.zeros(batch.rows, np.int64)
+    ranks[plan.ranked] = np.arange(len(plan.ranked)) + 1
+    booleans = {name.casefold() for name, kind in batch.raw.types.items() if kind == "BOOLEAN"}
+    names = [describe(bundle, action) for action in actions]
+    whys = pa.array([WORDS[obstacle][1].format(name) for name in names for obstacle in Obstacle])
+    query, start, current = f"select {', '.join(map(ident, levers))} from {typed}", 0, None
     for added in scored:
-        current = current or query_batches(raw.db, query, max(added.num_rows, 1))
+        current = current or query_batches(db, query, max(added.num_rows, 1))
         part = slice(start, start + added.num_rows)
+        is_left = plan.actions[part] == 0
+        why = whys.take(appraisal.nearest[part] * len(Obstacle) + appraisal.obstacles[part])
+        added = added.append_column(RANK, pa.array(ranks[part], mask=is_left))
+        added = added.append_column("why_no_action", pc.if_else(is_left, why, ""))
         for lever, now in zip(levers, next(current).columns, strict=True):
-            settings = pa.array([action.get(lever) for action in actions], now.type)
-            chosen = pc.coalesce(settings.take(plan.actions[part]), now)
-            if types[lever.casefold()] == "BOOLEAN":
+            chosen = settings_after(now, lever, actions, plan.actions[part])
+            if lever.casefold() in booleans:
                 chosen = chosen.cast(pa.bool_())
             added = added.append_column(f"recommended_{lever}", chosen)
         added = added.append_column("expected_gain", pa.array(plan.gains[part]))
         yield added.append_column("expected_cost", pa.array(plan.costs[part]))
         start = part.stop
+
+
+def settings_after(
+    now: pa.Array, lever: str, actions: list[Action], chosen: np.ndarray
+) -> pa.Array:
+    """A lever that a row's action leaves alone keeps its value."""
+    after = now
+    for setting in dict.fromkeys(action[lever] for action in actions if lever in action):
+        has_it = np.array([lever in action and action[lever] == setting for action in actions])
+        after = pc.if_else(has_it[chosen], moved(now, setting), after)
+    return after
+
+
+def ranked_only(rows: pa.RecordBatchReader) -> pa.RecordBatchReader:
+    """The rows that have an action, in the order of their ranks."""
+    place = rows.schema.get_field_index(RANK)
+    kept = [batch.filter(batch.column(place).is_valid()) for batch in rows]
+    table = pa.Table.from_batches(kept, rows.schema)
+    table = table.take(pc.sort_indices(table.column(place)))
+    return pa.RecordBatchReader.from_batches(rows.schema, table.to_batches())

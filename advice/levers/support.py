@@ -8,14 +8,19 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from ...bundle.bundle import PAST, Bundle
 from ...models.rows import Floats, Indexes, Rows
-from ...sql.engine import Connection, render
+from ...spec.table import OUTCOME
+from ...sql.engine import Connection, ident, render
 from ...sql.table import Table
-from .actions import Action, Change
+from .actions import Action, stays
+from .change import Change
+from .latest import keep_latest
 
+OUTCOMES = "outcomes.parquet"  # of the sampled rows, in their order
 CELLS, FEWEST_ROWS, MOST_ROWS = 2_000_000, 5000, 50_000
 ENOUGH = 5  # rows that were given the setting
 SURPRISE = 10  # the log-likelihood that tells a gap from chance
@@ -33,8 +38,25 @@ def keep_support_sample(labelled: Table, bundle: Bundle) -> None:
     """Stores a sample of `labelled` with the version, so that any column can be a lever later."""
     inputs = bundle.recipe.inputs
     limit = min(max(CELLS // max(len(inputs), 1), FEWEST_ROWS), MOST_ROWS)
-    query = render("levers/support", source=labelled, columns=inputs, limit=limit)
-    Table(labelled.db, f"({query})").write_parquet(bundle.folder / PAST)
+    weight = (bundle.manifest.config.model_extra or {}).get("weight")
+    outcomes = [OUTCOME, "_sf_key", "_sf_split", f"{ident(weight) if weight else 1} as _sf_weight"]
+    for file, columns in ((PAST, list(map(ident, inputs))), (OUTCOMES, outcomes)):
+        query = render("levers/support", source=labelled, columns=columns, limit=limit)
+        Table(labelled.db, f"({query})").write_parquet(bundle.folder / file)
+    if bundle.recipe.forecast:
+        keep_latest(labelled, bundle)
+
+
+def sampled_outcomes(bundle: Bundle) -> pa.Table | None:
+    """Release 0.1.0 stored none."""
+    file = bundle.folder / OUTCOMES
+    return pq.ParquetFile(file).read() if file.exists() else None
+
+
+def is_label(bundle: Bundle, column: str) -> bool:
+    """Whether its values have no order, even if they are written as numbers."""
+    kinds = (feature.kind for feature in bundle.recipe.features if feature.column == column)
+    return "category" in kinds or pa.types.is_string(bundle.past[column].type)
 
 
 class Support:
@@ -45,25 +67,25 @@ class Support:
         # A forecast is of periods that no row has had, so when a setting was given says nothing.
         self._apart = [bundle.recipe.time] * self._shares_effects
         self._segment_count = len(bundle.recipe.segments) + 1
-        self._labels = {f.column for f in bundle.recipe.features if f.kind == "category"}
+        self._bundle = bundle
         self._reaches: dict[tuple[str, Any], _Reach] = {}
 
     def supports(self, action: Action, before: pa.Table, after: pa.Table, rows: Rows) -> Mask:
         """For each row: every lever that the action moves has been there in like rows."""
         supported = np.ones(len(before), bool)
         for column, value in action.items():
-            stays = pc.equal(before[column], after[column]).fill_null(False).to_numpy()
+            idle = stays(before[column], after[column])
             if isinstance(value, Change):
                 low, high = (end.as_py() for end in pc.min_max(self.past[column]).values())
                 values = after[column].to_numpy()
-                supported &= stays | ((low <= values) & (values <= high))
+                supported &= idle | ((low <= values) & (values <= high))
             else:
-                supported &= stays | self._reach(column, value).holds(after, rows)
+                supported &= idle | self._reach(column, value).holds(after, rows)
         return supported
 
     def _reach(self, column: str, value: Any) -> "_Reach":
         if (column, value) not in self._reaches:
-            given = _given(self.past[column], value, exactly=column in self._labels)
+            given = _given(self.past[column], value, exactly=is_label(self._bundle, column))
             segments = np.bincount(self._segments, given, self._segment_count) > 0
             segments[1:] |= self._shares_effects and segments.any()
             context = self.past.drop(list({column, *self._apart}))
@@ -95,7 +117,7 @@ def _learn_reach(context: pa.Table, given: Mask, segments: Mask) -> _Reach:
     gaps = []
     for place, name in enumerate(context.column_names):
         if not pa.types.is_string(context[name].type):
-            scales[name] = _numbers
+            scales[name] = as_numbers
             continue
         scales[name] = _level_shares(context[name], given)
         if not scales[name](context[name]).all():
@@ -112,9 +134,9 @@ def _given(column: pa.ChunkedArray, value: Any, exactly: bool) -> Mask:
     """The rows that had the value or, where the lever is a dial, one near it."""
     wanted = pa.array([value], column.type)
     equal = pc.is_in(column, wanted).to_numpy()
-    if exactly or pa.types.is_string(column.type) or equal.mean() >= COMMON:
+    if exactly or equal.mean() >= COMMON:
         return equal
-    numbers, number = _numbers(column), _numbers(wanted)[0]
+    numbers, number = as_numbers(column), as_numbers(wanted)[0]
     known = numbers[column.is_valid().to_numpy()]
     if not len(known):
         return equal
@@ -123,7 +145,7 @@ def _given(column: pa.ChunkedArray, value: Any, exactly: bool) -> Mask:
     return in_range & (np.abs(numbers - number) <= NEAR * spread)
 
 
-def _numbers(column: pa.ChunkedArray | pa.Array) -> Floats:
+def as_numbers(column: pa.ChunkedArray | pa.Array) -> Floats:
     """In the single precision that the tree compares in."""
     if pa.types.is_timestamp(column.type):
         column = column.cast(pa.int64()).cast(pa.float64(), safe=False)

@@ -1,5 +1,5 @@
-{# One row for each sampled row that the served model was fitted on: its typed inputs. #}
-select {{ columns | map("ident") | join(", ") }}
+{# One row for each sampled row that the served model was fitted on: the SQL `columns`. #}
+select {{ columns | join(", ") }}
 from {{ source }}
 where _sf_trainable
 order by _sf_print, _sf_row
