@@ -30,9 +30,16 @@ def reasons(bundle: Bundle, rows: Rows, parts: Contributions) -> list[pa.Array]:
     return found + [pa.repeat("", len(rows))] * (REASONS - len(found))
 
 
-def statement(label: str, values: pa.Array) -> pa.Array:
-    """What holds in one column, for each of its values in words."""
-    return pc.binary_join_element_wise(f"{label} is ", values, "")
+def statement(bundle: Bundle, feature: Derived, values: pa.Array) -> pa.Array:
+    """That one feature has each of these `values`, which are words, or null for a blank."""
+    subject, unit = label_of(bundle, feature.name), ""
+    if summary := bundle.recipe.event_columns.get(feature.name):
+        if summary.statistic in ("pace", "overdue"):
+            subject, unit = subject.removesuffix(", against usual"), " times the usual"
+        is_count = not summary.amount and summary.statistic != "overdue"
+        subject = f"the {'number of ' * is_count}{subject}"
+    values = pc.binary_join_element_wise(values, unit, "").fill_null("blank")
+    return pc.binary_join_element_wise(f"{subject} is ", values, "")
 
 
 def _largest(values: Floats) -> Indexes:
@@ -100,8 +107,8 @@ def _phrases(bundle: Bundle, column: str, rows: Rows, chosen: Indexes) -> tuple[
         phrase = f"the {label} of the series" if recipe.forecast else f"the trend in {label}"
         return pa.array([phrase]), np.zeros(len(chosen), np.intp)
     values = pa.array(codes).dictionary_encode()
-    words = _words(feature, values.dictionary.to_numpy()).fill_null("blank")
-    return statement(label, words), values.indices.to_numpy()
+    words = _words(feature, values.dictionary.to_numpy())
+    return statement(bundle, feature, words), values.indices.to_numpy()
 
 
 def _words(feature: Derived, values: Floats) -> pa.Array:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from .decision_summary import show_recommended, show_simulation
-from .options import AcceptData, AsJson, Name, Output, Sheet, Table, Version, job_of
+from .options import AcceptData, AsJson, Events, Name, Output, Sheet, Table, Version, job_of
 from .terminal import emit
 
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ def simulate(
         Option("--change", metavar="COL=-10%", help="Or change each row's own value: -10% or +5."),
     ] = None,
     ahead: Ahead = None,
+    events: Events = None,
     version: Version = None,
     sheet: Sheet = None,
     table: Table = None,
@@ -44,7 +45,7 @@ def simulate(
     """Show what the model expects to change if levers are set, overall and by segment."""
     from ..flows import simulating
 
-    source = _job_of(data, ahead, sheet=sheet, table=table)
+    source = _job_of(data, ahead, events, sheet=sheet, table=table)
     found = simulating.simulate(name, source, settings or [], version, accept_data, changes or [])
     emit(found, as_json, show_simulation)
 
@@ -88,6 +89,7 @@ def recommend(
         Path | None, Option(metavar="FILE", help="An .html page of the plan and its profit.")
     ] = None,
     ahead: Ahead = None,
+    events: Events = None,
     version: Version = None,
     sheet: Sheet = None,
     table: Table = None,
@@ -98,7 +100,7 @@ def recommend(
     """Add to every row the action that gains most over doing nothing."""
     from ..flows import recommending
 
-    job = _job_of(data, ahead, sheet=sheet, table=table, output=output, output_table=output_table)
+    job = _job_of(data, ahead, events, sheet=sheet, table=table, output=output, output_table=output_table)
     done = recommending.recommend(
         name,
         job,
@@ -132,10 +134,9 @@ def export(
     print(export_sql(load_bundle(Home(), name, version)))
 
 
-def _job_of(data: str | None, ahead: int | None, **flags: Any) -> "Job":
+def _job_of(data: str | None, ahead: int | None, events: list[str] | None, **flags: Any) -> "Job":
     from ..spec.config import ForecastJob
     from ..spec.config_file import validated
 
-    if data and ahead is None:
-        return job_of(data, **flags)
-    return validated(ForecastJob, {"data": data or "", "ahead": ahead, **flags})
+    job = job_of(data or "", events, **flags)
+    return job if data and ahead is None else validated(ForecastJob, {**dict(job), "ahead": ahead})

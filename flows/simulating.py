@@ -84,4 +84,6 @@ def _measure(bundle: Bundle) -> str:
     target, label = bundle.target, label_of(bundle, bundle.target.column)
     if target.task == "regression":
         return f"predicted {label}"
-    return f"probability that {label} is {target.classes[1] if target.task == 'binary' else 'each class'}"
+    if target.task == "multiclass":
+        return f"probability of each class of {label}"
+    return f"probability that {label} is {target.classes[1]}"

@@ -31,7 +31,7 @@ MOST_LEVELS = 20  # of a lever that is named without values
 FEW_NUMBERS = 12
 TYPICAL_SHARES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 
-# From each lever that it sets to a typed value, a `Change` or an `Assumption`. Empty: doing nothing.
+# From each lever that it sets to a value, a `Change` or an `Assumption`. Empty: doing nothing.
 Action = dict[str, Any]
 
 

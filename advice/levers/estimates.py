@@ -53,7 +53,7 @@ class Regression:
         self._factor = cho_factor(gram + np.diag([TINY] + [penalty] * controls.shape[1]))
 
     def fit(self, claimed: Floats, inputs: Floats, instruments: Floats | None = None) -> Estimate:
-        """Of the `inputs`, on what the model leaves once its `claimed` effect is taken out of it."""
+        """Of the `inputs`, on what the model leaves unexplained without its `claimed` effect."""
         weight = self._weight[:, None]
         instruments = inputs if instruments is None else instruments
         response = self._gradient + self._weight * claimed

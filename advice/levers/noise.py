@@ -89,8 +89,8 @@ class Noise:
         trial, held_out = _Trial(self._db, bundle, lever, past, outcomes), None
         is_held_out = pc.equal(outcomes["_sf_split"].cast(pa.string()), "holdout")
         if not bundle.recipe.forecast and pc.sum(is_held_out).as_py() >= FEWEST_ROWS:
-            unseen = (table.filter(is_held_out) for table in (past, outcomes))
-            held_out = _Trial(self._db, bundle, lever, *unseen, holdout=True)
+            unseen, results = past.filter(is_held_out), outcomes.filter(is_held_out)
+            held_out = _Trial(self._db, bundle, lever, unseen, results, holdout=True)
         straight, bent = _bases(past[lever], is_label(bundle, lever))
         effects, outputs = {}, trial.claims.shape[1]
         for output in range(outputs):

@@ -15,9 +15,8 @@ from decision_tables import (
     trained,
 )
 
-from stratafit.advice.levers import actions
-from stratafit.advice.levers import recommend as levers_recommend
-from stratafit.cli.deciding import _show_simulation
+from stratafit.advice.levers import actions, appraisal
+from stratafit.cli.decision_summary import show_simulation
 from stratafit.flows.recommending import recommend
 from stratafit.flows.scoring import score
 from stratafit.flows.simulating import Simulation, simulate
@@ -97,7 +96,7 @@ def test_no_setting_is_recommended_where_it_was_never_tried(recommended):
 
 
 def test_gain_and_cost_are_measured_from_the_current_setting(recommended, scored, monkeypatch):
-    monkeypatch.setattr(levers_recommend, "CELLS_PER_BATCH", 5000)
+    monkeypatch.setattr(appraisal, "CELLS_PER_BATCH", 5000)
     frame = offers(500, seed=2)
     frame.loc[0, "amount"] = np.nan
     done, written = recommended("offers", frame, budget=100)
@@ -187,7 +186,7 @@ def test_simulate_gives_each_class(train, cli, scored, tmp_path, capsys):
     means = after.rename(columns=lambda column: column.removeprefix("probability_")).mean()
     printed = cli("simulate", *flags, "--json")
     assert printed.json["after"] == pytest.approx(means.to_dict())
-    _show_simulation(Simulation(**printed.json))
+    show_simulation(Simulation(**printed.json))
     assert "all rows: Pro's" in capsys.readouterr().out
 
 
