@@ -100,7 +100,9 @@ def recommend(
     """Add to every row the action that gains most over doing nothing."""
     from ..flows import recommending
 
-    job = _job_of(data, ahead, events, sheet=sheet, table=table, output=output, output_table=output_table)
+    job = _job_of(
+        data, ahead, events, sheet=sheet, table=table, output=output, output_table=output_table
+    )
     done = recommending.recommend(
         name,
         job,

@@ -33,7 +33,8 @@ def show_simulation(found: "Simulation") -> None:
 def show_recommended(done: "Recommended") -> None:
     say(f"Act on {done.rows_changed:,} of {done.rows:,} rows: {done.output}", "bold")
     limit = "" if done.budget is None else f" of a budget of {figure(done.budget)}"
-    say(f"Expected gain {figure(done.expected_gain)}, after spending {figure(done.spent)}{limit}.")
+    gain = figure(done.expected_gain) + " if the assumption holds" * bool(done.assumed)
+    say(f"Expected gain {gain}, after spending {figure(done.spent)}{limit}.")
     if done.moves:
         _show_moves(done)
     if done.no_action:

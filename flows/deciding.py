@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..bundle.bundle import Bundle
+from ..bundle.events import event_sources
 from ..data.batch import Batch
 from ..registry.stored import load_bundle
 from ..spec.config import ForecastJob, Source
@@ -27,4 +28,5 @@ def rows_to_decide(
     if not load_bundle(Home(), name, version).recipe.forecast:
         raise InputError(f"{name!r} is not a forecast, so it needs DATA and takes no --ahead.")
     with coming(name, version, source, accept_data) as (bundle, rows):
+        event_sources(bundle, source.events)  # a forecast has none, so this refuses any
         yield bundle, rows.batch

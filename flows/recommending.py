@@ -22,14 +22,16 @@ from ..bundle.scoring import beside_input, score_typed
 from ..data.output import check_destination, for_destination, write_rows
 from ..spec.config import ForecastJob, Job
 from ..spec.errors import InputError
+from ..sql.engine import ident
 from .deciding import rows_to_decide
 
 ASSUMED = (
     "Assumed, not measured: {}. Every gain rests on that. To measure it, leave out a random part "
     "of the chosen rows, and compare."
 )
+IDLE_COST = "--cost is the same with and without an action, so no action would cost anything."
 RULED_OUT = {
-    Obstacle.NO_EVIDENCE: "like rows never had it in training, so there is no evidence",
+    Obstacle.NO_EVIDENCE: "too few like rows had it in training, so there is no evidence",
     Obstacle.WITHIN_NOISE: "its effect on them is within noise",
 }
 
@@ -64,6 +66,10 @@ def recommend(
         formulas = read_formulas(batch.raw, bundle, ours, value, cost or "0", allow)
         if isinstance(job, ForecastJob):
             batch, notes = with_latest(batch, bundle, [*choices, *formulas.columns])
+        if formulas.cost != "0" and {*choices, *ours}.isdisjoint(formulas.cost_reads):
+            if assumed:
+                raise InputError(f"{IDLE_COST} Write {ident(next(iter(assumed)))} * ({cost}).")
+            notes.append(IDLE_COST)
         actions = actions_of(choices | {action: [one] for action, one in assumed.items()})
         payoff = Payoff(batch, bundle, formulas, list(assumed))
         appraisal = Appraisal(batch, bundle, support, payoff, actions)

@@ -152,10 +152,12 @@ def _assignments(manifest: Manifest, flags: Sequence[str]) -> dict[str, str | No
 
 def _lever_column(manifest: Manifest, name: str) -> str:
     config = manifest.config
-    derived = [*config.expressions, *config.history]
+    derived = [*config.expressions, *config.history, *manifest.recipe.event_columns]
     column = find_column(name, [*manifest.dataset.formats, *derived], "lever")
     if column == manifest.dataset.target.column:
         raise InputError(f"{column!r} is what the model predicts, so it cannot be set.")
+    if column in manifest.recipe.event_columns:
+        raise InputError(f"{column!r} is worked out from events. Try others with --events.")
     if column in derived:
         raise InputError(f"{column!r} is worked out from other columns. Set one of those.")
     if column not in manifest.recipe.inputs:

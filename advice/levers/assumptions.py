@@ -38,6 +38,10 @@ class Assumption:
         moved = label_of(bundle, target.column)
         if self.outcome is not None:
             moved = chance_of(bundle, target.classes[self.outcome])
+        if self.change.is_percent:
+            # Of a chance, a percentage alone is taken for percentage points.
+            factor = 1 + self.change.amount / 100
+            return f"{name} multiplies {moved} by {factor:.12g} ({self.change})"
         return f"{name} changes {moved} by {self.change}"
 
     def _chances(self, before: Floats) -> Floats:

@@ -26,6 +26,7 @@ class Formulas:
     cost: str
     conditions: list[str]
     columns: list[str]  # those of the data that they read, spelt as in training
+    cost_reads: list[str]
 
 
 def read_formulas(
@@ -37,18 +38,19 @@ def read_formulas(
     names = [name for name in raw.types if name.casefold() not in hidden]
     known = {*ours, bundle.target.column, *(trained.get(name.casefold(), name) for name in names)}
     flagged = [("--value", value), ("--cost", cost), *(("--allow", sql) for sql in conditions)]
-    read = [
-        column
-        for flag, sql in flagged
-        for column in columns_read(raw.db, _with_old_as("", sql), sorted(known), flag)
+    each = [
+        columns_read(raw.db, _with_old_as("", sql), sorted(known), flag) for flag, sql in flagged
     ]
+    read = dict.fromkeys(column for columns in each for column in columns)
     if bundle.target.column in read and bundle.target.column not in ours:
         raise InputError(
             f"{bundle.target.column!r} is the target, which is unknown after an action. Use what "
             f"the model expects: {', '.join(ours)}."
         )
     value, cost, *conditions = (_with_old_as(OLD, sql) for _, sql in flagged)
-    return Formulas(value, cost, conditions, [n for n in dict.fromkeys(read) if n not in ours])
+    return Formulas(
+        value, cost, conditions, [name for name in read if name not in ours], list(each[1])
+    )
 
 
 def _with_old_as(prefix: str, sql: str) -> str:

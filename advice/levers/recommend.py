@@ -16,16 +16,16 @@ from .appraisal import Appraisal, Obstacle
 from .budget import Allocation
 
 RANK = "action_rank"
-# What a summary calls it, and what a row says of the action that came nearest.
+# What it is called, and what a row says of the action that came nearest.
 WORDS = {
-    Obstacle.TOTAL: ("a total", "The row looks like a total"),
-    Obstacle.ALREADY_SET: ("already set", "It has these settings already"),
-    Obstacle.NOT_ALLOWED: ("no move is allowed", "No move is allowed"),
-    Obstacle.BLANK: ("blank value or cost", "Its value or cost is blank"),
-    Obstacle.NO_EVIDENCE: ("no evidence", "No evidence for {}: like rows never had it"),
-    Obstacle.WITHIN_NOISE: ("effect within noise", "The effect of {} is within noise"),
-    Obstacle.DOES_NOT_PAY: ("would not pay", "It would not pay to choose {}"),
-    Obstacle.OVER_BUDGET: ("over budget", "Over budget, though {} would pay"),
+    Obstacle.TOTAL: ("A total", "the row seems to add up others"),
+    Obstacle.ALREADY_SET: ("Already set", "there is nothing to move"),
+    Obstacle.NOT_ALLOWED: ("Not allowed", "every move is ruled out by --allow"),
+    Obstacle.BLANK: ("Blank", "the value or the cost is unknown"),
+    Obstacle.NO_EVIDENCE: ("No evidence", "too few like rows had {}"),
+    Obstacle.WITHIN_NOISE: ("Within noise", "the effect of {} may be chance"),
+    Obstacle.DOES_NOT_PAY: ("Does not pay", "{} would gain no more than it costs"),
+    Obstacle.OVER_BUDGET: ("Over budget", "{} would pay, but does not fit"),
 }
 
 
@@ -43,7 +43,7 @@ def with_recommendations(
     ranks[plan.ranked] = np.arange(len(plan.ranked)) + 1
     booleans = {name.casefold() for name, kind in batch.raw.types.items() if kind == "BOOLEAN"}
     names = [describe(bundle, action) for action in actions]
-    whys = pa.array([WORDS[obstacle][1].format(name) for name in names for obstacle in Obstacle])
+    whys = pa.array([": ".join(WORDS[one]).format(name) for name in names for one in Obstacle])
     query, start, current = f"select {', '.join(map(ident, levers))} from {typed}", 0, None
     for added in scored:
         current = current or query_batches(db, query, max(added.num_rows, 1))

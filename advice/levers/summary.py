@@ -15,6 +15,7 @@ from .actions import FEW_NUMBERS, Action, as_given, value_text
 from .appraisal import Appraisal, Obstacle
 from .assumptions import Assumption
 from .budget import Allocation
+from .change import Change
 from .recommend import WORDS, settings_after
 
 STEPS = 40  # of the curve, within the plan and beyond it
@@ -117,25 +118,30 @@ def action_totals(appraisal: Appraisal, plan: Allocation) -> list[ActionTotal]:
 def moves_of(typed: Table, bundle: Bundle, actions: list[Action], plan: Allocation) -> list[Move]:
     """Lever by lever, the commonest first."""
     moves = []
-    for lever in actions[-1]:
-        settings = pa.array([_setting_text(action, lever) for action in actions], pa.string())
-        at = np.flatnonzero(settings.is_valid().to_numpy(zero_copy_only=False)[plan.actions])
+    for lever, example in actions[-1].items():
+        settings = list(dict.fromkeys(action.get(lever) for action in actions))
+        chosen = np.array([settings.index(action.get(lever)) for action in actions])[plan.actions]
+        at = np.flatnonzero(chosen)
         kind = before = typed.select(ident(lever)).to_arrow_table()[0].take(at).combine_chunks()
+        after = settings_after(before, lever, actions, plan.actions[at])
         if not pa.types.is_string(before.type) and len(pc.unique(before)) > FEW_NUMBERS:
-            # Ranges of them, with the rises apart from the cuts.
-            kind = pc.greater(settings_after(before, lever, actions, plan.actions[at]), before)
-        rows = {"kind": kind, "after": settings.take(plan.actions[at]), "before": before}
+            kind = pc.greater(after, before)  # ranges of them, with the rises apart from the cuts
+        rows = {"kind": kind, "setting": chosen[at], "before": before, "after": after}
         rows |= {"gain": plan.gains[at], "cost": plan.costs[at]}
-        sums = [("before", "min_max"), ("gain", "count"), ("gain", "sum"), ("cost", "sum")]
-        groups = pa.table(rows).group_by(["kind", "after"], use_threads=False).aggregate(sums)
-        is_assumed = isinstance(actions[-1][lever], Assumption)
+        ends = [("before", "min_max"), ("after", "min_max")]
+        sums = [*ends, ("gain", "count"), ("gain", "sum"), ("cost", "sum")]
+        groups = pa.table(rows).group_by(["kind", "setting"], use_threads=False).aggregate(sums)
         for group in groups.sort_by([("gain_count", "descending")]).to_pylist():
-            ends = dict.fromkeys(map(value_text, group["before_min_max"].values()))
+            start, end = (_range_text(group[f"{side}_min_max"]) for side, _ in ends)
+            if isinstance(example, Assumption):
+                start, end = "no", "yes"
+            elif isinstance(setting := settings[group["setting"]], Change):
+                end += f" ({setting})"
             move = Move(
                 lever=lever,
                 label=label_of(bundle, lever),
-                before="no" if is_assumed else " to ".join(ends),
-                after="yes" if is_assumed else group["after"],
+                before=start,
+                after=end,
                 rows=group["gain_count"],
                 expected_gain=group["gain_sum"],
                 expected_cost=group["cost_sum"],
@@ -161,5 +167,5 @@ def profit_curve(plan: Allocation, best: Allocation) -> list[Point]:
     return [Point(rows=size, profit=profit[size], spent=spent[size]) for size in sizes]
 
 
-def _setting_text(action: Action, lever: str) -> str | None:
-    return value_text(as_given(action)[lever]) if lever in action else None
+def _range_text(ends: dict[str, Any]) -> str:
+    return " to ".join(dict.fromkeys(map(value_text, ends.values())))
