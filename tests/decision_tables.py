@@ -7,6 +7,7 @@ import pandas as pd
 
 REGIONS = {"North": 0.08, "South": 0.03, "East": 0.0, "West": 0.06}  # the discount's pull
 SHOPS = ["A/B", "Côte d'Ivoire", "=cmd", "plain"]
+LABELS = {"won": "closed", "tenure": "years with us", "call": "phone call"}
 PRICE = 'price (€) "net"'
 
 
@@ -81,7 +82,12 @@ def plans(rows, seed):
 
 TABLES = {"offers": offers, "sales": sales, "plans": plans}
 SETTINGS = {
-    "offers": {"target": "won", "ignore": "amount", "levers": ["discount", "call"]},
+    "offers": {
+        "target": "won",
+        "ignore": "amount",
+        "levers": ["discount", "call"],
+        "columns": {name: {"label": label} for name, label in LABELS.items()},
+    },
     "sales": {
         "target": "units",
         "algorithm": "glassbox",

@@ -4,16 +4,23 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
-from decision_tables import PRICE, TABLES, sales, saved, trained
+from decision_tables import LABELS, PRICE, TABLES, sales, saved, trained
+from scipy.special import expit, softmax
 
+from stratafit.bundle.explain import contributions
+from stratafit.bundle.reasons import statement
 from stratafit.bundle.scoring import beside_input, score_typed
 from stratafit.data.output import write_rows
+from stratafit.features.recipe import Derived, Recipe
 from stratafit.flows.scoring import score
 from stratafit.models import algorithms
 from stratafit.models.learner import Allowance
 from stratafit.models.model import weighted_sum
+from stratafit.registry.stored import load_bundle
 from stratafit.spec.config import ALGORITHMS, Job, Source
+from stratafit.spec.events import EventColumn, EventTable
 from stratafit.tasks.score import opened
 
 
@@ -73,19 +80,58 @@ def test_contributions_add_up_through_the_router(train, fitted, tmp_path, table,
         np.testing.assert_allclose(chances, written.filter(like="probability_").max(axis=1), 1e-6)
 
 
-def test_reasons_name_the_largest_contributions_and_the_rows_own_values(train, tmp_path):
+def test_reasons_share_the_points_from_the_baseline_under_the_users_labels(train, tmp_path):
     written = explained(train, tmp_path, "offers", TABLES["offers"](100, seed=2))
+    pattern = r"(Raises|Lowers) the chance that closed is yes by ([\d.]+) percentage points?: (.*)"
     for _, row in written.iterrows():
         parts = row.filter(like="contribution_").astype(float)
+        points = 100 * (row.probability_yes - expit(row.baseline)) * parts / parts.sum()
         for rank, term in enumerate(parts.abs().nlargest(3).index, 1):
-            pattern = r"(Towards|Away from) won = yes by ([\d.]+): (.*)"
             way, amount, state = re.fullmatch(pattern, row[f"reason_{rank}"]).groups()
-            assert float(amount) * (1 if way == "Towards" else -1) == pytest.approx(
-                parts[term], 0.01
-            )
+            signed = float(amount) * (1 if way == "Raises" else -1)
+            assert signed == pytest.approx(points[term], 0.05)
             columns = term.removeprefix("contribution_").split(" \N{MULTIPLICATION SIGN} ")
             values = [re.sub(r"\.0$", "", str(row[name])) for name in columns]
-            assert state == " and ".join(map("{} is {}".format, columns, values))
+            labels = [LABELS.get(name, name) for name in columns]
+            assert state == " and ".join(map("{} is {}".format, labels, values))
+
+
+@pytest.mark.parametrize("algorithm", ["glm", "blend"])
+def test_points_add_up_to_what_the_predicted_class_gained(train, fitted, algorithm):
+    data, models = fitted("plans")
+    with opened(trained(train, "plans"), None, Source(data=data), False) as (bundle, batch):
+        rows = bundle.encode(batch.typed.db, batch.typed.select().to_arrow_table())
+    predictor = replace(bundle.served, algorithm=algorithm, model=models[algorithm], own={})
+    parts = contributions(bundle, predictor, rows)
+    chances, chosen = parts.predictions.probabilities, parts.predictions.values.astype(int)
+    start = softmax(pd.Series(parts.baseline).groupby(chosen).first().to_numpy())
+    gained = 100 * (chances.max(axis=1) - start[chosen])
+    np.testing.assert_allclose(parts.effects.sum(axis=1), gained, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "statistic", "amount", "words"),
+    [
+        ("calls in the last week", "count", None, "the number of calls in the last week is 2"),
+        ("total fee of calls so far", "total", "fee", "the total fee of calls so far is 2"),
+        (
+            "wait since the last call, against usual",
+            "overdue",
+            None,
+            "the wait since the last call is 2 times the usual",
+        ),
+    ],
+)
+def test_a_summary_of_events_reads_as_a_sentence(train, home, name, statistic, amount, words):
+    stored = load_bundle(home, trained(train, "offers"), None)
+    column = EventColumn(name=name, statistic=statistic, amount=amount)
+    calls = EventTable(
+        name="calls", on={}, time="at", formats={}, has_clock=False, columns=[column]
+    )
+    recipe = Recipe(events=[calls])
+    bundle = replace(stored, manifest=stored.manifest.model_copy(update={"recipe": recipe}))
+    found = statement(bundle, Derived(name=name, kind="number"), pa.array(["2", None]))
+    assert found.to_pylist() == [words, words.partition(" is ")[0] + " is blank"]
 
 
 def test_terms_have_the_users_names_and_odd_cells_have_words(train, tmp_path):

@@ -67,10 +67,9 @@ def test_every_algorithm_is_near_the_truth_and_explains_it(train, kind, algorith
     assert found.prediction.sum() == pytest.approx(truth.sum(), rel=0.05)
     parts = found.filter(like="contribution_").sum(axis=1)
     np.testing.assert_allclose(found.baseline + parts, found.prediction, rtol=1e-9)
-    assert (
-        found.reason_1.str.match(r"(Raises|Lowers) y \N{MULTIPLICATION SIGN} [\d.]+: ").mean()
-        > 0.99
-    )
+    stated = found.reason_1.str.extract(r"^(?:Raises|Lowers) y by ([\d.]+): ")[0].astype(float)
+    largest = found.filter(like="contribution_").abs().max(axis=1)
+    assert np.isclose(stated, largest, rtol=0.01).mean() > 0.99
 
 
 @pytest.mark.parametrize("kind", POWERS)

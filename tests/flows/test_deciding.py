@@ -16,7 +16,7 @@ from decision_tables import (
 )
 
 from stratafit.advice.levers import actions, appraisal
-from stratafit.cli.decision_summary import show_simulation
+from stratafit.cli.decision_summary import show_recommended, show_simulation
 from stratafit.flows.recommending import recommend
 from stratafit.flows.scoring import score
 from stratafit.flows.simulating import Simulation, simulate
@@ -60,9 +60,9 @@ def simulated(train, tmp_path):
 
 @pytest.fixture
 def recommended(train, tmp_path):
-    def run(table, frame, flags=(), value=VALUE, cost=COST, budget=None):
+    def run(table, frame, flags=(), value=VALUE, cost=COST, budget=None, **more):
         job = Job(data=saved(frame, tmp_path / "rows.parquet"), output=tmp_path / "out.parquet")
-        done = recommend(trained(train, table), job, flags, value, cost, budget)
+        done = recommend(trained(train, table), job, flags, value, cost, budget, **more)
         return done, pd.read_parquet(job.output)
 
     return run
@@ -111,6 +111,113 @@ def test_gain_and_cost_are_measured_from_the_current_setting(recommended, scored
     assert unchanged[0]
     assert (unchanged == (written.expected_gain == 0)).all()
     assert "blank for 1 of the rows" in done.warnings[-1]
+    assert (unchanged == (written.why_no_action != "")).all()
+    whys = written.why_no_action[unchanged].str.partition(":")[0]
+    assert whys.value_counts().to_dict() == done.no_action
+    assert whys[0] == "Blank" and {"Over budget", "Does not pay"} <= set(whys)
+
+
+def test_an_assumed_campaign_goes_to_the_best_rows_within_the_budget(recommended, tmp_path, capsys):
+    page = tmp_path / "plan.html"
+    given = {"value": "probability_yes * amount", "cost": '20 * "<b>"', "budget": 1010}
+    done, written = recommended(
+        "offers", offers(400, seed=1), assume=["<b>=+30%"], report=page, **given
+    )
+    chance = written.probability_yes
+    gains = ((1.3 * chance).clip(upper=1) - chance) * written.amount - 20
+    best = gains.nlargest(50)
+    assert (written["recommended_<b>"] == written.index.isin(best.index)).all()
+    assert written.action_rank[best.index].tolist() == list(range(1, 51))
+    np.testing.assert_allclose(written.expected_gain[best.index], best)
+    profits = np.append(0, gains.sort_values(ascending=False).cumsum())
+    for point in done.curve:
+        assert (point.profit, point.spent) == pytest.approx((profits[point.rows], 20 * point.rows))
+    assert (done.peak.rows, done.curve[-1].rows) == ((gains > 0).sum(), 400)
+    assert done.no_action["Over budget"] == done.peak.rows - 50
+    show_recommended(done)
+    printed, html = capsys.readouterr().out, page.read_text("utf-8")
+    for text in (printed, html):
+        assert "Assumed, not measured" in text and "the chance that closed is yes by 1.3" in text
+        assert f"{profits.max():,.0f}" in text
+    assert "<b>" not in html
+
+
+def test_an_assumption_moves_a_number_or_one_class(recommended):
+    _, written = recommended(
+        "sales", sales(30, seed=1), value="prediction", cost="ad", assume=["ad=+5%"], ranked=True
+    )
+    np.testing.assert_allclose(written.expected_gain, 0.05 * written.prediction - 1)
+    assert written.expected_gain.is_monotonic_decreasing and len(written) == 30
+    _, written = recommended(
+        "plans", plans(30, seed=1), [], '"probability_-team"', None, assume=["ad=-50%:Basic"]
+    )
+    freed, share = written.probability_Basic / 2, written["probability_-team"]
+    np.testing.assert_allclose(written.expected_gain, freed * share / (1 - 2 * freed))
+
+
+def test_moves_are_counted_from_and_to_and_only_the_allowed_are_made(recommended):
+    frame = offers(300, seed=1)
+    free, written = recommended("offers", frame, ["discount"], cost=None)
+    moved = written[written.expected_gain > 0]
+    counts = moved.groupby(["discount", "recommended_discount"]).size().to_dict()
+    assert {(int(m.before), int(m.after)): m.rows for m in free.moves} == counts
+    assert any(before > after for before, after in counts)
+    allow = ["discount > old.discount", "region != 'old.region'"]
+    done, written = recommended("offers", frame, ["discount"], cost=None, allow=allow)
+    assert done.rows_changed == sum(n for (before, after), n in counts.items() if after > before)
+    assert (written.recommended_discount >= frame.discount).all()
+    assert written.why_no_action[frame.discount == 20].str.startswith("Not allowed").all()
+
+
+def test_a_lever_without_an_effect_is_not_bought_but_may_be_saved(recommended, scored):
+    frame = plans(200, seed=1).assign(zone="007")
+    claims = [scored("plans", frame.assign(zone=zone)).probability_Basic for zone in ("007", "042")]
+    assert (claims[1] > claims[0]).any()
+    done, written = recommended("plans", frame, ["zone=042"], "probability_Basic", None)
+    assert done.no_action == {"Within noise": 200}
+    assert written.why_no_action[0] == "Within noise: the effect of zone=042 may be chance"
+    done, _ = recommended("plans", frame, ["zone=042"], "probability_Basic", "(zone = '007')::int")
+    assert done.rows_changed == 200
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("algorithm", ["glassbox", "glm", "forest", "boosting"])
+def test_every_algorithm_buys_a_real_lever_and_no_idle_one(train, tmp_path, algorithm):
+    frame, rng = offers(5000, seed=3), np.random.default_rng(0)
+    frame["gift"], frame["dial"] = rng.choice(["no", "yes"], 5000), rng.uniform(0, 9, 5000).round(1)
+    frame["goes_with_fit"] = frame.fit + rng.normal(size=5000) > 0
+    idle = ["gift", "dial", "goes_with_fit"]
+    name = train(frame, target="won", algorithm=algorithm, levers=["discount", *idle])["name"]
+    job = Job(data=saved(frame, tmp_path / "rows.parquet"), output=tmp_path / "out.parquet")
+    done = recommend(name, job, [], "probability_yes")
+    assert {move.lever for move in done.moves} == {"discount"}
+    assert done.rows_changed > 1500
+
+
+@pytest.mark.exhaustive
+def test_both_commands_read_other_events(train, cli, tmp_path):
+    rng, start = np.random.default_rng(0), pd.Timestamp("2024-01-01")
+    days = pd.to_timedelta(rng.integers(0, 400, 20_000), "D")
+    calls = pd.DataFrame({"account": rng.integers(0, 1500, 20_000), "at": start + days})
+    frame = pd.DataFrame({"account": range(1500), "day": start + days[:1500] // 2})
+    frame = frame.assign(day=frame.day.dt.floor("D") + pd.Timedelta(days=150), gift=[0, 1] * 750)
+    pairs = frame.merge(calls)
+    recent = (pairs.day - pairs["at"]).dt.days.between(1, 30).groupby(pairs.account).sum()
+    frame["spend"] = 5 * recent + 3 * frame.gift + rng.normal(20, 1, 1500)
+    events = {"data": saved(calls, tmp_path / "calls.csv"), "on": ["account"], "time": "at"}
+    name = train(frame, target="spend", time="day", algorithm="glm", events={"calls": events})[
+        "name"
+    ]
+    rows, output = saved(frame, tmp_path / "rows.csv"), tmp_path / "out.csv"
+    others = saved(calls.assign(account=calls.account // 2), tmp_path / "others.csv")
+    given = [name, rows, "--events", f"calls={others}"]
+    cli("score", *given, "-o", output)
+    expected = pd.read_csv(output).prediction
+    assert expected[750:].mean() < frame.spend[750:].mean() - 3
+    found = cli("simulate", *given, "--set", "gift=1", "--json").json
+    assert found["before"] == pytest.approx(expected.mean())
+    cli("recommend", *given, "-o", output, "--assume", "ad=+10%", "--value", "prediction")
+    np.testing.assert_allclose(pd.read_csv(output).expected_gain, expected / 10)
 
 
 def test_the_command_writes_cells_as_they_came_and_no_formula_of_ours(train, cli, tmp_path):
@@ -151,6 +258,13 @@ def test_no_rows_give_no_figures(recommended, simulated):
         ({"budget": float("nan")}, "0 or more"),
         ({"flags": ["call=yes", "CALL=no"]}, "named twice"),
         ({"flags": [f"discount={','.join(map(str, range(30)))}", "fit", "call"]}, "557 actions"),
+        ({"allow": ["old.discont < 5"]}, "Did you mean 'discount'"),
+        ({"allow": ["discount"]}, "true or false"),
+        ({"assume": ["mail=30%"]}, "a signed effect"),
+        ({"assume": ["mail=-30"]}, "Write mail=-30%"),
+        ({"assume": ["Call=+5%"]}, "is a column"),
+        ({"assume": ["mail=+5%:yez"]}, "Did you mean 'yes'"),
+        ({"assume": ["mail=+5%"], "cost": "4"}, "same with and without an action"),
     ],
 )
 def test_a_wrong_call_to_recommend_is_refused(recommended, given, message):
@@ -203,6 +317,8 @@ def test_simulate_flags_rows_without_evidence(simulated):
         ("discont=10", "Did you mean 'discount'"),
         ("region=Nort", "Did you mean 'North'"),
         ("discount=much", "holds numbers"),
+        ("discount=-10%", "use --change discount=-10%"),
+        ("fit=-10%", "use --change fit=-10%"),
         ("discount", "Give 'discount' a value"),
         ("amount=5", "does not use 'amount'"),
         ("won=yes", "what the model predicts"),

@@ -8,6 +8,7 @@ from series_tables import ELASTICITY, cut, messages, scored, wape, weekly
 from stratafit.flows.checking import check
 from stratafit.flows.forecasting import forecast
 from stratafit.flows.improving import improve
+from stratafit.flows.recommending import recommend
 from stratafit.flows.simulating import simulate
 from stratafit.registry.pyfunc import ServedModel
 from stratafit.registry.stored import load_bundle
@@ -79,6 +80,21 @@ def test_a_price_cut_has_its_true_effect(result, tmp_path):
     PLAN[PLAN.price % 1 == 0].to_csv(tmp_path / "plan.csv", index=False)
     found = simulate(result["name"], Source(data=tmp_path / "plan.csv"), [], changes=["price=-10%"])
     assert found.after / found.before == pytest.approx(0.9**ELASTICITY, abs=0.03)
+
+
+def test_without_a_plan_a_price_moves_from_the_latest_one(result, tmp_path):
+    latest = PAST.groupby(["store", "item"]).price.last().reset_index()
+    plan = FUTURE[:48][["store", "item", "week"]].merge(latest)
+    now, then = (scored(result, plan.assign(price=plan.price * k), tmp_path) for k in (1, 0.9))
+    found = simulate(result["name"], ForecastJob(ahead=4), [], changes=["price=-10%"])
+    assert found.total_before == pytest.approx(now.prediction.sum())
+    assert found.total_after == pytest.approx(then.prediction.sum())
+    assert "start from the latest value" in found.warnings[0]
+    # The best price at this elasticity is three times the cost, which is above every price here.
+    job = ForecastJob(ahead=4, output=tmp_path / "actions.parquet")
+    done = recommend(result["name"], job, ["price=-10%,+10%"], "prediction * (price - 1.9)")
+    assert done.rows_changed > 30
+    assert all(move.after.endswith("(+10%)") for move in done.moves)
 
 
 def test_a_far_period_and_a_new_series_are_forecast_with_a_warning(result, tmp_path):

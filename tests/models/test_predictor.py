@@ -82,6 +82,21 @@ def test_the_trend_and_the_segment_are_terms_and_a_forest_has_a_spread():
     assert (predictor.predict(rows).spread > 0).mean() > 0.6  # an average has no trees
 
 
+@pytest.mark.parametrize("task", ["regression", "multiclass"])
+def test_the_spread_is_that_of_single_trees_on_the_scale_of_the_prediction(task):
+    predictor, rows = trained("forest", task)
+    predictor = replace(predictor, own={}, never_negative=False)
+    ((weight, forest),), served = predictor.model.ensembles, predictor.predict(rows)
+    found = []
+    for root in forest.trees.roots:
+        tree = replace(forest, trees=replace(forest.trees, roots=np.array([root])))
+        model = replace(predictor.model, ensembles=((weight, tree),))
+        alone = replace(predictor, model=model).predict(rows)
+        chosen = (np.arange(len(rows)), served.values.astype(int))
+        found.append(alone.values if task == "regression" else alone.probabilities[chosen])
+    np.testing.assert_allclose(served.spread, np.std(found, axis=0), atol=1e-6)
+
+
 @pytest.mark.parametrize("algorithm", ["glassbox", "forest", "boosting"])
 def test_scoring_a_few_rows_loads_no_heavy_library(algorithm, tmp_path):
     predictor, rows = trained(algorithm, "regression")
