@@ -13,7 +13,7 @@ import numpy as np
 
 from .additive import Additive, add
 from .family import Family
-from .rows import Floats
+from .rows import Floats, Indexes
 from .trees.booster import Booster
 from .trees.forest import Forest
 from .trees.nodes import deviation_of_trees
@@ -36,17 +36,19 @@ class Model:
                 total[part] += weight * ensemble.scores(x[part])
         return total
 
-    def spread(self, x: Floats, scores: Floats, family: Family) -> Floats:
-        """(rows, scores): the standard deviation of the mean, were each tree the whole forest.
+    def spread(self, x: Floats, scores: Floats, family: Family, chosen: Indexes) -> Floats:
+        """The standard deviation of each row's `chosen` mean, were each tree the whole forest.
 
         `scores` are the served ones, which may hold more than this model's.
         """
-        total = np.zeros(scores.shape)
+        total = np.zeros(len(x))
         for weight, ensemble in self.ensembles:
             if isinstance(ensemble, Forest):
-                for part in batches(len(x), TREE_ROWS):
+                for part in batches(len(x), TREE_ROWS // 8):
                     own = scores[part, None] + weight * ensemble.departures(x[part])
-                    means = family.mean(own.reshape(-1, family.n_scores)).reshape(own.shape)
+                    # Column-major: the largest of a few classes is slow to find along a row.
+                    means = family.mean(np.asfortranarray(own.reshape(-1, family.n_scores)))
+                    means = means.reshape(own.shape)[np.arange(len(own)), :, chosen[part]]
                     total[part] += deviation_of_trees(means)
         return total
 

@@ -225,10 +225,10 @@ class Predictor:
         return np.zeros(len(predictions.values), dtype=np.intp)
 
     def _spread(self, rows: Rows, predictions: Predictions) -> Floats:
-        spread = np.empty(predictions.scores.shape)
+        spread, score = np.empty(len(rows)), self._explained_score(predictions)
         for model, at, routed in self._routes(rows):
-            spread[at] = model.spread(routed.x, predictions.scores[at], self.family)
-        return spread[np.arange(len(rows)), self._explained_score(predictions)]
+            spread[at] = model.spread(routed.x, predictions.scores[at], self.family, score[at])
+        return spread
 
 
 def _rival_weights(start: Floats, end: Floats) -> Floats:

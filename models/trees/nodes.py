@@ -38,7 +38,7 @@ class Trees:
 
     def contributions(self, leaves: Indexes, output: int, n_features: int) -> Floats:
         """(rows, features): the change of value along the paths to `leaves`, by split feature."""
-        from scipy.sparse import csr_array
+        from scipy.sparse import csr_array, issparse
 
         if output not in self._paths:
             self._paths[output] = self._path_matrix(output, n_features)
@@ -46,7 +46,8 @@ class Trees:
         reached = csr_array(
             (np.ones(leaves.size), leaves.ravel(), starts), (len(leaves), len(self.feature))
         )
-        return (reached @ self._paths[output]).toarray()
+        found = reached @ self._paths[output]
+        return found.toarray() if issparse(found) else found
 
     @cached_property
     def splits(self) -> Indexes:
@@ -79,7 +80,7 @@ class Trees:
         return listed & (self.words[self.first_word[nodes] + codes // 32] >> codes % 32 & 1 == 1)
 
     def _path_matrix(self, output: int, n_features: int) -> Any:
-        """Sparse (nodes, features): what each feature adds between the root and the node."""
+        """(nodes, features): what each feature adds between the root and the node."""
         from scipy.sparse import csr_array
 
         nodes = len(self.feature)
@@ -89,7 +90,8 @@ class Trees:
         ancestor = csr_array((np.ones(len(child)), (child, parent)), (nodes, nodes))
         while ancestor.nnz:  # each round doubles the length of the paths
             paths, ancestor = paths + ancestor @ paths, ancestor @ ancestor
-        return paths
+        # Multiplying by a dense one is quicker, and where it is this full it is not much larger.
+        return paths.toarray() if paths.nnz > nodes * n_features / 4 else paths
 
 
 def sum_of_trees(values: Floats) -> Floats:
@@ -98,6 +100,6 @@ def sum_of_trees(values: Floats) -> Floats:
 
 
 def deviation_of_trees(values: Floats) -> Floats:
-    """The standard deviation over the trees of (rows, trees, outputs)."""
+    """The standard deviation over the trees of (rows, trees)."""
     trees = values.shape[1]
     return np.sqrt(sum_of_trees((values - sum_of_trees(values)[:, None] / trees) ** 2) / trees)
