@@ -31,8 +31,8 @@ ASSUMED = (
 )
 IDLE_COST = "--cost is the same with and without an action, so no action would cost anything."
 RULED_OUT = {
-    Obstacle.NO_EVIDENCE: "too few like rows had it in training, so there is no evidence",
-    Obstacle.WITHIN_NOISE: "its effect on them is within noise",
+    Obstacle.NO_EVIDENCE: "there is no evidence from like rows",
+    Obstacle.WITHIN_NOISE: "the effect is within noise",
 }
 
 
@@ -126,12 +126,14 @@ def _check_report(report: Path | None) -> None:
 
 
 def _passed_over(bundle: Bundle, appraisal: Appraisal) -> list[str]:
-    warnings = [
-        f"{describe(bundle, action)} was ruled out for {counts[obstacle]:,} of the rows: {why}."
-        for obstacle, why in RULED_OUT.items()
-        for action, counts in zip(appraisal.actions, appraisal.counts, strict=True)
-        if counts[obstacle] and len(action) == 1
-    ]
+    warnings = []
+    for obstacle, why in RULED_OUT.items():
+        found = [
+            f"{describe(bundle, action)} for {count:,} of the rows"
+            for action, count in zip(appraisal.actions, appraisal.counts[:, obstacle], strict=True)
+            if count and len(action) == 1
+        ]
+        warnings += [f"Ruled out, as {why}: {'; '.join(found)}."] * bool(found)
     if blank := np.count_nonzero(appraisal.obstacles == Obstacle.BLANK):
         warnings.append(
             f"--value or --cost is blank for {blank:,} of the rows, which are left as they are. "

@@ -92,7 +92,7 @@ def test_no_setting_is_recommended_where_it_was_never_tried(recommended):
     assert offer_was_tried(acted(written)).all()
     assert (written.recommended_discount == np.where(frame.region == "West", 10, 20)).all()
     assert (written.recommended_call == "yes").mean() > 0.93
-    assert "discount=60 was ruled out for 2,000 of the rows" in " ".join(done.warnings)
+    assert "discount=60 for 2,000 of the rows" in done.warnings[0]
 
 
 def test_gain_and_cost_are_measured_from_the_current_setting(recommended, scored, monkeypatch):
