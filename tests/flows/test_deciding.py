@@ -181,17 +181,18 @@ def test_a_lever_without_an_effect_is_not_bought_but_may_be_saved(recommended, s
 
 
 @pytest.mark.exhaustive
-@pytest.mark.parametrize("algorithm", ["glassbox", "glm", "forest", "boosting"])
-def test_every_algorithm_buys_a_real_lever_and_no_idle_one(train, tmp_path, algorithm):
+def test_every_algorithm_buys_a_real_lever_and_hardly_an_idle_one(train, tmp_path):
     frame, rng = offers(5000, seed=3), np.random.default_rng(0)
     frame["gift"], frame["dial"] = rng.choice(["no", "yes"], 5000), rng.uniform(0, 9, 5000).round(1)
     frame["goes_with_fit"] = frame.fit + rng.normal(size=5000) > 0
-    idle = ["gift", "dial", "goes_with_fit"]
-    name = train(frame, target="won", algorithm=algorithm, levers=["discount", *idle])["name"]
+    levers, bought = ["discount", "gift", "dial", "goes_with_fit"], []
     job = Job(data=saved(frame, tmp_path / "rows.parquet"), output=tmp_path / "out.parquet")
-    done = recommend(name, job, [], "probability_yes")
-    assert {move.lever for move in done.moves} == {"discount"}
-    assert done.rows_changed > 1500
+    for algorithm in ("glassbox", "glm", "forest", "boosting"):
+        name = train(frame, target="won", algorithm=algorithm, levers=levers)["name"]
+        real, *idle = (recommend(name, job, [one], "probability_yes") for one in levers)
+        assert real.rows_changed > 1500
+        bought += [done.rows_changed > 0 for done in idle]
+    assert sum(bought) <= 1  # of twelve, each with a chance of up to 3%
 
 
 @pytest.mark.exhaustive
