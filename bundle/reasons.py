@@ -1,5 +1,6 @@
 """The largest parts of a prediction in words."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -98,6 +99,8 @@ def _states(
 def _phrases(bundle: Bundle, column: str, rows: Rows, chosen: Indexes) -> tuple[pa.Array, Indexes]:
     """The different phrases for a column in the chosen rows, and which one each row has."""
     recipe, label = bundle.recipe, label_of(bundle, column)
+    if column in (texts := [text.column for text in recipe.texts]) and rows.mentions is not None:
+        return _mentions(label, rows.mentions[chosen, texts.index(column)])
     if column == recipe.exposure and rows.offset is not None:
         feature = Derived(name=column, kind="number")
         codes = (recipe.usual_exposure * np.exp(rows.offset[chosen, 0])).round(12)
@@ -109,6 +112,13 @@ def _phrases(bundle: Bundle, column: str, rows: Rows, chosen: Indexes) -> tuple[
     values = pa.array(codes).dictionary_encode()
     words = _words(feature, values.dictionary.to_numpy())
     return statement(bundle, feature, words), values.indices.to_numpy()
+
+
+def _mentions(label: str, phrases: np.ndarray) -> tuple[pa.Array, Indexes]:
+    found = pa.array(phrases, pa.string()).dictionary_encode(null_encoding="encode")
+    subject = f"{label} {'mention' if re.search('[^isu]s$', label) else 'mentions'}"
+    quoted = pc.binary_join_element_wise(f'{subject} "', found.dictionary, '"', "")
+    return quoted.fill_null(f"{subject} nothing of note"), found.indices.to_numpy()
 
 
 def _words(feature: Derived, values: Floats) -> pa.Array:

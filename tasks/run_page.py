@@ -3,8 +3,8 @@
 import functools
 import logging
 import re
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
@@ -47,6 +47,16 @@ def note(**facts: Any) -> None:
     vars(_page.get(Page())).update(facts)
 
 
+@contextmanager
+def _noting(page: Page) -> Iterator[None]:
+    """Apart from the flow's function, which goes to Dask with every variable that it names."""
+    token = _page.set(page)
+    try:
+        yield
+    finally:
+        _page.reset(token)
+
+
 def with_page(function: Callable[..., Any]) -> Callable[..., Any]:
     """For a flow's function, which says what it finds with `note`. Called alone, it is as ever."""
 
@@ -55,16 +65,14 @@ def with_page(function: Callable[..., Any]) -> Callable[..., Any]:
         context = FlowRunContext.get()
         if not (context and context.flow and context.flow.fn is told):
             return function(*arguments, **options)
-        token = _page.set(page := Page(runtime.deployment.name or ""))
         try:
-            result = function(*arguments, **options)
+            with _noting(page := Page(runtime.deployment.name or "")):
+                result = function(*arguments, **options)
         except StratafitError as error:
             page.outcome = "cancelled" if isinstance(error, CancelledError) else "failed"
             page.reason = in_form_words(str(error))
             _show(page, logging.ERROR)
             return Failed(message=page.reason, data=error)
-        finally:
-            _page.reset(token)
         page.reason = in_form_words(page.reason)
         _show(page, logging.WARNING if page.outcome in ("refused", "drift") else logging.INFO)
         return Completed(name=state_name(page.outcome), message=page.reason, data=result)

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 import pandas as pd
@@ -40,7 +41,11 @@ def pytest_configure(config):
 
 def pytest_collection_modifyitems(items):
     """Whatever needs a server, a process or the registry is slow."""
+    cases = defaultdict(itertools.count)
     for item in items:
+        one_in = item.get_closest_marker("one_in")
+        if one_in and next(cases[item.path, item.originalname]) % one_in.args[0]:
+            item.add_marker("exhaustive")
         if {"prefect_api", "cli", "train"} & set(item.fixturenames):
             item.add_marker("slow")
 

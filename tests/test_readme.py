@@ -1,6 +1,7 @@
 import re
 
 import pandas as pd
+import pytest
 from doc_commands import ROOT, run_block, shell_blocks
 from made_tables import sales
 
@@ -17,6 +18,7 @@ def test_the_walk_through_runs(prefect_api, tmp_path):
     assert discounts["Small"] > 5 > discounts["Enterprise"]
 
 
+@pytest.mark.exhaustive
 def test_the_python_example_runs(prefect_api, tmp_path):
     sales(300).to_csv(tmp_path / "sales.csv", index=False)
     (example,) = re.findall(r"(?ms)^```python\n(.*?)^```$", (ROOT / "docs/commands.md").read_text())

@@ -19,6 +19,7 @@ def grouping_of(model, name):
     return next(found for found in model.drivers.groups.groupings if found.name == name)
 
 
+@pytest.mark.exhaustive
 def test_importance_matches_the_true_effects_in_a_wide_table(train):
     model = sales(train)
     frame, importance = model.frame, model.drivers.importance

@@ -34,6 +34,7 @@ def winners(result):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
+@pytest.mark.one_in(3)
 def test_each_fault_gets_its_remedy(improved, table, kind, columns):
     result = improved(*table)
     best = winners(result)[0]
@@ -48,6 +49,7 @@ def test_each_fault_gets_its_remedy(improved, table, kind, columns):
 @pytest.mark.parametrize(
     "table", [tables.noise(0, 500), tables.noise(1, 500), tables.sound(1, 500)]
 )
+@pytest.mark.exhaustive
 def test_nothing_is_recommended_for_noise_or_for_a_sound_model(improved, table):
     result = improved(*table)
     assert len(result.remedies) >= 5

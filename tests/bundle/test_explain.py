@@ -57,6 +57,7 @@ def explained(train, tmp_path, table, frame):
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 @pytest.mark.parametrize("table", TABLES)
+@pytest.mark.one_in(2)
 def test_contributions_add_up_through_the_router(train, fitted, tmp_path, table, algorithm):
     (data, models), output = fitted(table), str(tmp_path / "out.csv")
     with opened(trained(train, table), None, Source(data=data), False) as (bundle, batch):

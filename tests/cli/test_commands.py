@@ -39,6 +39,7 @@ def test_help_and_mistakes_load_no_heavy_library(table, arguments):
     assert not loaded & {"duckdb", "numpy", "pandas", "prefect", "mlflow", "sklearn"}
 
 
+@pytest.mark.exhaustive
 def test_init_writes_a_file_that_check_reads_and_never_overwrites_it(cli, table):
     cli("init", "sales.csv", "--target", "PROMO", "--metric", "auc", cwd=table.parent)
     path = table.with_suffix(".toml")
@@ -57,6 +58,7 @@ def test_a_target_with_one_value_is_exit_3(cli, table):
     assert "units" in cli("check", table, "--target", "units", status=3).stderr
 
 
+@pytest.mark.exhaustive
 def test_the_registry_commands(cli, train, table):
     options = {"target": "units", "name": "life", "algorithm": "glm"}
     train(sales(1000), **options)

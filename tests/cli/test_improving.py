@@ -7,6 +7,7 @@ import remedy_tables as tables
 from doc_commands import run_block, shell_blocks
 
 
+@pytest.mark.exhaustive
 def test_wrong_outcomes_no_longer_harm_ordinary_rows(cli, prefect_api, home, tmp_path):
     from stratafit.flows import retrain
     from stratafit.flows.improving import improve

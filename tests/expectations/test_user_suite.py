@@ -135,6 +135,7 @@ def test_the_path_starts_at_the_configuration_and_is_no_part_of_the_recipe(tmp_p
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_the_commands_exit_codes(cli, csv, tmp_path):
     check = ["check", csv, "--target", "y", "--accept-data", "--expectations"]
     cli(*check, tmp_path / "none.json", status=2)

@@ -58,6 +58,7 @@ def test_effects_that_add_keep_the_normal_family(train):
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 @pytest.mark.parametrize("kind", ["poisson", pytest.param("gamma", marks=pytest.mark.slow)])
+@pytest.mark.one_in(3)
 def test_every_algorithm_is_near_the_truth_and_explains_it(train, kind, algorithm):
     frame, truth = amounts(kind, 5000, SEED + 100)
     found = scored(trained(train, kind, algorithm), frame, explain=True)
@@ -96,6 +97,7 @@ def test_the_prediction_is_in_proportion_to_the_exposure(train, tmp_path):
     assert found.after == pytest.approx(2.5 * found.before)
 
 
+@pytest.mark.exhaustive
 def test_an_exposure_that_is_not_in_proportion_is_a_feature_too(train):
     frame, truth = amounts("gamma", 4000, SEED)
     frame.loc[:9, "years"] = 0
@@ -113,6 +115,7 @@ def test_the_exported_sql_agrees(train, kind):
 
 
 @pytest.mark.parametrize("unit", [1e-6, 1e9])
+@pytest.mark.exhaustive
 def test_the_unit_of_the_outcome_changes_nothing_else(train, unit):
     frame = amounts("gamma", 4000, SEED)[0]
     options = {"target": "y", "algorithm": "glassbox", "find_combinations": False}
@@ -163,6 +166,7 @@ def test_a_champion_whose_effects_add_is_met_on_the_new_family_s_loss(train):
     assert verdict["promote"] and verdict["against_champion"]["loss"] == "root_gamma_deviance"
 
 
+@pytest.mark.exhaustive
 def test_a_few_refunds_do_not_make_effects_add(train):
     frame, truth = amounts("gamma", 3000, SEED)
     name = train(frame[:2500], target="y", algorithm="glm", segment_by="region")["name"]

@@ -222,6 +222,7 @@ def test_an_older_export_does_not_replace_the_champion(tmp_path):
     assert "older" not in life.retrain(YEAR[YEAR.index % 5 > 0]).reason
 
 
+@pytest.mark.exhaustive
 def test_one_store_of_twenty_may_boom_but_not_drop_to_nothing(tmp_path):
     random = np.random.default_rng(0)
     day, store = np.divmod(np.arange(6000), 20)
@@ -240,6 +241,7 @@ def test_one_store_of_twenty_may_boom_but_not_drop_to_nothing(tmp_path):
     assert life.retrain(booming).promoted
 
 
+@pytest.mark.exhaustive
 def test_the_registry_remembers_suspects_and_rollbacks(train, home, prefect_api):
     options = {"name": "risen", "target": "outcome", **QUICK}
     risen = [shop(batch, factor=1.2) for batch in (1, 2)]

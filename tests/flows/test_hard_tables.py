@@ -71,6 +71,7 @@ def test_a_target_that_is_too_large_throughout_is_refused(saved):
         check(load_config(data=saved(frame.assign(y=frame.y * 1e300)), target="y"))
 
 
+@pytest.mark.exhaustive
 def test_every_file_form_gives_the_same_model(tmp_path):
     frame = table(200).assign(flag=np.arange(200) % 3 == 0)
     frame.to_csv(tmp_path / "a.csv", index=False, sep=";", decimal=",")
@@ -176,6 +177,7 @@ def test_a_count_is_never_predicted_below_zero(saved, home):
 
 
 @pytest.mark.parametrize(("decimals", "lowest"), [(2, -20), (0, 0)])
+@pytest.mark.exhaustive
 def test_a_trend_leads_a_margin_below_zero_but_not_a_count(saved, decimals, lowest):
     frame = table(600).assign(day=np.datetime64("2023-01-01") + np.arange(600))
     frame["y"] = (100 - 0.2 * frame.index + np.cos(frame.index)).round(decimals)
@@ -192,6 +194,7 @@ def test_an_accent_saved_apart_from_its_letter_is_the_same_value(saved):
     )
 
 
+@pytest.mark.exhaustive
 def test_columns_named_like_anything_in_our_sql_change_nothing(saved):
     sql = " ".join(path.read_text() for path in files("stratafit.sql").glob("*/*.sql"))
     frame = table(600).assign(day=np.datetime64("2023-01-01") + np.arange(600))

@@ -110,6 +110,7 @@ def test_changed_data_stops_the_run_until_it_is_accepted(train, home):
     assert "drift" in {alert["kind"] for alert in accepted["alerts"]}
 
 
+@pytest.mark.exhaustive
 def test_a_hidden_triple_is_found_and_a_shuffled_target_has_neither_triple_nor_skill(train, home):
     table = hidden_triple()
     found = train(table, target="y", algorithm="glm")

@@ -55,6 +55,7 @@ def test_the_best_constant_beside_an_offset_leaves_no_residual(family, rng):
 @pytest.mark.slow
 @pytest.mark.parametrize("family", [Normal(), Binomial(), Multinomial(3), Poisson()], ids=repr)
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.one_in(3)
 def test_every_algorithm_fits_beside_an_offset(algorithm, family, rng, tmp_path):
     """The offset follows a feature, whose effect is learnt twice if the offset is overlooked."""
     a, b = rng.uniform(-1, 1, size=(2, 3000, 1))

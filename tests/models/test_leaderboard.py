@@ -102,6 +102,7 @@ def test_the_absolute_error_aims_at_the_median(algorithm):
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 @pytest.mark.parametrize("task", ["regression", "binary"])
+@pytest.mark.one_in(3)
 def test_a_monotone_constraint_holds_in_what_is_served(algorithm, task):
     frame, rng = table(800)
     y = np.where(frame.kind == "p", -2, 2) * frame.a + np.sin(4 * frame.a) + rng.normal(size=800)

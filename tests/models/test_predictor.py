@@ -47,6 +47,7 @@ def trained(algorithm, task):
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.one_in(2)
 def test_contributions_add_up_to_what_is_served(case):
     predictor, rows = trained(*case)
 

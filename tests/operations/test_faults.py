@@ -63,6 +63,7 @@ def scoring_version(folder):
     return score("shop", Job(data=folder / "600.csv", output=folder / "scored.csv")).version
 
 
+@pytest.mark.exhaustive
 def test_a_script_needs_no_server_and_keeps_its_state_in_the_home(original, folder):
     with closing(sqlite3.connect(original.root / "prefect" / "prefect.db")) as db:
         states = db.execute("select state_type from task_run").fetchall()
@@ -81,6 +82,7 @@ def test_after_a_kill_the_champion_scores_and_the_next_run_concludes_it(copy, fo
     assert [read_result(copy, "shop", number).promoted for number in (3, 4)] == [True, True]
 
 
+@pytest.mark.exhaustive
 def test_a_full_disk_is_no_bug_and_spoils_nothing(copy, folder):
     for largest_file in (2_000, 100_000):
         assert exit_code(start(folder / "700.csv", copy, largest_file=largest_file)) == 2
@@ -89,6 +91,7 @@ def test_a_full_disk_is_no_bug_and_spoils_nothing(copy, folder):
     assert scoring_version(folder) > 1
 
 
+@pytest.mark.exhaustive
 def test_two_runs_at_once_both_finish_while_scoring_goes_on(copy, folder):
     runs, versions = [start(folder / f"{rows}.csv", copy) for rows in (700, 800)], []
     while any(run.is_alive() for run in runs):
@@ -100,6 +103,7 @@ def test_two_runs_at_once_both_finish_while_scoring_goes_on(copy, folder):
     assert len(read_catalog(copy, "shop").versions) == 3
 
 
+@pytest.mark.exhaustive
 def test_a_copy_works_through_mlflow_and_leaves_the_original_alone(
     copy, original, folder, cli, monkeypatch
 ):

@@ -66,6 +66,7 @@ def test_only_what_nothing_needs_is_deleted(copy, grown):
     assert files(grown) == original
 
 
+@pytest.mark.exhaustive
 def test_a_dry_run_says_the_same_and_deletes_nothing(copy, cli):
     tracking_client(copy).set_registered_model_alias("shop", "audit", "1")
     before, env = files(copy), {"STRATAFIT_HOME": str(copy.root)}
@@ -75,6 +76,7 @@ def test_a_dry_run_says_the_same_and_deletes_nothing(copy, cli):
     assert prune(copy, "shop", keep=1).model_dump() == said | {"dry_run": False}
 
 
+@pytest.mark.exhaustive
 def test_a_killed_run_counts_as_a_stopped_one(copy):
     client = tracking_client(copy)
     experiment = client.get_experiment_by_name("shop").experiment_id
@@ -85,6 +87,7 @@ def test_a_killed_run_counts_as_a_stopped_one(copy):
     assert [run.info.run_id for run in stopped] == [newest]
 
 
+@pytest.mark.exhaustive
 def test_it_waits_for_a_running_retrain(copy):
     with ThreadPoolExecutor() as pool:
         with copy.workspace("shop") as folder:
@@ -99,6 +102,7 @@ def test_a_misspelt_name_gets_the_nearest(copy):
         prune(copy, "shopp", keep=1)
 
 
+@pytest.mark.exhaustive
 def test_on_a_server_only_our_own_runs_and_artifacts_go(train, tmp_path, monkeypatch):
     port = free_port()
     command = ["mlflow", "server", "--port", port, "--workers", 1]

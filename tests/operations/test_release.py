@@ -100,6 +100,7 @@ def assert_records_say(home, outcome, reason, before):
             assert Path(logged).read_bytes() == file.read_bytes()
 
 
+@pytest.mark.exhaustive
 def test_every_step_can_be_repeated_and_shows_where_its_inputs_came_from(retrain, prefect_api):
     assert retrain("passing fault", *STEPS, *BEFORE_THE_MOVE, AFTER_THE_MOVE[0]) == "promoted"
     ours = {"id": {"any_": [retrain.record["id"]]}}
@@ -116,21 +117,16 @@ def test_every_step_can_be_repeated_and_shows_where_its_inputs_came_from(retrain
     assert [name for name in STEPS if not any(inputs[name].values())] == ["find_champion"]
 
 
-@pytest.mark.parametrize(
-    ("point", "mishap"),
-    [
-        # `make test` meets each point with one mishap, in turn.
-        pytest.param(point, mishap, marks=[pytest.mark.exhaustive] * (place % 3 != turn))
-        for place, point in enumerate([*STEPS[:-1], *BEFORE_THE_MOVE])
-        for turn, mishap in enumerate(["fault", "cancel", "kill"])
-    ],
-)
+@pytest.mark.parametrize("mishap", ["fault", "cancel", "kill"])
+@pytest.mark.parametrize("point", [*STEPS[:-1], *BEFORE_THE_MOVE])
+@pytest.mark.one_in(11)
 def test_a_stop_before_the_move_leaves_the_champion(retrain, mishap, point):
     assert retrain(mishap, point) == ("cancelled" if mishap == "cancel" else "failed")
 
 
 @pytest.mark.parametrize("mishap", ["fault", "cancel", "kill"])
 @pytest.mark.parametrize("point", ["release", *AFTER_THE_MOVE])
+@pytest.mark.one_in(4)
 def test_a_stop_after_the_move_comes_too_late(retrain, mishap, point):
     assert retrain(mishap, point) == "promoted"
 
@@ -139,6 +135,7 @@ def test_a_cancel_counts_before_its_signal_arrives(retrain):
     assert retrain("cancel in the UI", "report") == "cancelled"
 
 
+@pytest.mark.exhaustive
 def test_the_data_of_a_stopped_run_is_not_skipped_as_unchanged(retrain):
     assert retrain("Ctrl-C", "report") == "failed"
     assert retrain() == "promoted"

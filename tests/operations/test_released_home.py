@@ -51,6 +51,7 @@ def test_it_scores_explains_and_rolls_back(name, run, shop):
 
 
 @both_models
+@pytest.mark.one_in(2)
 def test_mlflow_loads_the_champion_before_any_command_has_run(name, shop):
     env = environment({"MLFLOW_TRACKING_URI": "sqlite:///.stratafit/mlflow.db"})
     subprocess.run([sys.executable, "-c", LOAD, name], cwd=shop, env=env, check=True)
@@ -59,6 +60,7 @@ def test_mlflow_loads_the_champion_before_any_command_has_run(name, shop):
 
 
 @both_models
+@pytest.mark.exhaustive
 def test_it_compares_and_monitors(name, run):
     duel = run("compare", name, 1, 2)
     assert (duel["older"], duel["newer"]) == (1, 2) and duel["comparison"]
@@ -67,6 +69,7 @@ def test_it_compares_and_monitors(name, run):
 
 
 @both_models
+@pytest.mark.exhaustive
 def test_it_retrains_against_the_old_champion_and_is_pruned(name, run, shop, prefect_api):
     unchanged = run("train", "--config", f"{name}.toml")
     assert unchanged["skipped"] and unchanged["version"] == 2

@@ -66,6 +66,7 @@ def project(trained, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_a_home_among_the_users_files_leaves_them_alone_and_counts_true(project, cli, tmp_path):
     orders(20).to_csv(tmp_path / "new.csv", index=False)
     here = {"cwd": project.root, "env": {"STRATAFIT_HOME": "."}}
@@ -90,6 +91,7 @@ def test_a_home_among_the_users_files_leaves_them_alone_and_counts_true(project,
     "name",
     ["mlflow.db", "location", "prefect/prefect.db", "logs/prefect.log", "demo/opportunities.csv"],
 )
+@pytest.mark.exhaustive
 def test_a_users_file_in_our_place_stops_the_command(name, cli, tmp_path):
     plant(tmp_path, [name])
     stopped = cli("demo", status=2, cwd=tmp_path, env=OWN_SERVERS | {"STRATAFIT_HOME": "."})
@@ -160,6 +162,7 @@ def test_a_store_that_the_user_names_is_used_also_where_ours_would_be(train, tmp
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_the_embedded_servers_open_only_the_homes_stores(project, tmp_path):
     theirs = tmp_path / "theirs"
     theirs.mkdir()
