@@ -24,6 +24,7 @@ class StoredConfig(BaseModel, extra="allow"):
     expressions: dict[str, str]
     history: dict[str, Any]
     totals: str | None = None
+    encoding: str | None = None
     id: str | None = None
 
     def for_training(self) -> Config:

@@ -15,6 +15,7 @@ Name = Annotated[str, Argument(help="The model's name.", show_default=False)]
 Data = Annotated[
     str, Argument(help="A file, a folder, a glob or a database URL.", show_default=False)
 ]
+Encoding = Annotated[str | None, Option(metavar="NAME", help="Of a text file, such as cp1250.")]
 Sheet = Annotated[str | None, Option(help="The sheet of a workbook.")]
 Table = Annotated[str | None, Option(help="The table of a database.")]
 Output = Annotated[
@@ -87,6 +88,7 @@ def _settings(
         str | None, Option(help="Chooses the winner: r2, mae, deviance, f1, auc, log_loss...")
     ] = None,
     time_budget: Annotated[float | None, Option(help="Seconds for the leaderboard.")] = None,
+    encoding: Encoding = None,
     sheet: Sheet = None,
     table: Table = None,
     query: Annotated[str | None, Option(help="A SELECT on the database.")] = None,

@@ -4,7 +4,19 @@ from typing import Annotated
 
 import typer
 
-from .options import AcceptData, AsJson, Data, Events, Name, Output, Sheet, Table, Version, job_of
+from .options import (
+    AcceptData,
+    AsJson,
+    Data,
+    Encoding,
+    Events,
+    Name,
+    Output,
+    Sheet,
+    Table,
+    Version,
+    job_of,
+)
 from .terminal import emit, say
 
 
@@ -17,6 +29,7 @@ def score(
     ] = False,
     events: Events = None,
     version: Version = None,
+    encoding: Encoding = None,
     sheet: Sheet = None,
     table: Table = None,
     output_table: Annotated[str | None, typer.Option(help="For a database URL as output.")] = None,
@@ -33,6 +46,7 @@ def score(
     job = job_of(
         data,
         events,
+        encoding=encoding,
         sheet=sheet,
         table=table,
         explain=explain,
@@ -55,6 +69,7 @@ def forecast(
         bool, typer.Option("--explain", help="Add the level, season, trend and planned effects.")
     ] = False,
     version: Version = None,
+    encoding: Encoding = None,
     sheet: Sheet = None,
     table: Table = None,
     output_table: Annotated[str | None, typer.Option(help="For a database URL as output.")] = None,
@@ -73,7 +88,13 @@ def forecast(
             say(f"{done.unused_plan_rows:,} rows of the plan are for other periods.", "yellow")
         _show_warned(done.rows_with_warning)
 
-    settings = {"data": plan or "", "sheet": sheet, "table": table, "ahead": ahead}
+    settings = {
+        "data": plan or "",
+        "encoding": encoding,
+        "sheet": sheet,
+        "table": table,
+        "ahead": ahead,
+    }
     settings |= {"explain": explain, "output": output, "output_table": output_table}
     job = validated(ForecastJob, settings)
     emit(forecasting.forecast(name, job, version, accept_data), as_json, summary)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.filesize import decimal
 
-from .options import AsJson, Data, Events, Name, Sheet, Table, Version, job_of
+from .options import AsJson, Data, Encoding, Events, Name, Sheet, Table, Version, job_of
 from .terminal import emit, say, show_alerts, show_progress, table
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ def monitor(
     data: Data,
     events: Events = None,
     version: Version = None,
+    encoding: Encoding = None,
     sheet: Sheet = None,
     table: Table = None,
     as_json: AsJson = False,
@@ -28,7 +29,7 @@ def monitor(
     """Measure drift from the champion's data, and its accuracy where there are outcomes."""
     from ..flows import monitoring
 
-    source = job_of(data, events, sheet=sheet, table=table)
+    source = job_of(data, events, encoding=encoding, sheet=sheet, table=table)
     emit(monitoring.monitor(name, source, version), as_json, _show_monitored)
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from ..spec.addresses import FRAME
 from ..spec.config import ColumnSettings, Source
-from ..spec.errors import InputError, nearest
+from ..spec.errors import InputError, if_garbled, nearest
 from ..spec.table import ROW, WARNING, Alert, ColumnFormat, Target
 from ..sql.engine import Connection, ident, macro, position
 from ..sql.table import Table
@@ -119,6 +119,7 @@ def _match(
             f"The model needs the column{'s' * (len(absent) > 1)} "
             f"{', '.join(map(repr, absent[:10]))}, which the data lacks."
             + (f" {hint}" if (hint := nearest(absent[0], others)).endswith("?") else "")
+            + if_garbled(others)
         )
     return found
 

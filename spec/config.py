@@ -1,5 +1,6 @@
 """The configuration: every key of the TOML file, and its default."""
 
+import codecs
 import hashlib
 import json
 import re
@@ -49,6 +50,14 @@ def _as_source(value: Any) -> Any:
 
 def _as_switch(value: Any) -> Any:
     return ("on" if value else "off") if isinstance(value, bool) else value
+
+
+def _codec(name: str) -> str:
+    try:
+        "".encode(name)
+    except (LookupError, UnicodeError):
+        raise ValueError(f"{name!r} is not an encoding such as utf-8, cp1250 or gbk") from None
+    return codecs.lookup(name).name
 
 
 def without_password(location: str) -> str:
@@ -140,12 +149,23 @@ class Source(Section):
     """Where a table is. `data` is a file, a folder, a glob, a database URL or a .sql file."""
 
     data: Location = ""
+    encoding: Annotated[str, AfterValidator(_codec)] | None = None  # of a text file
     sheet: str | None = None
     table: str | None = None
     query: str | None = None
     totals: Literal["drop", "keep"] | None = None  # settles the rows that may be totals
     sources: dict[str, "Source"] = {}  # the tables that a .sql file in `data` may join
     columns: dict[str, ColumnSettings] = {}
+    _trained_encoding: str | None = None
+
+    @property
+    def trained_encoding(self) -> str | None:
+        """Of rows to score: the model's `encoding`, which holds unless they are in Unicode."""
+        return self._trained_encoding
+
+    @trained_encoding.setter
+    def trained_encoding(self, name: str | None) -> None:
+        self._trained_encoding = name
 
 
 class Events(Source):

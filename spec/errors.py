@@ -57,4 +57,10 @@ def find_column(name: str, columns: Iterable[str], role: str = "column") -> str:
     matches = [column for column in columns if column.casefold() == wanted.casefold()]
     if len(matches) == 1:
         return matches[0]
-    raise InputError(f"The {role} {name!r} is not in the data. {nearest(wanted, columns)}")
+    hints = nearest(wanted, columns) + if_garbled(columns)
+    raise InputError(f"The {role} {name!r} is not in the data. {hints}")
+
+
+def if_garbled(columns: Iterable[str]) -> str:
+    advice = " If a text file's names look garbled, set `encoding` (--encoding)."
+    return "" if "".join(columns).isascii() else advice

@@ -101,6 +101,7 @@ def as_trained(source: Source, bundle: Bundle, otherwise: str | None) -> Source:
         stored = config.for_training().sources
         sources |= {name: one for name, one in stored.items() if name.lower() in lacking}
     source = source.model_copy(update={"totals": totals, "sources": sources})
+    source.trained_encoding = config.encoding
     if isinstance(source, Job) and source.output:
         check_destination(source.output, source, source.output_table)  # it now has more inputs
     return source

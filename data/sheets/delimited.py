@@ -11,16 +11,19 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
-from charset_normalizer import from_bytes
+import chardet
 
+from ...spec.config import Source
 from ...spec.errors import InputError
 from ..limits import MAX_LINE_BYTES
 from .layout import HEAD_ROWS, count_filled, count_wanted, find_header
 
 _DELIMITERS = ",;\t|"
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]  # the first that fits is the one
+_UNICODE = ["utf-8", "utf-8-sig", "utf-16"]
+_LEGACY = ["cp1252", "gb18030", "cp932", "cp949"]  # others would be taken for Western text
+_ASCII = bytes(range(128))
 _PIECE_BYTES = 1 << 20
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
@@ -28,28 +31,46 @@ csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
 
 @dataclass(frozen=True)
 class Dialect:
+    encoding: str  # as far as the file's start shows
     delimiter: str
     above: list[list[str]]  # the rows above the header
     header: list[str]
 
 
-def sniff(file: Path, wanted: Collection[str]) -> Dialect:
+def sniff(file: Path, source: Source, wanted: Collection[str]) -> Dialect:
+    encoding = encoding_of(file, source, pieces=1)
     with _open(file) as stream:
-        head = next(_pieces(stream), b"")
-    text = head.decode(_encoding(file, head), errors="ignore")
+        text = stream.read(_PIECE_BYTES).decode(encoding, errors="ignore").removeprefix("\ufeff")
     if "\0" in text:
         raise _not_text(file)
     if not text.strip(_DELIMITERS + " \r\n"):
         raise InputError(f"{file} is empty.")
-    return max((_try(text, mark, wanted) for mark in _DELIMITERS), key=lambda fit: fit[0])[1]
+    fits = (_try(text, mark, wanted) for mark in _DELIMITERS)
+    return Dialect(encoding, *max(fits, key=lambda fit: fit[0])[1:])
+
+
+def encoding_of(file: Path, source: Source, pieces: int | None = None) -> str:
+    if source.encoding:
+        return source.encoding
+    with _open(file) as stream:
+        read = iter(lambda: stream.read(_PIECE_BYTES) + stream.readline(_PIECE_BYTES), b"")
+        lines = next((p for p in islice(read, pieces) if not p.isascii()), b"").splitlines(True)
+    # A table repeats a few words among many digits, which would drown them.
+    sample = {line.translate(None, _ASCII): line for line in lines if not line.isascii()}
+    known = _UNICODE if source.trained_encoding else _UNICODE + _LEGACY
+    found = chardet.detect(
+        b"".join(sample.values()),
+        include_encodings=known,
+        no_match_encoding=None,
+        compat_names=False,
+    )
+    return found["encoding"] or source.trained_encoding or "utf-8"
 
 
 def numbered_rows(file: Path, dialect: Dialect) -> Iterator[tuple[int, list[str]]]:
     """The rows below the header, each with the line of the file on which it starts."""
     with _open(file) as stream:
-        encoding = _encoding(file, next((p for p in _pieces(stream) if not p.isascii()), b""))
-        stream.seek(0)
-        text = io.TextIOWrapper(stream, encoding, newline="")
+        text = io.TextIOWrapper(stream, dialect.encoding, newline="")
         lines = _unpadded(iter(partial(text.readline, 2 * MAX_LINE_BYTES), ""), dialect.delimiter)
         reader = csv.reader(lines, delimiter=dialect.delimiter, strict=True)
         line = 1
@@ -70,15 +91,15 @@ def is_gzip(file: Path) -> bool:
         return stream.read(2) == b"\x1f\x8b"
 
 
-def _try(text: str, delimiter: str, wanted: Collection[str]) -> tuple[tuple[int, ...], Dialect]:
-    """How well the text splits at `delimiter`, and the dialect that follows from it."""
+def _try(text: str, delimiter: str, wanted: Collection[str]) -> tuple[Any, ...]:
+    """How well the text splits at `delimiter`, and then the dialect that follows from it."""
     lines = _unpadded(io.StringIO(text, newline=""), delimiter)
     rows = list(islice(csv.reader(lines, delimiter=delimiter), HEAD_ROWS))
     start = find_header(rows, wanted)
     header = rows[start]
     even = sum(len(row) == len(header) for row in rows[start:])
     fit = (count_wanted(header, wanted), count_filled(header) > 1, even, len(header))
-    return fit, Dialect(delimiter, rows[:start], header)
+    return fit, delimiter, rows[:start], header
 
 
 def _unpadded(lines: Iterable[str], delimiter: str) -> Iterator[str]:
@@ -94,29 +115,14 @@ def _open(file: Path) -> Iterator[Any]:
     try:
         with gzip.open(file) if is_gzip(file) else file.open("rb") as stream:
             yield stream
-    except UnicodeDecodeError:
+    except UnicodeError:
         raise _not_text(file) from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{file} is damaged or cut short ({error}). Export it again.") from None
 
 
-def _pieces(stream: BinaryIO) -> Iterator[bytes]:
-    while piece := stream.read(_PIECE_BYTES):
-        while piece[-1] >= 0x80 and (rest_of_character := stream.read(2)):
-            piece += rest_of_character
-        yield piece
-
-
-def _encoding(file: Path, data: bytes) -> str:
-    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1e9, preemptive_behaviour=False)
-    if not matches:
-        raise _not_text(file)
-    encoding = min((match.encoding for match in matches), key=_ENCODINGS.index)
-    return encoding.replace("utf_8", "utf_8_sig")
-
-
 def _not_text(file: Path) -> InputError:
     return InputError(
-        f"{file} is not a table in UTF-8, UTF-16 or Windows-1252 text. Save it as CSV (UTF-8), "
-        ".xlsx or .parquet."
+        f"{file} is not a table in the encoding that was tried. If it is text, set `encoding` "
+        "(--encoding) to its own, such as cp1250. Or save it as CSV (UTF-8), .xlsx or .parquet."
     )

@@ -5,6 +5,7 @@ import re
 import tempfile
 from bisect import bisect
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import duckdb
@@ -17,7 +18,7 @@ from ...sql.table import Table
 from ..limits import MAX_LINE_BYTES
 from ..sources.cells import Cells, counted, places, refusing
 from ..sources.locations import exact_pattern
-from .delimited import Dialect, is_gzip, numbered_rows, sniff
+from .delimited import Dialect, encoding_of, is_gzip, numbered_rows, sniff
 from .layout import column_names, count_filled
 from .totals import Rows, find_totals, is_statistic, looks_like_total, rows_of
 
@@ -29,11 +30,19 @@ _UNIT = re.compile(r"[(\[]\D+[)\]]|[$€£¥%]|USD|EUR|GBP|[kcm]?[gm]|°[CF]|pcs
 def delimited_cells(
     db: Connection, table: str, file: Path, source: Source, wanted: Collection[str]
 ) -> Cells:
-    dialect = sniff(file, wanted)
+    dialect = sniff(file, source, wanted)
     width = len(column_names(dialect.header))
-    if dialect.above or not _load_directly(db, table, file, dialect):
+    if (
+        dialect.above
+        or "utf-8" not in dialect.encoding
+        or not _load_directly(db, table, file, dialect)
+    ):
+        dialect = replace(dialect, encoding=encoding_of(file, source))
         load_rows(db, table, _even_rows(file, dialect), width, file)
     cells, _ = trimmed(Table(db, table), dialect.header, dialect.above, file, source)
+    if not (source.encoding or dialect.encoding.startswith("utf")):
+        message = f"The text was read as {dialect.encoding}. If it looks garbled, set `encoding`."
+        cells.alerts.append(Alert(kind="reading", columns=[], message=message))
     cells.may_use_decimal_comma = dialect.delimiter != ","
     return cells
 

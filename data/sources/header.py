@@ -15,7 +15,7 @@ def peek_header(config: Config) -> list[str] | None:
         return None
     form = form_of(files[0])
     if form == "delimited":
-        return column_names(sniff(files[0], [config.target]).header)
+        return column_names(sniff(files[0], config, [config.target]).header)
     if form == "parquet":
         import duckdb
 
