@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from ..spec.addresses import FRAME
 from ..spec.config import ColumnSettings, Source
 from ..spec.errors import InputError, if_garbled, nearest
+from ..spec.spelling import matching_column, twin_headers
 from ..spec.table import ROW, WARNING, Alert, ColumnFormat, Target
 from ..sql.engine import Connection, ident, macro, position
 from ..sql.table import Table
@@ -109,15 +110,23 @@ def _is_written(format: ColumnFormat, sql_type: str) -> bool:
 def _match(
     formats: dict[str, ColumnFormat], names: list[str], target: Target | None
 ) -> dict[str, str]:
-    """Each needed column's name in the batch, where no two names are equal in any case."""
-    by_key = {name.casefold(): name for name in names}
-    found = {name: by_key[name.casefold()] for name in formats if name.casefold() in by_key}
+    """Each needed column's name in the batch."""
+    found, present, twins = {}, set(names), twin_headers(formats)
+    for name, format in formats.items():
+        if name in present:
+            found[name] = name
+            continue
+        # Release 0.1.0 numbered twins by their place, and did not store their headers.
+        header = format.twin or twins.get(name)
+        own = matching_column(header, names, is_exact=True) if header else None
+        if own or (not format.twin and (own := matching_column(name, names))):
+            found[name] = own
     absent = [n for n in formats if n not in found and not (target and n == target.column)]
     if absent:
         others = [name for name in names if name not in found.values()]
         raise InputError(
             f"The model needs the column{'s' * (len(absent) > 1)} "
-            f"{', '.join(map(repr, absent[:10]))}, which the data lacks."
+            f"{', '.join(repr(formats[n].twin or n) for n in absent[:10])}, which the data lacks."
             + (f" {hint}" if (hint := nearest(absent[0], others)).endswith("?") else "")
             + if_garbled(others)
         )
@@ -134,10 +143,10 @@ def _inferred_again(raw: Table, stored: dict[str, ColumnFormat]) -> dict[str, Co
         formats[name].decimal = mark
     tried = {}
     for name in (name for name in stored if name not in numbers):
-        found = readings(cells, name)
+        found, was = readings(cells, name), stored[name]
         # A configured pattern may be one that is never inferred.
-        if found[0].read >= reading_by(cells, name, stored[name].date_patterns).read:
+        if found[0].read >= reading_by(cells, name, was.date_patterns, was.date_words).read:
             tried[name] = found
     for name, reading in conventions.date_readings(tried).items():
-        formats[name].date_patterns = reading.patterns
+        formats[name].date_patterns, formats[name].date_words = reading.patterns, reading.words
     return formats

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from ..spec.config import ColumnSettings, Config
 from ..spec.errors import InputError, tidy_name
+from ..spec.spelling import case_twins
 from ..spec.table import OUTCOME, Alert, Dataset
 from ..sql.engine import Connection, ident
 from ..sql.table import Table
@@ -68,6 +69,8 @@ def ingest(db: Connection, config: Config, stored: Dataset | None = None) -> Ing
     target, formats[config.target], unlabelled = learn_target(
         cells, config, formats[config.target], was_target, known.get(config.target)
     )
+    for name, twin in case_twins(names, written.header).items():
+        formats[name].twin = twin
     if target.task != "regression":
         alerts = [alert for alert in alerts if alert.columns != [config.target]]
 

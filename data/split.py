@@ -143,7 +143,9 @@ def _label_rows(
     seen: pa.Table | None,
     only: str | None = None,
 ) -> tuple[Table, list[Alert]]:
-    time, outcome_time = (_days(kinds, name) for name in (config.time, config.outcome_time))
+    time, outcome_time = (
+        _days(derived, kinds, name) for name in (config.time, config.outcome_time)
+    )
     for condition in config.filters:
         columns_read(derived.db, condition, kinds, f"The filter {condition!r}")
         if type_of(derived, condition, f"The filter {condition!r}") != "BOOLEAN":
@@ -180,13 +182,16 @@ def _label_rows(
     return rows, alerts + [_filter_alert(rows, condition, kinds) for condition in config.filters]
 
 
-def _days(kinds: dict[str, Kind], column: str | None) -> str | None:
+def _days(rows: Table, kinds: dict[str, Kind], column: str | None) -> str | None:
     if column is None:
         return None
     if kinds.get(column) not in ("date", "number"):
+        # No pattern reads Spring 2024 or Week 3.
+        has_date = rf"regexp_matches({ident(column)}, '\d{{6}}|\d{{4}}\D+\d\d|\d\D+\d+\D+\d')"
+        setting = f", or give their pattern as `date_format` under [columns.{ident(column)}]"
         raise InputError(
-            f"{column!r} is not a date or a number, so it cannot order the rows. If it holds "
-            f"dates, give their pattern as `date_format` under [columns.{ident(column)}]."
+            f"{column!r} is not a date or a number, so it cannot order the rows. Write its cells "
+            f"as 2024-12-31, 2024-12, 2024-Q4 or numbers{setting * bool(rows.count(has_date))}."
         )
     return macro("features/macros", "days", column, kinds[column])
 

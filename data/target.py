@@ -30,7 +30,7 @@ def learn_target(
     """The target, its column's final format, and the rows that have no outcome."""
     name, found = config.target, cells.columns[config.target]
     if _is_regression(cells, config, format, stored):
-        is_numeric = format.kind == "number" or is_mostly_numbers(found, None)
+        is_numeric = format.kind == "number" or is_mostly_numbers(found, None, True)
         if not is_numeric and found.filled > found.markers:
             examples = ", ".join(repr(word[:40]) for word in cells.examined(name).words)
             raise InputError(

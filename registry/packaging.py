@@ -133,5 +133,6 @@ def _spellings(bundle: Bundle) -> list[str]:
     names = [name for name in recipe.inputs if name not in recipe.event_columns]
     names += [table.name for table in recipe.events]
     names += [padded[name] for name in names if name in padded]
+    names += [format.twin for format in bundle.recipe.inputs.values() if format.twin]
     cases = (str, str.lower, str.upper, str.title, str.capitalize)
     return list(dict.fromkeys(case(name) for case in cases for name in names))

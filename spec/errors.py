@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+from .spelling import matching_column
+
 
 class StratafitError(Exception):
     exit_code = 1
@@ -52,11 +54,8 @@ def tidy_name(written: str) -> str:
 def find_column(name: str, columns: Iterable[str], role: str = "column") -> str:
     """The column that the user means: the exact name, else its only match in another case."""
     columns, wanted = list(columns), tidy_name(name)
-    if wanted in columns:
-        return wanted
-    matches = [column for column in columns if column.casefold() == wanted.casefold()]
-    if len(matches) == 1:
-        return matches[0]
+    if found := matching_column(wanted, columns):
+        return found
     hints = nearest(wanted, columns) + if_garbled(columns)
     raise InputError(f"The {role} {name!r} is not in the data. {hints}")
 

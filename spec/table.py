@@ -31,14 +31,19 @@ class ColumnFormat(BaseModel):
     """How a column's cells become values. Learnt once, and stored with the model."""
 
     kind: Kind
-    missing: list[str] = []  # the configured values that stand for a blank
+    twin: str | None = None  # the column's header, where another differs from it only in case
+    missing: list[str] = []  # the values that stand for a blank
     decimal: Literal[".", ","] | None = None  # None: no cell showed it, and a point is assumed
     # The cells had no percent sign. `counts_percent`: by their size, 10% would have been 10.
     is_bare: bool = False
     counts_percent: bool = False
+    # Of durations, which are read in seconds: what the 3 of 3:45 counts.
+    duration: Literal["hours", "minutes"] | None = None
     date_patterns: list[str] = []  # strptime patterns; ISO 8601 is always read
+    date_words: dict[str, str] = {}  # what each word is to the patterns: "Mar" for "märz"
     is_days: bool = False  # a date stands for a day, so a zone does not move it to another
     zone: str = "UTC"  # on whose clock a time with an offset is read
+    is_narrowed: bool = False  # labels have ordinary spaces and letters, unlike those of 0.1.0
     has_codes: bool = False  # some labels are numbers, so 7.0 is the label 7
     code_width: int = 0  # the digits of zero-padded codes, so 7 is the label 007
     spellings: dict[str, str] = {}  # from other ways to write a label, in lower case, to the label

@@ -10,6 +10,8 @@ from typing import Any
 import duckdb
 import jinja2
 
+from ..spec.spelling import NARROW, WIDE
+
 Connection = duckdb.DuckDBPyConnection
 
 # DuckDB spills to disk past this, so that the models keep most of the memory.
@@ -92,7 +94,7 @@ _templates = jinja2.Environment(
     auto_reload=False,
 )
 _templates.filters.update(ident=ident, literal=literal)
-_templates.globals.update(enum=enum, position=position)
+_templates.globals.update(enum=enum, position=position, WIDE=WIDE, NARROW=NARROW)
 
 
 def render(template: str, /, **values: Any) -> str:

@@ -4,6 +4,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
+
 from stratafit.data.batch import open_batch
 from stratafit.data.ingest import ingest
 from stratafit.spec.config import Config, Source
@@ -60,6 +62,11 @@ class Reader:
         """A file of these cells, beside a target."""
         rows = (f'"{cell}"{delimiter}{i % 2}\n' for i, cell in enumerate(cells))
         return self.text(f"{name}{delimiter}y\n{''.join(rows)}", **settings)
+
+    def columns(self, cells, **settings):
+        """A file of these columns, beside a target."""
+        frame = pd.DataFrame(cells)
+        return self.text(frame.assign(y=frame.index % 2).to_csv(index=False), **settings)
 
     def target(self, cells, **settings):
         return self.text("x,y\n" + "".join(f'a,"{cell}"\n' for cell in cells), **settings)

@@ -11,6 +11,7 @@ from typing import Literal, TypeVar
 from ...spec.errors import InputError
 from ...spec.table import Alert, ColumnFormat
 from ...sql.engine import ident
+from ..sources.cells import noted
 from .casts import is_number_type
 from .dates import ORDER_NAMES, Reading, likeliest, order_of
 from .survey import Survey
@@ -33,17 +34,13 @@ class Conventions:
         own = {name: self._own_decimal(name) for name in names}
         stored = {name: self.stored[name].decimal for name in names if name in self.stored}
         shared, is_new = _shared(own, stored)
-        marks = {}
-        for name in names:
-            known = None if is_new else stored.get(name)
-            marks[name] = own[name] or known or shared or self._assumed(name, may_use_comma)
-        return marks
+        known = {} if is_new else stored
+        return {n: own[n] or known.get(n) or shared or self._assumed(n, may_use_comma) for n in own}
 
     def date_readings(self, tried: dict[str, list[Reading]]) -> dict[str, Reading]:
         tied = {name: [r for r in each if r.read == each[0].read] for name, each in tried.items()}
         own = {
-            name: order_of(best[0].patterns) if len(best) == 1 else None
-            for name, best in tied.items()
+            n: order_of(best[0].patterns) if len(best) == 1 else None for n, best in tied.items()
         }
         stored = {n: order_of(self.stored[n].date_patterns) for n in tied if n in self.stored}
         shared, is_new = _shared(own, stored)
@@ -68,10 +65,8 @@ class Conventions:
         if not found.ambiguous or is_number_type(self.cells.types[name]):
             return None
         # Commas between the cells speak for a decimal point, but 987 beside 1.234 does not.
-        is_doubtful = may_use_comma or (
-            "." in found.ambiguous_example and found.ambiguous < found.numbers
-        )
-        if is_doubtful and self.section and name not in self.ignored:
+        is_beside_whole = "." in found.ambiguous_example and found.ambiguous < found.numbers
+        if (may_use_comma or is_beside_whole) and self.section and name not in self.ignored:
             raise InputError(
                 f"In {name!r}, the mark in {found.ambiguous_example!r} may be a decimal mark or "
                 f'separate thousands. Set decimal = "." or decimal = "," under '
@@ -93,7 +88,7 @@ class Conventions:
             f"{ORDER_NAMES[reading.order]}, as such dates usually are. "
             "If that is wrong, set the column's `date_format`."
         )
-        self.alerts.append(Alert(kind="reading", columns=[name], message=message))
+        self.alerts.append(noted(message, name))
         return reading
 
     def _refuse_mixed(self, name: str, chosen: Reading) -> None:
@@ -109,9 +104,7 @@ class Conventions:
     def _fix(self, name: str, options: list[Reading]) -> str:
         if not self.section:
             return "The training data does not settle it: write the dates as 2024-12-31."
-        patterns = " or ".join(
-            f'"{reading.patterns[0]}"' for reading in options if reading.patterns
-        )
+        patterns = " or ".join(f'"{one.patterns[0]}"' for one in options if one.patterns)
         return (
             f"Set date_format = {patterns} under [{self.section}.{ident(name)}] in the config "
             'file (type = "category" if they are no dates), or write them as 2024-12-31.'

@@ -3,20 +3,18 @@
 import re
 from dataclasses import dataclass
 
+from .month_names import MONTHS, date_words
 from .survey import Survey
 
-_MONTH = re.compile(
-    "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(tember)?|oct(ober)?"
-    "|nov(ember)?|dec(ember)?",
-    re.IGNORECASE,
-)
-_WEEKDAY = r"(?P<weekday>(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*)(?P<gap>,? +)"
 _TIME = (
     r"(?P<joint>,? +|T|:| at )\d\d?:\d\d(?P<seconds>:\d\d)?(?P<fraction>\.\d+)?(?P<half> ?[ap]m)?"
     r"(?P<zone> ?(?:[-+]\d\d(?::?\d\d)?|z|[a-z]{3,4}|[a-z]+/\w+))?"
 )
-_CELL = re.compile(rf"(?:{_WEEKDAY})?(?P<day>.+?)(?:{_TIME})?", re.IGNORECASE)
+_CELL = re.compile(rf"(?P<day>.+?)(?:{_TIME})?", re.IGNORECASE)
 _ISO_WEEK = re.compile(r"\d{4}[-/ ]?[ck]?w ?\d\d?|[ck]?w ?\d\d?[-/ ]\d{4}", re.IGNORECASE)
+_Q = r"(?:(?:[qtk]|qtr|quarter|quartal) ?[1-4](?!\d)|(?<!\d)[1-4]\.? ?(?:[qt]|quartal|trimestre))"
+_YEAR = r"(?:fy ?)?(?:\d\d){1,2}"
+_QUARTER = re.compile(rf"(?i)(?=.*(q|\d{{4}}))(?:{_YEAR}[-/ .]?{_Q}|{_Q}[-/ ',]*{_YEAR})")
 _RARE = re.compile(r"%m\.%d\.|%y[./]%m")
 _ORDERS = ("dmy", "mdy", "ymd")
 ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
@@ -28,6 +26,7 @@ class Reading:
 
     order: str
     patterns: list[str]
+    words: dict[str, str]
     read: int
     digest: int
     days: int
@@ -44,8 +43,9 @@ def readings(cells: Survey, name: str) -> list[Reading]:
     """A reading for each order of day, month and year that the column's cells allow; best first."""
     found = cells.examined(name)
     if found.numbers and found.numbers + found.markers == found.filled:
-        return [reading_by(cells, name, ["excel" if found.high < 100_000 else "%Y%m%d"])]
-    examples = cells.of(name).run("reading/date_shapes").fetchall()
+        return [reading_by(cells, name, ["excel" if found.high < 100_000 else "%Y%m%d"], {})]
+    words = date_words(cells, name)
+    examples = cells.of(name).run("reading/date_shapes", words=words).fetchall()
     layouts = [patterns_of(example) for (example,) in examples]
     candidates = {
         order: list(dict.fromkeys(layout[order] for layout in layouts if order in layout))
@@ -53,8 +53,8 @@ def readings(cells: Survey, name: str) -> list[Reading]:
     }
     every = list(dict.fromkeys(pattern for layout in layouts for pattern in layout.values()))
     if all(patterns == every for patterns in candidates.values()):
-        return [reading_by(cells, name, every)]
-    tried = _tried(cells, name, candidates | {"any": every})
+        return [reading_by(cells, name, every, words)]
+    tried = _tried(cells, name, candidates | {"any": every}, words)
     for reading in tried.values():
         reading.readable = tried["any"].read
         others = set(reading.unread or []) - set(tried["any"].unread or [])
@@ -62,15 +62,17 @@ def readings(cells: Survey, name: str) -> list[Reading]:
     return sorted((tried[order] for order in _ORDERS), key=lambda reading: -reading.read)
 
 
-def reading_by(cells: Survey, name: str, patterns: list[str]) -> Reading:
-    (reading,) = _tried(cells, name, {order_of(patterns) or "ymd": patterns}).values()
+def reading_by(cells: Survey, name: str, patterns: list[str], words: dict[str, str]) -> Reading:
+    (reading,) = _tried(cells, name, {order_of(patterns) or "ymd": patterns}, words).values()
     reading.readable = reading.read
     return reading
 
 
-def _tried(cells: Survey, name: str, candidates: dict[str, list[str]]) -> dict[str, Reading]:
-    rows = cells.of(name).records("reading/date_readings", readings=candidates)
-    return {row["order"]: Reading(patterns=candidates[row["order"]], **row) for row in rows}
+def _tried(
+    cells: Survey, name: str, candidates: dict[str, list[str]], words: dict[str, str]
+) -> dict[str, Reading]:
+    rows = cells.of(name).records("reading/date_readings", readings=candidates, words=words)
+    return {r["order"]: Reading(patterns=candidates[r["order"]], words=words, **r) for r in rows}
 
 
 def likeliest(tied: list[Reading]) -> Reading | None:
@@ -97,22 +99,17 @@ def order_of(patterns: list[str]) -> str | None:
 def patterns_of(cell: str) -> dict[str, str]:
     """For each order that the cell's layout allows, the strptime pattern that reads it."""
     match = _CELL.fullmatch(cell)
-    if not match:
-        return {}
-    day = re.sub(r"(?<=\d)(st|nd|rd|th)\b|(?<=sep)t\b", "", match["day"], flags=re.IGNORECASE)
-    if re.fullmatch(r"\d{4}-\d\d?-\d\d?", day) and not (match["half"] or match["weekday"]):
+    if not match or (re.fullmatch(r"\d{4}-\d\d?-\d\d?", match["day"]) and not match["half"]):
         return {}  # ISO 8601 needs no pattern
-    weekday = match["weekday"] and ("%a" if len(match["weekday"]) == 3 else "%A") + match["gap"]
-    return {
-        order: (weekday or "") + pattern + _time_pattern(match)
-        for order, pattern in _day_patterns(day).items()
-    }
+    return {order: day + _time_pattern(match) for order, day in _day_patterns(match["day"]).items()}
 
 
 def _day_patterns(day: str) -> dict[str, str]:
     if _ISO_WEEK.fullmatch(day):
-        week = re.sub(r"\d\d?", "%V", re.sub(r"\d{4}", "%G", day))
-        return dict.fromkeys(_ORDERS, week)
+        return dict.fromkeys(_ORDERS, re.sub(r"\d\d?", "%V", re.sub(r"\d{4}", "%G", day)))
+    if _QUARTER.fullmatch(day):
+        by_length = {1: "%q", 2: "%y", 4: "%Y"}
+        return dict.fromkeys(_ORDERS, re.sub(r"\d+", lambda digits: by_length[len(digits[0])], day))
     pieces = re.split(r"(\d+|[^\W\d]+)", day)
     fields, joints = pieces[1::2], pieces[0::2]
     if joints[0] or joints[-1] or any(joint.strip("-/., ") for joint in joints):
@@ -120,8 +117,7 @@ def _day_patterns(day: str) -> dict[str, str]:
     orders = {3: _ORDERS, 2: ("my", "ym")}.get(len(fields), ())
     found = {}
     for order in orders:
-        codes = [_code(field, role) for field, role in zip(fields, order, strict=True)]
-        if all(codes):
+        if all(codes := list(map(_code, fields, order))):
             found[order] = "".join(f"{j}{code}" for j, code in zip(joints, codes, strict=False))
     is_named = not "".join(fields).isdigit()
     if len(fields) == 2:
@@ -134,12 +130,9 @@ def _day_patterns(day: str) -> dict[str, str]:
 
 
 def _code(field: str, role: str) -> str | None:
-    if field.isdigit():
-        if role == "y":
-            return {2: "%y", 4: "%Y"}.get(len(field))
-        return f"%{role}" if len(field) <= 2 else None
-    is_month = _MONTH.fullmatch(field)
-    return ("%b" if len(field) == 3 else "%B") if is_month and role == "m" else None
+    if not field.isdigit():
+        return "%b" if role == "m" and field.lower() in MONTHS else None
+    return ({2: "%y", 4: "%Y"} if role == "y" else {1: f"%{role}", 2: f"%{role}"}).get(len(field))
 
 
 def _time_pattern(match: re.Match[str]) -> str:

@@ -16,17 +16,27 @@ _FISCAL_PERIODS = 16  # some ledgers number their closing entries as months 13 t
 KEY_WORDS = _CODE_WORDS | {"key", "no", "nr", "number", "index", "rownames", "row"}
 
 
-def is_mostly_numbers(found: CellCounts, stored: ColumnFormat | None) -> bool:
-    """A few words among numbers are blanks, but 1, 2, 3 and "4+" are the levels of a category."""
-    words = found.filled - found.markers - found.numbers
-    share = words / max(words + found.numbers, 1)
-    if not found.numbers:
-        return False
+def is_mostly_numbers(found: CellCounts, stored: ColumnFormat | None, is_needed: bool) -> bool:
+    """Words among numbers are blanks, but 1, 2, 3 and "4+" are the levels of a category."""
+    words, odd = found.filled - found.markers - found.numbers, stand_ins(found)
+    share, are_few = words / max(words + found.numbers, 1), found.different_numbers <= _FEW_NUMBERS
     if stored and stored.kind == "number":
-        return share <= 0.2
-    if found.different_numbers <= _FEW_NUMBERS:
+        return found.numbers > 0 and (bool(odd) or share <= 0.2)
+    was_label = stored and stored.kind == "category"
+    if not found.numbers or (found.duration and (was_label or (are_few and (is_needed or words)))):
+        return False
+    # As classes or segments, 1, 2, 3 and "other" are four. Nor do stray digits outweigh Yes and No.
+    is_scale = found.different_numbers > 2 and share < 0.95 and not re.search(r"\d", "".join(odd))
+    if odd and not was_label and (not are_few or (is_scale and not is_needed)):
+        return True
+    if are_few:
         return share <= (0.1 if words <= 3 else 0.02)
     return share <= (0.2 if found.different - found.different_numbers <= 8 else 0.05)
+
+
+def stand_ins(found: CellCounts) -> list[str]:
+    """The one or two words, such as "withheld", that stand where a number is lacking."""
+    return found.strays if len({word.lower() for word in found.strays}) <= 2 else []
 
 
 def is_mostly_dates(found: CellCounts, read: int) -> bool:
@@ -35,12 +45,11 @@ def is_mostly_dates(found: CellCounts, read: int) -> bool:
     return is_most and found.date_like - read <= max(0.05 * read, 1)
 
 
-def may_be_numeric_dates(found: CellCounts, name: str) -> bool:
-    """20240131, or a spreadsheet's 45322 in a column that is called a date."""
+def may_be_numeric_dates(found: CellCounts, name: str, stored: ColumnFormat | None) -> bool:
+    """20240131, or a spreadsheet's 45322 in a column that is called a date, or was one."""
     is_compact = found.whole and found.low >= 1900_01_01 and found.high <= 2100_12_31
-    return is_compact or (
-        found.low >= 20_000 and found.high <= 60_000 and last_word(name) == "date"
-    )
+    is_date = last_word(name) == "date" or (stored is not None and stored.kind == "date")
+    return is_compact or (is_date and found.low >= 20_000 and found.high <= 60_000)
 
 
 def period_pattern(

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 
 from ...spec.config import Kind
+from ...spec.spelling import ordinary
 from ...spec.table import Alert, ColumnFormat
 from .survey import Survey
 
@@ -16,16 +17,15 @@ _NUMBER = re.compile(r"-?\d{1,15}(\.\d+)?")
 
 def label_key(label: str) -> str:
     """What the cast looks a label up by."""
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", label.strip()).lower()
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", ordinary(label).strip()).lower()
 
 
 def label_format(
     cells: Survey, name: str, kind: Kind, stored: ColumnFormat | None, merge_case: bool
 ) -> tuple[ColumnFormat, list[Alert]]:
     found = cells.columns[name]
-    format = ColumnFormat(kind=kind, has_codes=found.numbers > 0)
-    if found.zero_led and found.fewest_digits == found.most_digits and not merge_case:
-        format.code_width = found.most_digits
+    format = ColumnFormat(kind=kind, is_narrowed=True, has_codes=found.numbers > 0)
+    format.code_width = 0 if merge_case else found.code_width
     if not merge_case and (kind != "category" or not found.is_examined or format.code_width):
         return format, []
     levels = cells.levels(name) if merge_case or found.different <= _FEW_LEVELS else {}
@@ -45,11 +45,7 @@ def label_format(
     alone = {key: label for key, label in labels.items() if len(cases[key]) == 1}
     format.spellings = {key: label for key, label in _aliases(alone).items() if key not in labels}
     # Typed sources lose the case of TRUE, and the zero of 1.0.
-    format.spellings |= {
-        key: label
-        for key, label in alone.items()
-        if key in ("true", "false") or key != label.lower()
-    }
+    format.spellings |= {k: s for k, s in alone.items() if k in ("true", "false") or k != s.lower()}
     return format, _case_alert(cells, name) if found.case_variants else []
 
 
@@ -61,11 +57,8 @@ def _is_yes_no(labels: dict[str, str]) -> bool:
 
 def _one_word_each(labels: dict[str, str]) -> dict[str, str]:
     """Y and TRUE beside Yes all become the commonest of them, which comes first."""
-    merged = dict(labels)
-    for words in (YES, NO):
-        if keys := [key for key in labels if key in words]:
-            merged |= dict.fromkeys(keys, labels[keys[0]])
-    return merged
+    first = {key in YES: label for key, label in reversed(labels.items()) if key in YES + NO}
+    return labels | {key: first[key in YES] for key in labels if key in YES + NO}
 
 
 def _aliases(labels: dict[str, str]) -> dict[str, str]:
@@ -75,10 +68,9 @@ def _aliases(labels: dict[str, str]) -> dict[str, str]:
     for key, label in labels.items():
         if _NUMBER.fullmatch(key):
             meant[label_key(repr(float(key)))].add(label)
-        for words in (YES, NO):
-            if is_flag and key in words:
-                for word in set(words) - {key}:
-                    meant[word].add(label)
+        if is_flag and key in YES + NO:
+            for word in set(YES if key in YES else NO) - {key}:
+                meant[word].add(label)
     return {key: min(found) for key, found in sorted(meant.items()) if len(found) == 1}
 
 

@@ -8,25 +8,25 @@ import math
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from ...spec.config import ColumnSettings
 from ...spec.table import ROW, ColumnFormat
 from ...sql.engine import ident, render
 from ...sql.table import Table
-from .casts import is_date_type, is_number_type, missing_sql, text_sql
+from .casts import is_date_type, is_number_type, text_sql, unless_missing
 
 CELLS = "_sf_cells"
 UNIQUE_SHARE = 0.95
 
+_CAST = ("number", "date")
 _GLANCE_ROWS = 300
 _WHOLE = re.compile(r"-?(0|[1-9]\d{0,14})")
 _DECIMAL = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d:\d\d)?")
-_CODE = re.compile(
-    r"(?=.*[a-zA-Z])(?!.*\d[-/][a-zA-Z]{3,9}[-/]\d)(?!\d\d?[a-zA-Z]{3}\d+$)[\w#@.-]+"
-)
+_CODE = re.compile(r"(?=.*[a-zA-Z])[\w#@.-]+")
+_MAY_BE_TIME = re.compile(r"(\d*[-.]?[^\W\d]+\.?-?\d{1,4})(-\d+|Q\d)?|P?T?(\d+[dhmsDHMS]T?)+")
 
 
 @dataclass
@@ -43,6 +43,8 @@ class CellCounts:
     numbers: int = 0
     different_numbers: int = 0
     words: list[str] = field(default_factory=list)
+    strays: list[str] = field(default_factory=list)  # those of them that are not such as N/A
+    duration: Literal["hours", "minutes"] | None = None
     low: float = 0
     high: float = 0
     whole: bool = False
@@ -55,14 +57,11 @@ class CellCounts:
     dressed_example: str = ""
     currencies: list[str] = field(default_factory=list)
     percent_example: str = ""
-    bare_example: str = ""  # the largest number without a percent sign, if it is over 1
-    bare_lead: float = 0  # by how many powers of ten those without one are typically larger
-    bare_small_share: float = 0  # of the different ones, those that could be percentages
+    bare_example: str = ""  # a number without a percent sign that is on another scale
     digits: int = 0
     zero_led: int = 0
     long_digits: int = 0
-    fewest_digits: int = 0
-    most_digits: int = 0
+    code_width: int = 0  # the digits of each, if all have as many and some a leading zero
     dates: int = 0  # proved by the scan
     date_like: int = 0
     gaps: int = 0
@@ -82,9 +81,8 @@ class Survey:
 
     def examine(self, names: Collection[str]) -> None:
         """Gathers the full evidence on these columns."""
-        places = {
-            self.columns[name].place: name for name in names if not self.columns[name].is_examined
-        }
+        columns = self.columns
+        places = {columns[name].place: name for name in names if not columns[name].is_examined}
         if not places:
             return
         texts = {place: self._text(name) for place, name in places.items()}
@@ -93,7 +91,7 @@ class Survey:
         new = Table(self.source.db, CELLS).where(f"place in (select unnest({list(places)}))")
         found = {row["place"]: row for row in new.records("reading/evidence")}
         for place, name in places.items():
-            self.columns[name] = _evidence(found.get(place, {"place": place}), is_examined=True)
+            columns[name] = _evidence(found.get(place, {"place": place}), is_examined=True)
 
     def examined(self, name: str) -> CellCounts:
         self.examine([name])
@@ -101,9 +99,8 @@ class Survey:
 
     def of(self, name: str) -> Table:
         """The column's different filled cells, each with its number of rows `n`."""
-        return Table(self.source.db, CELLS).where(
-            f"place = {self.examined(name).place} and cell <> ''"
-        )
+        place = self.examined(name).place
+        return Table(self.source.db, CELLS).where(f"place = {place} and cell <> ''")
 
     def levels(self, name: str, condition: str = "true") -> dict[str, int]:
         """The column's different cells that meet `condition`, commonest first."""
@@ -111,9 +108,8 @@ class Survey:
         return dict(found.order("n desc, cell").fetchall())
 
     def count_different(self, name: str, condition: str = "true") -> int:
-        return (
-            self.source.where(condition).select(f"count(distinct {ident(name)})").fetchall()[0][0]
-        )
+        rows = self.source.where(condition)
+        return rows.select(f"count(distinct {ident(name)})").fetchall()[0][0]
 
     def settings_of(self, name: str) -> ColumnSettings:
         return self.settings.get(name) or ColumnSettings()
@@ -124,14 +120,13 @@ class Survey:
 
     def _is_plain(self, name: str, format: ColumnFormat) -> bool:
         found, sql_type = self.columns[name], self.types[name]
-        if format.missing or format.decimal == "," or sql_type.startswith(("FLOAT", "DECIMAL")):
+        is_recast = found.is_merged or sql_type.startswith(("FLOAT", "DECIMAL"))
+        if is_recast or format.missing or format.decimal == ",":
             return False
         if format.kind == "number":
             return not found.is_examined and found.is_finite and found.numbers == found.filled
         if format.kind == "date":
             return found.dates == found.filled and not format.date_patterns
-        if found.is_merged:
-            return False
         if sql_type != "VARCHAR":
             return sql_type == "BOOLEAN" or ("INT" in sql_type and is_number_type(sql_type))
         return found.is_examined and not found.is_padded and found.digits >= found.numbers
@@ -139,34 +134,24 @@ class Survey:
     def _text(self, name: str) -> str:
         column, sql_type = ident(name), self.types[name]
         text = column if sql_type == "VARCHAR" else text_sql(column, sql_type)
-        if missing := self.settings_of(name).missing:
-            return f"case when not {missing_sql(column, sql_type, missing)} then {text} end"
-        return text
+        return unless_missing(text, column, sql_type, self.settings_of(name).missing)
 
 
 def survey(
-    source: Table,
-    settings: dict[str, ColumnSettings],
-    names: Sequence[str] | None = None,
+    source: Table, settings: dict[str, ColumnSettings], names: Sequence[str] | None = None
 ) -> Survey:
     types = source.types
     names = [name for name in types if name != ROW] if names is None else names
     found = Survey(source, source.count(), types, settings)
     found.columns = {name: CellCounts(place) for place, name in enumerate(names)}
-    source.db.execute(
-        f"create or replace temp table {CELLS} "
-        "(place integer, cell varchar, n bigint, is_padded boolean)"
-    )
-    unset = [name for name in names if not _says_how_to_read(found.settings_of(name))]
-    proved = _scan(found, unset)
+    columns = "place integer, cell varchar, n bigint, is_padded boolean"
+    source.db.execute(f"create or replace temp table {CELLS} ({columns})")
+    # A column with a setting is examined, to count the cells that the setting leaves blank.
+    told = {n for n, s in settings.items() if s.date_format or s.missing or s.type in _CAST}
+    proved = _scan(found, [name for name in names if name not in told])
     found.columns |= proved
     found.examine([name for name in names if name not in proved])
     return found
-
-
-def _says_how_to_read(settings: ColumnSettings) -> bool:
-    """Then the column is examined, to count the cells that the setting leaves blank."""
-    return bool(settings.type in ("number", "date") or settings.date_format or settings.missing)
 
 
 def _scan(found: Survey, names: list[str]) -> dict[str, CellCounts]:
@@ -191,10 +176,9 @@ def _glance(found: Survey, names: list[str]) -> dict[str, list[str]]:
     if not names:
         return {}
     spread = f"from range(0, {found.rows}, {found.rows // _GLANCE_ROWS | 1})"
-    rows = (
-        found.source.where(f"{ROW} in ({spread})").select(", ".join(map(ident, names))).fetchall()
-    )
-    return {name: [row[i] for row in rows if row[i] is not None] for i, name in enumerate(names)}
+    rows = found.source.where(f"{ROW} in ({spread})").select(", ".join(map(ident, names)))
+    columns = zip(names, zip(*rows.fetchall(), strict=True), strict=False)
+    return {name: [cell for cell in cells if cell is not None] for name, cells in columns}
 
 
 def _route(sql_type: str, cells: list[str]) -> str | None:
@@ -212,7 +196,8 @@ def _route(sql_type: str, cells: list[str]) -> str | None:
     if all(map(_ISO.fullmatch, cells)):
         return "iso"
     are_codes = all(_CODE.fullmatch(cell) and not _DECIMAL.fullmatch(cell) for cell in cells)
-    return "unique" if are_codes and len(set(cells)) == len(cells) >= _GLANCE_ROWS // 2 else None
+    are_unique = are_codes and len(set(cells)) == len(cells) >= _GLANCE_ROWS // 2
+    return "unique" if are_unique and not all(map(_MAY_BE_TIME.fullmatch, cells)) else None
 
 
 def _holds(route: str, found: CellCounts) -> bool:
@@ -220,12 +205,9 @@ def _holds(route: str, found: CellCounts) -> bool:
         return found.different >= UNIQUE_SHARE * found.filled
     if route in ("iso", "typed date"):
         return found.dates == found.filled
-    size = max(abs(found.low), abs(found.high))
-    may_be_long_code = found.whole and size >= 1e15
+    may_be_long_code = found.whole and max(-found.low, found.high) >= 1e15
     is_all_read = found.numbers + found.markers == found.filled
-    return (
-        is_all_read and math.isfinite(size) and not math.isnan(found.high) and not may_be_long_code
-    )
+    return is_all_read and math.isfinite(found.high - found.low) and not may_be_long_code
 
 
 def _count_not_finite(found: Survey, name: str, evidence: CellCounts) -> None:

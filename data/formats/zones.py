@@ -19,7 +19,7 @@ def is_days(raw: Table, name: str) -> bool:
 
 
 def zone_of(raw: Table, name: str) -> str:
-    """A place whose summer time the offsets follow. Shops open by its clock, and not by UTC."""
+    """A place that has these offsets at these times. Shops open by its clock, and not by UTC."""
     if raw.types[name] != "VARCHAR":
         return "UTC"
     try:
@@ -27,12 +27,10 @@ def zone_of(raw: Table, name: str) -> str:
         moments = [datetime.fromisoformat(text) for (text,) in found]
     except ValueError:
         return "UTC"
-    if len({moment.utcoffset() for moment in moments}) == 2:
+    offsets = {moment.utcoffset() for moment in moments}
+    if any(offsets) and len(offsets) <= 2:
         # Of the places that fit, those whose summer time is most widely shared.
         for zone in sorted(available_timezones(), key=lambda z: (not z.startswith(USUAL), z)):
-            place = ZoneInfo(zone)
-            if all(
-                moment.astimezone(place).utcoffset() == moment.utcoffset() for moment in moments
-            ):
+            if all(at.astimezone(ZoneInfo(zone)).utcoffset() == at.utcoffset() for at in moments):
                 return zone
     return "UTC"

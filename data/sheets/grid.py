@@ -5,20 +5,19 @@ import re
 import tempfile
 from bisect import bisect
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import replace
+from contextlib import suppress
 from pathlib import Path
 
 import duckdb
 
 from ...spec.config import Source
 from ...spec.errors import InputError
-from ...spec.table import Alert
 from ...sql.engine import Connection, macro, render
 from ...sql.table import Table
 from ..limits import MAX_LINE_BYTES
-from ..sources.cells import Cells, counted, places, refusing
+from ..sources.cells import Cells, counted, noted, places, refusing
 from ..sources.locations import exact_pattern
-from .delimited import Dialect, encoding_of, is_gzip, numbered_rows, sniff
+from .delimited import Dialect, is_gzip, numbered_rows, sniff
 from .layout import column_names, count_filled
 from .totals import Rows, find_totals, is_statistic, looks_like_total, rows_of
 
@@ -32,17 +31,11 @@ def delimited_cells(
 ) -> Cells:
     dialect = sniff(file, source, wanted)
     width = len(column_names(dialect.header))
-    if (
-        dialect.above
-        or "utf-8" not in dialect.encoding
-        or not _load_directly(db, table, file, dialect)
-    ):
-        dialect = replace(dialect, encoding=encoding_of(file, source))
+    if not _load_directly(db, table, file, dialect):
         load_rows(db, table, _even_rows(file, dialect), width, file)
     cells, _ = trimmed(Table(db, table), dialect.header, dialect.above, file, source)
     if not (source.encoding or dialect.encoding.startswith("utf")):
-        message = f"The text was read as {dialect.encoding}. If it looks garbled, set `encoding`."
-        cells.alerts.append(Alert(kind="reading", columns=[], message=message))
+        cells.alerts.append(noted(f"Read as {dialect.encoding}. If it is garbled, set `encoding`."))
     cells.may_use_decimal_comma = dialect.delimiter != ","
     return cells
 
@@ -71,7 +64,11 @@ def trimmed(
     totals, doubtful = find_totals(grid, tail)
     doubtful = {row: label for row, label in doubtful.items() if row not in filler}
     if doubtful and not source.totals:
-        raise _undecided(doubtful, file)
+        rows = _some(f"{row + 1} ({label[:40]!r})" for row, label in sorted(doubtful.items()))
+        raise InputError(
+            f"In {file}, these rows below the header may be totals or data: {rows}. To leave them "
+            'out, set totals = "drop" (--totals drop). If no row is a total, set totals = "keep".'
+        )
     totals |= doubtful
     margins = _units_row(grid)
     for row in _footer(tail, totals):
@@ -97,18 +94,10 @@ def trimmed(
     if margins := {row: label for row, label in sorted(margins.items()) if row not in filler}:
         labels = _some(repr(label[:40]) for label in margins.values())
         found.append(f"{counted(len(margins), 'row')} of units, totals or notes ({labels})")
-    alerts = [Alert(kind="reading", columns=[], message=f"Left out: {', '.join(found)}.")]
-    cells = Cells(grid, list(kept), list(kept.values()), alerts=alerts * bool(found))
+    alerts = [noted(f"Left out: {', '.join(found)}.")] if found else []
+    cells = Cells(grid, list(kept), list(kept.values()), alerts=alerts)
     cells.totals = [row - bisect(dropped, row) for row in totals.keys() - dropped]
     return cells, set(dropped)
-
-
-def _undecided(doubtful: dict[int, str], file: Path) -> InputError:
-    rows = _some(f"{row + 1} ({label[:40]!r})" for row, label in sorted(doubtful.items()))
-    return InputError(
-        f"In {file}, these rows below the header may be totals or data: {rows}. To leave them "
-        'out, set totals = "drop" (--totals drop). If no row is a total, set totals = "keep".'
-    )
 
 
 def _some(texts: Iterable[str]) -> str:
@@ -118,14 +107,10 @@ def _some(texts: Iterable[str]) -> str:
 
 def _units_row(grid: Table) -> dict[int, str]:
     """The first row with its text, if it only has such cells as (kg), above numbers."""
-    rows = rows_of(grid, "rowid < 2").values()
-    if len(rows) < 2:
-        return {}
-    pairs = [(cell, below) for cell, below in zip(*rows, strict=True) if cell.strip("-")]
+    columns = zip(*rows_of(grid, "rowid < 2").values(), strict=True)
+    pairs = [cells for cells in columns if len(cells) == 2 and cells[0].strip("-")]
     are_units = all(_UNIT.fullmatch(cell) for cell, _ in pairs)
-    if are_units and any(re.match(r"-?\d", below) for _, below in pairs):
-        return {0: pairs[0][0]}
-    return {}
+    return {0: pairs[0][0]} if are_units and any(re.match(r"-?\d", b) for _, b in pairs) else {}
 
 
 def _footer(tail: Rows, totals: Collection[int]) -> list[int]:
@@ -148,11 +133,11 @@ def _is_note(row: list[str]) -> bool:
 
 def _load_directly(db: Connection, table: str, file: Path, dialect: Dialect) -> bool:
     """DuckDB reads regular UTF-8 many times faster than Python, and refuses all else."""
-    try:
-        _load(db, table, file, dialect.delimiter, len(dialect.header))
-    except duckdb.Error:
-        return False
-    return True
+    if "utf-8" in dialect.encoding and not dialect.above:
+        with suppress(duckdb.Error):
+            _load(db, table, file, dialect.delimiter, len(dialect.header))
+            return True
+    return False
 
 
 def _load(db: Connection, table: str, file: Path, delimiter: str, width: int) -> None:

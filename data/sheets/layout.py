@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from ...spec.errors import InputError, tidy_name
+from ...spec.spelling import name_key
 from ...spec.table import RESERVED
 from ..limits import MAX_COLUMNS
 
@@ -14,7 +15,7 @@ def count_filled(row: Sequence[str]) -> int:
 
 
 def count_wanted(row: Sequence[str], wanted: Collection[str]) -> int:
-    return len({_key(name) for name in wanted} & {_key(cell) for cell in row})
+    return len({name_key(name) for name in wanted} & {name_key(cell) for cell in row})
 
 
 def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> int:
@@ -37,24 +38,22 @@ def column_names(header: Sequence[str]) -> list[str]:
             f"The table has {len(header):,} columns, and the limit is {MAX_COLUMNS:,}. "
             "Leave some out of the export."
         )
-    for name in (cell for cell in header if _key(cell).startswith(RESERVED)):
+    for name in (cell for cell in header if name_key(cell).startswith(RESERVED)):
         raise InputError(f"The column {name!r} begins with {RESERVED}, as ours do. Rename it.")
-    return distinct_names([tidy_name(cell) for cell in header])
+    # Of names that differ only in case, the same one is numbered in whatever order they come.
+    return distinct_names([tidy_name(cell) for cell in header], by_spelling=True)
 
 
-def distinct_names(header: Sequence[str]) -> list[str]:
+def distinct_names(header: Sequence[str], by_spelling: bool = False) -> list[str]:
     """A name for each blank, and a number after each name that came before in any case."""
     written = {cell.casefold() for cell in header}
-    names: dict[str, str] = {}
-    for place, cell in enumerate(header, start=1):
-        name = stem = cell or f"column_{place}"
+    names, taken = list(header), set()
+    for place in sorted(range(len(names)), key=lambda p: header[p].swapcase() * by_spelling):
+        name = stem = header[place] or f"column_{place + 1}"
         copy = 1
-        while name.casefold() in names or (name != cell and name.casefold() in written):
+        while name.casefold() in taken or (name != header[place] and name.casefold() in written):
             copy += 1
             name = f"{stem}_{copy}"
-        names[name.casefold()] = name
-    return list(names.values())
-
-
-def _key(cell: str) -> str:
-    return tidy_name(cell).casefold()
+        names[place] = name
+        taken.add(name.casefold())
+    return names

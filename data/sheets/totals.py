@@ -2,8 +2,7 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ...sql.engine import literal
 from ...sql.table import Table
@@ -12,7 +11,9 @@ from .layout import count_filled
 _WORD = r"(?:totals?|totale|totaal|sum|summe|gesamt\w*)"
 _BEFORE, _AFTER = "(?:(?:grand|overall|sub|zwischen)[ -]?)", "(?: général| general| result)"
 _LABEL = re.compile(rf"(?i)\b{_BEFORE}?(?:{_WORD}|ergebnis){_AFTER}?\b")
-_OUTRIGHT = re.compile(rf"(?i){_BEFORE}\w+|{_WORD}{_AFTER}|{_BEFORE}?{_WORD} ?(?::|\(\d).*")
+_OUTRIGHT = re.compile(
+    rf"(?i){_BEFORE}(?:{_WORD}|ergebnis)|{_WORD}{_AFTER}|{_BEFORE}?{_WORD} ?(?::|\(\d).*"
+)
 _OTHER_WORD = re.compile(r"(?i)(?!(all|total|usd|eur|gbp)\b)\b[^\W\d]{2}")
 _STATISTIC = re.compile(r"(?i)(average|avg|mean|median|count|min|max)[ :]*")
 _GLANCE_CELLS = 20_000
@@ -22,8 +23,7 @@ Rows = dict[int, list[str]]  # the trimmed cells, by the row's number
 Verdict = Literal["total", "doubtful", "data"]
 
 
-@dataclass(frozen=True)
-class _Labelled:
+class _Labelled(NamedTuple):
     number: int
     has_gap: bool  # it is blank where nearly all other rows are filled
     has_words: bool  # beside its label
@@ -32,19 +32,20 @@ class _Labelled:
 
 def find_totals(grid: Table, tail: Rows) -> tuple[dict[int, str], dict[int, str]]:
     """The totals, and the rows that may be, with their labels. `tail` are the last rows."""
-    # All rows are searched only if the first or the last show a total, so others pay nothing.
+    # All rows are judged only if the first or the last show a total, or any is called one outright.
     glance = rows_of(grid, f"rowid <= {_GLANCE_CELLS // len(grid.types)}") | tail
+    worded = {p for row in glance.values() for p, cell in enumerate(row) if cell[:1].isalpha()}
+    outright = (f"regexp_full_match(c{p}, {literal(_OUTRIGHT.pattern)})" for p in worded | {0})
+    if grid.count() > len(glance):
+        glance |= rows_of(grid, f"true in ({', '.join(outright)})")
     glance = {number: row for number, row in glance.items() if any(row)}
     ends = (n for n, row in glance.items() if count_filled(row) > 1 and not is_statistic(row))
     last = max(ends, default=None)
     columns = list(zip(*glance.values(), strict=True))
     levels = {place: set(cells) for place, cells in enumerate(columns) if _has_labels(cells)}
     ordinary = [row for row in glance.values() if not any(_LABEL.search(row[p]) for p in levels)]
-    usual = [
-        place
-        for place, cells in enumerate(zip(*ordinary, strict=True))
-        if sum(map(bool, cells)) > _NEARLY_ALL * len(cells)
-    ]
+    filled = (sum(map(bool, cells)) / len(cells) for cells in zip(*ordinary, strict=True))
+    usual = [place for place, share in enumerate(filled) if share > _NEARLY_ALL]
     totals, doubtful = _judged(glance, levels, usual, last)
     if totals or doubtful:
         for place in levels:
@@ -68,15 +69,14 @@ def _judged(
     rows: Rows, levels: dict[int, set[str]], usual: list[int], last: int | None
 ) -> tuple[dict[int, str], dict[int, str]]:
     """`levels` are the values of the columns with labels, `usual` those that other rows fill."""
-    by_label = defaultdict(list)
+    alike = defaultdict(list)
     for number, row in rows.items():
         has_gap = not all(row[place] for place in usual)
         for place in (place for place in levels if _LABEL.search(row[place])):
             has_words = bool(_OTHER_WORD.search(" ".join(row[:place] + row[place + 1 :])))
-            labelled = _Labelled(number, has_gap, has_words, number == last)
-            by_label[place, row[place]].append(labelled)
+            alike[place, row[place]].append(_Labelled(number, has_gap, has_words, number == last))
     found: dict[Verdict, dict[int, str]] = defaultdict(dict)
-    for (place, label), own in by_label.items():
+    for (place, label), own in alike.items():
         verdict = _verdict(label, own, levels[place])
         # A level called Total may share its label with the totals, which end the table.
         if verdict == "data" and own[-1].is_last and own[-1].has_gap and _LABEL.fullmatch(label):

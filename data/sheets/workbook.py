@@ -2,103 +2,137 @@
 
 import re
 import zipfile
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from datetime import date, datetime
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
+import python_calamine as calamine
+from python_calamine import CalamineSheet, CalamineWorkbook, CellError
 
 from ...spec.config import Source
 from ...spec.errors import InputError, nearest
+from ...spec.spelling import name_key
 from ...sql.engine import Connection
 from ...sql.table import Table
 from ..limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES
-from ..sources.cells import Cells, places
+from ..sources.cells import Cells, counted, noted, places
 from .grid import load_rows, trimmed
 from .layout import HEAD_ROWS, column_names, count_filled, count_wanted, find_header
+from .totals import looks_like_total
 
 # The first that covers all of a column's cells is its type. Any other mix stays text.
-_TYPES: dict[str, set[type]] = {
-    "bigint": {int},
-    "double": {int, float},
-    "date": {date},
-    "timestamp": {date, datetime},
-}
+_TYPES = {"bigint": (int,), "double": (int, float), "date": (date,), "timestamp": (date, datetime)}
+# Calamine shows no formulas. One whose value is the empty text has t="str".
+_UNCALCULATED = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
 
 
 def workbook_cells(
     db: Connection, table: str, file: Path, source: Source, wanted: Collection[str]
 ) -> Cells:
+    has_merges = file.suffix.lower() != ".ods"  # calamine does not read those of OpenDocument
     try:
         _check_size(file)
         with CalamineWorkbook.from_path(file) as book:
-            sheets = (
-                book.get_sheet_by_name(name, load_merged_cells=False)
-                for name in _names(book, file, source.sheet)
-            )
-            filled = (sheet for sheet in sheets if any(map(count_filled, _head(sheet))))
-            sheet = max(filled, key=lambda sheet: _fit(sheet, wanted), default=None)
-    except (CalamineError, zipfile.BadZipFile) as error:
+            sheet, number = _chosen(book, file, source.sheet, wanted, has_merges)
+    except (calamine.CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"{file} is not a workbook that can be read: {error}.") from None
-    if sheet is None:
-        raise InputError(f"{file} is empty.")
-    head = _head(sheet)
-    start = find_header(head, wanted)
-    width = len(column_names(head[start]))
-    load_rows(db, table, (list(map(_text, row)) for row in _rows(sheet, start + 1)), width, file)
-    cells, dropped = trimmed(Table(db, table), head[start], head[:start], file, source)
-    types = _column_types(sheet, start + 1, dropped, width)
-    cells.columns = [f"{column}::{types[column]}" for column in cells.columns]
+    start = find_header(head := _head(sheet), wanted)
+    merges = sheet.merged_cell_ranges if has_merges else []
+    # A header that is two rows high has all its names in the second.
+    start += any(top == start == bottom - 1 < len(head) - 1 for (top, _), (bottom, _) in merges)
+    rows = _unmerged(sheet, merges, start)
+    header = list(map(_text, next(rows)))
+    names, columns = column_names(header), places(len(header))
+    errors: Counter[tuple[str, str]] = Counter()
+    mixes = defaultdict(list)  # the rows, by the types of their cells
+
+    def texts() -> Iterator[list[str]]:
+        for number, row in enumerate(rows):
+            mixes[mix := tuple(None if cell == "" else type(cell) for cell in row)].append(number)
+            errors.update((names[p], c.value) for p, c in enumerate(row) if mix[p] is CellError)
+            yield list(map(_text, row))
+
+    load_rows(db, table, texts(), len(header), file)
+    cells, dropped = trimmed(Table(db, table), header, head[:start], file, source)
+    kept = [mix for mix, numbers in mixes.items() if not dropped.issuperset(numbers)]
+    for place, column in enumerate(cells.columns):
+        found = {mix[columns.index(column)] for mix in kept} - {None, CellError}
+        fitting = (name for name, own in _TYPES.items() if found and found <= set(own))
+        cells.columns[place] += f"::{next(fitting, 'varchar')}"
+    blanks = [f"{counted(n, 'cell')} with {error} in {of!r}" for (of, error), n in errors.items()]
+    if formulas := _count_uncalculated(file, number):
+        blanks.append(f"{counted(formulas, 'formula')} without a value (open and save the file)")
+        filled = [name for name, *types in zip(names, *kept, strict=True) if any(types)]
+        if count_wanted(names, wanted) and not count_wanted(filled, wanted):
+            raise InputError(f"The columns needed from {file} are blank: it has {blanks[-1]}.")
+    cells.alerts += [noted(f"Read as blank: {'; '.join(blanks)}.")] * bool(blanks)
     return cells
 
 
-def _names(book: CalamineWorkbook, file: Path, chosen: str | None) -> list[str]:
-    names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-    if chosen is None:
-        return names
-    if found := [name for name in names if name.strip().casefold() == chosen.strip().casefold()]:
-        return found
-    raise InputError(f"{file} has no sheet {chosen!r}. {nearest(chosen, names)}")
+def _chosen(
+    book: CalamineWorkbook, file: Path, asked: str | None, wanted: Collection[str], merges: bool
+) -> tuple[CalamineSheet, int]:
+    """The sheet and its number. A summary may name the target too, but is shorter than the data."""
+    known = {s.name: s for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet}
+    if not (names := [n for n in known if asked is None or name_key(n) == name_key(asked)]):
+        raise InputError(f"{file} has no sheet {asked or ''!r}. {nearest(asked or '', known)}")
+    shown = {n for n in names if asked or known[n].visible == calamine.SheetVisibleEnum.Visible}
 
+    def fit(sheet: CalamineSheet) -> tuple[int, ...]:
+        found = count_wanted((head := _head(sheet))[find_header(head, wanted)], wanted)
+        return found > 0, sheet.name in shown, found, sheet.height
 
-def _fit(sheet: CalamineSheet, wanted: Collection[str]) -> tuple[int, int]:
-    """A summary or a data dictionary may name the target too, but is shorter than the data."""
-    head = _head(sheet)
-    return count_wanted(head[find_header(head, wanted)], wanted), sheet.height
+    sheets = (book.get_sheet_by_name(name, load_merged_cells=merges) for name in names)
+    best = max((one for one in sheets if any(map(count_filled, _head(one)))), key=fit, default=None)
+    if best is None:
+        raise InputError(f"{file} is empty.")
+    if best.name not in shown:
+        raise InputError(f"In {file}, only the hidden sheet {best.name!r} fits. Set `sheet` to it.")
+    return best, list(known).index(best.name) + 1
 
 
 def _head(sheet: CalamineSheet) -> list[list[str]]:
-    return [list(map(_text, row)) for row in islice(_rows(sheet, 0), HEAD_ROWS)]
+    return [list(map(_text, row)) for row in islice(_rows(sheet), HEAD_ROWS)]
 
 
-def _rows(sheet: CalamineSheet, start: int) -> Iterator[list[Any]]:
-    for row in islice(sheet.iter_rows() if sheet.height else [], start, None):
-        yield list(map(_whole, row))
-
-
-def _whole(cell: Any) -> Any:
+def _rows(sheet: CalamineSheet) -> Iterator[list[Any]]:
     """A workbook holds all numbers as floats."""
-    is_whole = isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**63
-    return int(cell) if is_whole else cell
+    for row in sheet.iter_rows(preserve_errors=True) if sheet.height else ():
+        yield [int(c) if type(c) is float and c.is_integer() and abs(c) < 2**63 else c for c in row]
+
+
+def _unmerged(sheet: CalamineSheet, merges: list[Any], header: int) -> Iterator[list[Any]]:
+    """The rows from the header on, with the value of a merged cell in each of its places."""
+    margin, starting = (sheet.start or (0, 0))[1], defaultdict(list)
+    for (top, left), (bottom, right) in merges:
+        if left >= margin and (span := range(sheet.width)[left - margin : right - margin + 1]):
+            starting[top].append((span, bottom if top > header else min(bottom, header)))
+    spanning: list[tuple[range, int, Any]] = []
+    for number, row in enumerate(_rows(sheet)):
+        if (new := starting.get(number, [])) or spanning:
+            # A heading, a note or the label of a total is only written across its row.
+            texts = list(map(_text, row))
+            is_data = number > header and count_filled(texts) > 1 and not looks_like_total(texts)
+            spanning += [(span if is_data else span[:1], end, row[span[0]]) for span, end in new]
+            for span, _, value in spanning if any(texts) else []:
+                row[span.start : span.stop] = [value] * len(span)
+            spanning = [merge for merge in spanning if merge[1] > number]
+        if number >= header:
+            yield row
 
 
 def _text(cell: Any) -> str:
-    return str(cell).upper() if isinstance(cell, bool) else str(cell)
+    return "" if type(cell) is CellError else str(cell).upper() if type(cell) is bool else str(cell)
 
 
-def _column_types(
-    sheet: CalamineSheet, start: int, dropped: set[int], width: int
-) -> dict[str, str]:
-    rows = (row for index, row in enumerate(_rows(sheet, start)) if index not in dropped)
-    mixes = {tuple(None if cell == "" else type(cell) for cell in row) for row in rows}
-    types = {}
-    for place, column in enumerate(places(width)):
-        found = {mix[place] for mix in mixes} - {None}
-        fitting = (name for name, covered in _TYPES.items() if found and found <= covered)
-        types[column] = next(fitting, "varchar")
-    return types
+def _count_uncalculated(file: Path, number: int) -> int:
+    with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(file) as archive:
+        return len(_UNCALCULATED.findall(archive.read(f"xl/worksheets/sheet{number}.xml")))
+    return 0  # no .xlsx file
 
 
 def _check_size(file: Path) -> None:

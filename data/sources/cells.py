@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import duckdb
+import pyarrow.parquet as pq
 
 from ...spec.errors import InputError, UnavailableError
 from ...spec.table import ROW, Alert
@@ -56,9 +57,11 @@ def store(db: Connection, table: str, query: str, header: list[str] | None = Non
 def parquet_cells(db: Connection, file: Path) -> Cells:
     table = Table(db, f"read_parquet({literal(exact_pattern(file))}, hive_partitioning = false)")
     with refusing(f"{file} is not a whole Parquet file"):
-        header = list(table.types)
+        names = list(table.types)
+        # DuckDB numbers a name that came before in another case, so the file has the last word.
+        header = pq.read_schema(file).names
     row = None if "file_row_number" in map(str.lower, header) else "file_row_number"
-    return Cells(table, list(map(ident, header)), header, row, is_stored=False, file=file)
+    return Cells(table, list(map(ident, names)), header, row, is_stored=False, file=file)
 
 
 @contextmanager
@@ -72,6 +75,10 @@ def refusing(problem: str) -> Iterator[None]:
             raise InputError(f"The data does not fit in memory: {cause}.") from None
         passing = "No space left" in cause or "set lock" in cause
         raise (UnavailableError if passing else InputError)(f"{problem}: {cause}.") from None
+
+
+def noted(message: str, *columns: str) -> Alert:
+    return Alert(kind="reading", columns=list(columns), message=message)
 
 
 def counted(count: int, noun: str) -> str:

@@ -10,11 +10,10 @@ import sqlalchemy as sa
 
 from ...spec.config import Source
 from ...spec.errors import InputError, nearest
-from ...spec.table import Alert
 from ...sql.engine import Connection
 from ...sql.table import Table
 from ..sheets.layout import column_names
-from .cells import Cells, counted, places
+from .cells import Cells, counted, noted, places
 from .engines import transaction
 from .frames import arrow_cells, to_array
 
@@ -78,7 +77,7 @@ class _Copy:
             cells.exact[column] = f"{column}_digits{decimal}"
         for name, count in self.infinite.items():
             message = f"{name!r} is 'infinity' in {counted(count, 'row')}, read as blank."
-            cells.alerts.append(Alert(kind="reading", columns=[name], message=message))
+            cells.alerts.append(noted(message, name))
         return cells
 
     def _widen(self, column: str, found: str) -> None:

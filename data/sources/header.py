@@ -8,10 +8,7 @@ from .locations import files_of, form_of, is_local, path_of
 
 def peek_header(config: Config) -> list[str] | None:
     """None where it takes real reading. A missing, empty or binary file is refused."""
-    if not is_local(config.data):
-        return None
-    files = files_of(config.data)
-    if files != [path_of(config.data)]:
+    if not is_local(config.data) or (files := files_of(config.data)) != [path_of(config.data)]:
         return None
     form = form_of(files[0])
     if form == "delimited":

@@ -23,7 +23,7 @@ from ..formats.inference import learn_formats
 from ..formats.survey import survey
 from ..sheets.grid import delimited_cells
 from ..sheets.layout import column_names
-from .cells import Cells, counted, parquet_cells, refusing, store
+from .cells import Cells, counted, noted, parquet_cells, refusing, store
 from .handles import held_frame
 from .locations import (
     exact_pattern,
@@ -77,11 +77,8 @@ def open_copy(db: Connection, source: Source, wanted: Collection[str], table: st
         file = shutil.copyfile(cells.file, _scratch(db) / "rows.parquet")
         return replace(cells, table=parquet_cells(db, file).table)
     with refusing("The data cannot be read"):
-        copy = store(
-            db, table, f"select {', '.join(cells.columns)} from {cells.table}", cells.header
-        )
-    copy.alerts = cells.alerts
-    return copy
+        query = f"select {', '.join(cells.columns)} from {cells.table}"
+        return replace(store(db, table, query, cells.header), alerts=cells.alerts)
 
 
 def tables_named(source: Source) -> set[str]:
@@ -127,33 +124,22 @@ def _file_cells(
 
 def _stacked(db: Connection, table: str, files: dict[Path, Cells]) -> Cells:
     """Several files as one table, with their columns matched by name."""
-    by_name = {
-        file: dict(zip(column_names(cells.header), cells.columns, strict=True))
-        for file, cells in files.items()
-    }
     names: dict[str, str] = {}
-    alerts = [
-        alert.model_copy(update={"message": f"{file.name}: {alert.message}"})
-        for file, cells in files.items()
-        for alert in cells.alerts
-    ]
-    selects = []
+    selects, alerts, files_with = [], [], Counter[str]()
     for file, cells in files.items():
-        named = (
-            f"{sql} as {ident(names.setdefault(name.casefold(), name))}"
-            for name, sql in by_name[file].items()
-        )
+        own = [names.setdefault(name.casefold(), name) for name in column_names(cells.header)]
+        named = (f"{sql} as {ident(name)}" for sql, name in zip(cells.columns, own, strict=True))
         selects.append(f"select {', '.join(named)} from {cells.table}")
-    files_with = Counter(name.casefold() for columns in by_name.values() for name in columns)
-    for key, name in names.items():
-        if lacking := len(files) - files_with[key]:
+        files_with.update(own)
+        alerts += _about(file.name, cells.alerts)
+    for name, count in files_with.items():
+        if lacking := len(files) - count:
             message = f"{name!r} is not in {counted(lacking, 'file')}, and is blank in their rows."
-            alerts.append(Alert(kind="reading", columns=[name], message=message))
+            alerts.append(noted(message, name))
     totals, start = [], 0
-    if any(cells.totals for cells in files.values()):
-        for cells in files.values():
-            totals += [start + row for row in cells.totals]
-            start += cells.table.count()
+    for cells in files.values() if any(cells.totals for cells in files.values()) else ():
+        totals += [start + row for row in cells.totals]
+        start += cells.table.count()
     db.execute(f"set max_expression_depth = {1000 + 2 * len(files)}")
     return Cells(
         Table(db, f"({' union all by name '.join(selects)})"),
@@ -167,14 +153,18 @@ def _stacked(db: Connection, table: str, files: dict[Path, Cells]) -> Cells:
     )
 
 
+def _about(source: str, alerts: list[Alert]) -> list[Alert]:
+    return [alert.model_copy(update={"message": f"{source}: {alert.message}"}) for alert in alerts]
+
+
 def _json_cells(db: Connection, table: str, file: Path) -> Cells:
     """Numbers keep their type. All else is text, as DuckDB would guess at dates."""
-    with refusing(f"{file} is not JSON Lines with one object for each row"):
+    with refusing(problem := f"{file} is not JSON Lines with one object for each row"):
         objects = f"read_json_objects({literal(exact_pattern(file))}, hive_partitioning = false)"
         db.execute(f"create or replace table {table} as select json from {objects}")
         types = dict(db.execute(render("reading/json_keys", table=table)).fetchall())
         if not types:
-            raise InputError(f"{file} is not JSON Lines with one object for each row.")
+            raise InputError(f"{problem}.")
         column_names(list(types))
         paths = ["/" + key.replace("~", "~0").replace("/", "~1") for key in types]
         typed = ", ".join(f"cells[{i}]::{kind}" for i, kind in enumerate(types.values(), start=1))
@@ -185,18 +175,13 @@ def _json_cells(db: Connection, table: str, file: Path) -> Cells:
 def _duckdb_cells(db: Connection, table: str, file: Path, source: Source) -> Cells:
     """Read on its own connection, so that the query sees the file's tables and none of ours."""
     settings: dict = {"autoinstall_known_extensions": False}
-    with (
-        refusing(f"{file} cannot be read"),
-        tempfile.TemporaryDirectory(prefix="stratafit-") as folder,
-        duckdb.connect(config=settings) as other,
-    ):
+    with refusing(f"{file} cannot be read"), duckdb.connect(config=settings) as other:
         other.execute(f"attach {literal(file)} as source (read_only); use source")
         other.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
         rows = other.sql(_one_select(other, source.query or _table_query(other, file, source)))
         if ROW in rows.columns:  # the warehouse's tables have it
             rows = rows.select(f"* exclude ({ROW})")
-        copy = Path(folder) / "rows.parquet"
-        rows.write_parquet(str(copy))
+        rows.write_parquet(str(copy := _scratch(db) / "rows.parquet"))
         return store(db, table, f"from {parquet_cells(db, copy).table}", rows.columns)
 
 
@@ -214,28 +199,22 @@ def _joined_cells(db: Connection, table: str, file: Path, source: Source) -> Cel
     for index, (name, joined) in enumerate(source.sources.items()):
         query, found = _typed_source(db, f"{table}_{index}", name, joined)
         inputs.append(f"{ident(name)} as ({query})")
-        alerts += [a.model_copy(update={"message": f"{name}: {a.message}"}) for a in found]
+        alerts += _about(name, found)
     with refusing(f"The query in {file} does not work"):
         query = _one_select(db, _query_in(file))
         # Joins and groups give their rows in no fixed order.
         order = "" if _is_ordered(db, query) else "order by all"
         ctes = f"with {', '.join(inputs)}" if inputs else ""
-        cells = store(db, table, f"{ctes} select * from ({query}\n) {order}")
-    cells.alerts = alerts
-    return cells
+        return replace(store(db, table, f"{ctes} select * from ({query}\n) {order}"), alerts=alerts)
 
 
 def _typed_source(db: Connection, table: str, name: str, source: Source) -> tuple[str, list[Alert]]:
     cells = open_copy(db, source, source.columns, table)
     raw, names = cells.named(f"{table}_raw"), column_names(cells.header)
     settings = {find_column(key, names): value for key, value in source.columns.items()}
-    surveyed = survey(raw, settings)
+    surveyed, section = survey(raw, settings), f"sources.{name}.columns"
     formats, alerts = learn_formats(
-        surveyed,
-        cells.may_use_decimal_comma,
-        stored={},
-        needed=names,
-        section=f"sources.{name}.columns",
+        surveyed, cells.may_use_decimal_comma, stored={}, needed=names, section=section
     )
     typed = typed_query(raw, surveyed.types, formats, surveyed.plain(formats))
     return f"select * exclude ({ROW}) from ({typed})", cells.alerts + alerts
@@ -259,8 +238,5 @@ def _one_select(db: Connection, text: str) -> str:
 
 
 def _is_ordered(db: Connection, query: str) -> bool:
-    tree = json.loads(_parsed(db, query))
-    modifiers = [
-        m for statement in tree.get("statements", []) for m in statement["node"]["modifiers"]
-    ]
-    return any(modifier["type"] == "ORDER_MODIFIER" for modifier in modifiers)
+    nodes = [one["node"] for one in json.loads(_parsed(db, query)).get("statements", [])]
+    return any(one["type"] == "ORDER_MODIFIER" for node in nodes for one in node["modifiers"])

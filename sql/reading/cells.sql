@@ -5,8 +5,14 @@
 {% set before = gap ~ "(?:" ~ currency ~ gap ~ ")?[-+−(]?" ~ gap ~ "(?:" ~ currency ~ gap ~ ")?" %}
 {% set after = gap ~ "(?:%|" ~ currency ~ ")?" ~ gap ~ "[-)]?" ~ gap ~ "(?:%|" ~ currency ~ ")?" ~ gap %}
 
-{# Some programs save an accent apart from its letter. #}
-{% macro trimmed(text) -%}
+{# Works `value` out once, for a body that calls it _sf_text. #}
+{% macro let(value) -%}
+    list_transform([{{ value }}], lambda _sf_text: {{ caller() }})[1]
+{%- endmacro %}
+
+{# With ordinary spaces, letters and digits. Some programs also save an accent apart from its letter. #}
+{% macro trimmed(text, narrows=true) -%}
+    {%- set text = "if(regexp_matches(%s, '[%s！-～]'), translate(%s, %s, %s), %s)" | format(text, WIDE[:4], text, WIDE | literal, NARROW | literal, text) if narrows else text -%}
     nullif(nfc_normalize(trim({{ text }}, {{ " \t\r\n\u00a0" | literal }})), '')
 {%- endmacro %}
 
@@ -43,25 +49,42 @@
     as double)
 {%- endmacro %}
 
+{# In seconds: 1:02:03, 2 days 1:02:03, 1h 30m or PT1H30M. `unit` is that of the 3 in 3:45. #}
+{% macro duration(text, unit) -%}
+    {%- set spelt = "regexp_replace(" ~ text ~ ", '^(-?)(\\d+):([\\d.]+)$', '\\1\\2m \\1\\3s')" if unit == "minutes" else text -%}
+    case when regexp_full_match({{ text }}, '(-?\d+ days?,? \+?)?-?\d+(:[0-5]\d){1,2}(\.\d+)?|([\d.]+ ?([dhms]|(day|hr|hour|min|minute|sec|second)s?),? ?)+|P(\d+D)?T([\d.]+[HMS])+')
+        then epoch(try_cast(regexp_replace({{ spelt }}, '[,+PT]', ' ', 'g') as interval)) end
+{%- endmacro %}
+
 {# `decimal` settles only such cells as 1.234: any other can be read in one way alone. #}
-{% macro number(text, decimal, counts_percent=false) -%}
+{% macro number(text, decimal, counts_percent=false, unit="hours") -%}
     {%- set first, second = (",", ".") if decimal == "," else (".", ",") -%}
     case
         when isfinite({{ bare_number(text) }}){% if decimal == "," %} and not contains({{ text }}, '.'){% endif %} then try_cast({{ text }} as double)
-        when regexp_matches({{ text }}, '[eE]\+?\d{3}') then {{ finite("try_cast(replace(" ~ text ~ ", ',', '.') as double)") }}
-        when {{ fits(text, first) }} then {{ dressed_number(text, first, counts_percent) }}
-        when {{ fits(text, second) }} then {{ dressed_number(text, second, counts_percent) }}
-        when regexp_full_match({{ text }}, '{{ gap }}(?:{{ currency }}{{ gap }}[-–]\?*|[-–]{{ gap }}{{ currency }}){{ gap }}') then 0
-    end
+        when {{ text }} is not null then {% call let(trimmed(text)) %}case
+            when regexp_matches(_sf_text, '[eE]\+?\d{3}') then {{ finite("try_cast(replace(_sf_text, ',', '.') as double)") }}
+            when {{ fits("_sf_text", first) }} then {{ dressed_number("_sf_text", first, counts_percent) }}
+            when {{ fits("_sf_text", second) }} then {{ dressed_number("_sf_text", second, counts_percent) }}
+            when regexp_full_match(_sf_text, '{{ currency }}{{ gap }}[-–]\?*|[-–]{{ gap }}{{ currency }}') then 0
+            else {{ duration("_sf_text", unit) if unit else "null" }} end{% endcall %} end
+{%- endmacro %}
+
+{# With each of `words` replaced by what it is to a pattern. #}
+{% macro in_english(text, words) -%}
+    {%- set known = words.values() | list | literal ~ "[list_position(" ~ words | list | literal ~ ", lower(rtrim(_sf_word, '.')))]" -%}
+    {%- set joined = "array_to_string(list_transform(regexp_extract_all(%s, '\\pL+\\.?|\\PL+'), lambda _sf_word: coalesce(%s, _sf_word)), '')" | format(text, known) -%}
+    {{ "trim(regexp_replace(%s, ' +', ' ', 'g'), ' ,-.')" | format(joined) if words else text }}
 {%- endmacro %}
 
 {% macro by_pattern(text, pattern, zone="UTC") -%}
     {#- pandas writes 202403.0 in a column with blanks. -#}
     {%- set text = "regexp_replace(" ~ text ~ ", '\\.0+$', '')" if pattern in ("%Y%m", "%G%V", "%Y%m%d") else text -%}
-    {%- set parsed = "try_strptime(" ~ text ~ ", " ~ pattern | literal ~ ")" -%}
+    {%- set parsed = "try_strptime(" ~ text ~ ", " ~ pattern | replace("%q", "%m") | literal ~ ")" -%}
     {%- set moment = "timezone(" ~ zone | literal ~ ", " ~ parsed ~ ")" if "%z" in pattern | lower else parsed ~ "::timestamp" -%}
-    {#- %Y would take the 24 of 1/2/24 for the year 24. -#}
-    case when year({{ moment }}) >= 1000 then {{ moment }} end
+    {#- %Y would take the 24 of 1/2/24 for the year 24. A quarter, %q, was read as a month. -#}
+    case when year({{ moment }}) >= 1000
+    {%- if "%q" in pattern %} and month({{ moment }}) <= 4 then {{ moment }} + to_months(2 * month({{ moment }})::integer - 2) end
+    {%- else %} then {{ moment }} end{% endif %}
 {%- endmacro %}
 
 {# A spreadsheet's count of days, which shows when a date has lost its format. #}
@@ -81,17 +104,18 @@
 {%- endmacro %}
 
 {# `text` is trimmed. A time with an offset is put on the clock of `zone`, and one without stays as it is. #}
-{% macro date(text, patterns, zone="UTC") -%}
-    coalesce(
+{% macro date(text, patterns, words, zone="UTC") -%}
+    {% call let(in_english(text, words)) %}coalesce(
     {%- for pattern in patterns %}
-        {{ serial(text) if pattern == "excel" else by_pattern("regexp_replace(" ~ text ~ ", '(\\d)(?:st|nd|rd|th)\\b|(Sep)t\\b', '\\1\\2', 'gi')" if "%b" in pattern | lower else text, pattern, zone) }},
+        {{ serial("_sf_text") if pattern == "excel" else by_pattern("regexp_replace(_sf_text, '(\\d)(?:st|nd|rd|th)\\b|(Sep)t\\b', '\\1\\2', 'gi')" if "%b" in pattern | lower else "_sf_text", pattern, zone) }},
     {%- endfor %}
         case
-            when regexp_full_match({{ text }}, '\d{4}-\d\d?-\d\d?(?:[ T][\d:.]+)?') then try_cast({{ text }} as timestamp)
-            when regexp_matches({{ text }}, '^\d{4}-\d\d-\d\d[ T][\d:.]+ ?[-+A-Z]') and not regexp_matches({{ text }}, '(?i)[ap]m\b')
-                then timezone({{ zone | literal }}, try_cast(regexp_replace({{ text }}, '([ T]\d\d:\d\d)(?:(:[\d.]+) ?|() ?)([-+Z])', '\1\2\4') as timestamptz))
+            when regexp_full_match(_sf_text, '\d{4}-\d\d?-\d\d?(?:[ T][\d:.]+)?') then try_cast(_sf_text as timestamp)
+            when regexp_full_match(_sf_text, '\d{4}-\d\d-\d\d ?(Z|[-+]\d\d:\d\d)') then try_cast(left(_sf_text, 10) as timestamp)
+            when regexp_matches(_sf_text, '^\d{4}-\d\d-\d\d[ T][\d:.]+ ?[-+A-Z]') and not regexp_matches(_sf_text, '(?i)[ap]m\b')
+                then timezone({{ zone | literal }}, try_cast(regexp_replace(_sf_text, '([ T]\d\d:\d\d)(?:(:[\d.]+) ?|() ?)([-+Z])', '\1\2\4') as timestamptz))
         end
-    )
+    ){% endcall %}
 {%- endmacro %}
 
 {# `text` is trimmed. #}

@@ -9,7 +9,7 @@ where false
     or case when contains({{ cell }}, {{ ("." if format.decimal == "," else ",") | literal }})
         then {{ "true" if not format.decimal else "not " ~ cells.fits(cell, format.decimal) }} end
     {% else %}
-    or case when {{ cells.date(texts[name], format.date_patterns) }} is null
+    or case when {{ cells.date(texts[name], format.date_patterns, format.date_words) }} is null
         then regexp_matches({{ texts[name] }}, '\d') end
     {% endif %}
 {% endfor %}

@@ -12,7 +12,7 @@ select
     min(cell) filter (moment is not null and day(moment) <> month(moment)) as example,
     min(cell, 3) filter (moment is null) as unread
 from (
-    select cell, n, {{ cells.date("cell", patterns) }} as moment
+    select cell, n, {{ cells.date("cell", patterns, words) }} as moment
     from {{ source }}
 )
 {{ "union all" if not loop.last }}

@@ -11,13 +11,8 @@ keys as (
     from shapes, json_each(shape) as entry
 )
 
-select
-    key,
-    case
-        when bool_and(type in ('NULL', 'BIGINT', 'UBIGINT')) then 'varchar'
-        when bool_and(type in ('NULL', 'BIGINT', 'UBIGINT', 'DOUBLE')) then 'double'
-        else 'varchar'
-    end
+{# Whole numbers stay text, which keeps all the digits of an id. #}
+select key, if(bool_and(type in ('NULL', 'BIGINT', 'UBIGINT', 'DOUBLE')) and bool_or(type = 'DOUBLE'), 'double', 'varchar')
 from keys
 group by key
 order by min(place)

@@ -13,10 +13,7 @@ with read as (
 
 {% import "reading/cells.sql" as cells %}
 select
-    _sf_row
-{% for name in values %}
-    , {{ name | ident }}
-{% endfor %}
+    _sf_row{% for name in values %}, {{ name | ident }}{% endfor +%}
 {% if warns %}
     , concat_ws('; ', null
     {% for name in checked %}
@@ -26,14 +23,10 @@ select
     {% endfor %}
     ) as _sf_warning
 {% endif %}
-{% if target %}
-    {% if target.task == "regression" %}
+{% if target and target.task == "regression" %}
     {% set outcome = target.column | ident ~ "::double" %}
     , case when abs({{ outcome }}) <= {{ max_outcome | literal }} then {{ outcome }} end as _sf_outcome
-    {% elif target.classes %}
-    , {{ position(target.column | ident, target.classes) }}::double as _sf_outcome
-    {% else %}
-    , null::double as _sf_outcome
-    {% endif %}
+{% elif target %}
+    , {{ position(target.column | ident, target.classes) if target.classes else "null" }}::double as _sf_outcome
 {% endif %}
 from read

@@ -1,5 +1,6 @@
 from datetime import datetime
 
+import numpy as np
 import pytest
 
 from stratafit.spec.errors import InputError
@@ -76,7 +77,7 @@ def test_dates_in_the_usual_spellings(read, cell):
     assert read.column([cell, "", "n/a"])["x"] == [datetime(2024, 3, 25), None, None]
 
 
-def test_times_of_day_with_an_offset_become_utc(read):
+def test_times_of_day_with_the_offsets_of_several_places_become_utc(read):
     found = read.column(["2024-03-25T02:00+02:00", "2024-03-24 19:00:00.000 -0500"])
     assert found["x"] == [datetime(2024, 3, 25)] * 2
 
@@ -222,3 +223,15 @@ def test_percentages_beside_shares(read):
     assert read.column(["11%", "0"])["x"] == [0.11, 0]
     assert read.column(["1%", "0.3", "1"])["x"] == [0.01, 0.3, 1]
     assert read.column(["90%", "150%", "1.2"])["x"] == [0.9, 1.5, 1.2]
+
+
+def test_numbers_stay_numbers_however_often_a_word_stands_for_one(read):
+    rng = np.random.default_rng(0)
+    numbers, chance = rng.integers(11, 300, 1000), rng.random(1000)
+    shares = {f"share {share}": share for share in (0.01, 0.3, 0.97)}
+    words = rng.choice(["withheld", "∞"], 1000)
+    found = read.columns({n: np.where(chance < s, words, numbers) for n, s in shares.items()})
+    for name, share in shares.items():
+        assert found[name] == np.where(chance < share, None, numbers).tolist()
+    scored = read.batch(found, f"{','.join(shares)}\nwithheld,∞,soon\n")
+    assert scored["_sf_warning"] == ["unreadable share 0.97: soon"]

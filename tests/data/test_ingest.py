@@ -96,10 +96,10 @@ def test_parquet_types(read):
     found = read.source(path)
     assert found["x"] == [None, None, 1.234]
     assert found.db.execute("select * exclude (x) from typed").fetchall()[2] == (
-        2, 0.1, "true", 1.234, datetime(2024, 1, 1), "[1]", "10:30:00", "12345678901234567890",
+        2, 0.1, "true", 1.234, datetime(2024, 1, 1), "[1]", 37_800, "12345678901234567890",
         None, 1, "1", 0,
     )  # fmt: skip
-    assert found.messages == "Read as blank in 'x': 1 cell with no number ('inf')."
+    assert found.messages.startswith("Read as blank in 'x': 1 cell with no number ('inf'). 'clock'")
 
 
 def test_a_wide_table(read):

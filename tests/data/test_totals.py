@@ -142,3 +142,8 @@ def test_thousands_of_subtotals(read):
     assert found.dataset.rows_read == 5000
     assert "2,500 rows of units, totals or notes" in found.messages
     assert "'g9 Total' and others)" in found.messages
+
+
+def test_a_row_that_is_called_a_total_is_found_anywhere(read):
+    rows = "on,1,2\n" * 8000
+    assert read.text(f"k,x,y\n{rows}Total: Search,8000,16000\n{rows}").dataset.rows_read == 16_000

@@ -50,3 +50,50 @@ def test_a_vast_sheet_and_a_broken_file_are_refused(read, workbook):
         read.source(workbook)
     with pytest.raises(InputError, match="not a workbook"):
         read.source(read.write("x,y\n1,2\n", "text.xlsx"))
+
+
+def saved(read, rows, merges=(), hidden=()):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    for cells in merges:
+        book.active.merge_cells(cells)
+    book.create_sheet("old").sheet_state = "hidden"
+    for row in hidden:
+        book["old"].append(row)
+    book.save(read.folder / "book.xlsx")
+    return read.folder / "book.xlsx"
+
+
+def test_merged_cells_carry_their_value_but_titles_and_totals_do_not(read):
+    rows = [[], [None, "Report"], [None, "region", "shop", "y"], [None, "North", "p", 1]]
+    rows += [[None, None, "q", 2], [None, "South", None, 3], [None, "Total", None, 6]]
+    found = read.source(saved(read, rows, ["B2:D2", "B4:B5", "B6:C6", "B7:C7"]))
+    assert (found["region"], found["shop"]) == (["North", "North", "South"], ["p", "q", "South"])
+
+
+def test_a_hidden_sheet_is_read_only_by_name(read):
+    hidden = [["z", "y"], *[[5, 6]] * 9]
+    book = saved(read, [["x", "y"], [1, 2]], hidden=hidden)
+    assert read.source(book).dataset.rows_read == 1
+    assert read.source(book, sheet="old").dataset.rows_read == 9
+    with pytest.raises(InputError, match="only the hidden sheet 'old'"):
+        read.source(book, target="z")
+
+
+def test_errors_and_formulas_without_a_value_are_counted(read):
+    rows = [["x", "k", "y"], [1.5, "a", 1], ["#DIV/0!", "#REF!", 0], ["=A2*2", "b", 1]]
+    found = read.source(saved(read, rows, hidden=[["=1+1"]]))
+    assert (found["x"], found["k"]) == ([1.5, None, None], ["a", None, "b"])
+    assert "1 cell with #DIV/0! in 'x'; 1 cell with #REF! in 'k'; 1 formula" in found.messages
+
+
+def test_a_header_that_is_two_rows_high(read):
+    rows = [["y", "size", None, "shop"], [None, "width", "height"], [1, 2, 3, "p"], [4, 5, 6, "q"]]
+    found = read.source(saved(read, rows, ["A1:A2", "B1:C1", "D1:D2"]))
+    assert (list(found.kinds), found["width"]) == (["y", "width", "height", "shop"], [2, 5])
+
+
+def test_a_target_of_formulas_without_values_names_that_cause(read):
+    with pytest.raises(InputError, match="2 formulas without a value"):
+        read.source(saved(read, [["x", "y"], [1, "=A2*2"], [2, "=A3*2"]]))
