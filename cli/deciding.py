@@ -6,7 +6,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from .decision_summary import show_recommended, show_simulation
-from .options import AcceptData, AsJson, Events, Name, Output, Sheet, Table, Version, job_of
+from .options import (
+    AcceptData,
+    AsJson,
+    Encoding,
+    Events,
+    Name,
+    Output,
+    Sheet,
+    Table,
+    Version,
+    job_of,
+)
 from .terminal import emit
 
 if TYPE_CHECKING:
@@ -37,6 +48,7 @@ def simulate(
     ahead: Ahead = None,
     events: Events = None,
     version: Version = None,
+    encoding: Encoding = None,
     sheet: Sheet = None,
     table: Table = None,
     accept_data: AcceptData = False,
@@ -45,7 +57,7 @@ def simulate(
     """Show what the model expects to change if levers are set, overall and by segment."""
     from ..flows import simulating
 
-    source = _job_of(data, ahead, events, sheet=sheet, table=table)
+    source = _job_of(data, ahead, events, encoding=encoding, sheet=sheet, table=table)
     found = simulating.simulate(name, source, settings or [], version, accept_data, changes or [])
     emit(found, as_json, show_simulation)
 
@@ -91,6 +103,7 @@ def recommend(
     ahead: Ahead = None,
     events: Events = None,
     version: Version = None,
+    encoding: Encoding = None,
     sheet: Sheet = None,
     table: Table = None,
     output_table: Annotated[str | None, Option(help="For a database URL as output.")] = None,
@@ -101,7 +114,14 @@ def recommend(
     from ..flows import recommending
 
     job = _job_of(
-        data, ahead, events, sheet=sheet, table=table, output=output, output_table=output_table
+        data,
+        ahead,
+        events,
+        encoding=encoding,
+        sheet=sheet,
+        table=table,
+        output=output,
+        output_table=output_table,
     )
     done = recommending.recommend(
         name,
