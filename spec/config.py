@@ -306,7 +306,12 @@ class Config(Source):
                 found[key] = find([name], key)[0]
         for key in ("segment_by", "series", "planned", "ignore", "keep", "levers", "sensitive"):
             found[key] = find(getattr(self, key), key)
-        found["columns"] = {find([k], "configured")[0]: v for k, v in self.columns.items()}
+        # The columns that events give are not known yet, and take a label only.
+        labels = {k for k, v in self.columns.items() if v == ColumnSettings(label=v.label)}
+        later = labels - set(known) if self.events else set()
+        found["columns"] = {
+            k if k in later else find([k], "configured")[0]: v for k, v in self.columns.items()
+        }
         found["combinations"] = [find(parts, "combination") for parts in self.combinations]
         found["history"] = {
             name: history.model_copy(update={"by": find(history.by, "history")})
