@@ -6,7 +6,7 @@ from dataclasses import replace
 from ..data.batch import Batch, retype
 from ..data.events.columns import beside, derive
 from ..data.events.feed import as_stored, open_feed
-from ..data.events.rhythm import Days, feed_fault, unheard_days
+from ..data.events.rhythm import Days, feed_fault, unheard
 from ..features.recipe import Recipe
 from ..spec.config import Events, Source
 from ..spec.errors import InputError, ValidationError, nearest
@@ -54,14 +54,14 @@ def with_events(
     time, typed = str(recipe.time), timed(batch, recipe, feeds)
     notes, alerts = [f"nullif({WARNING}, '')"], []
     for table in recipe.events if batch.rows else ():
-        events, rows = Days.of(feeds[table.name], table, table.time), Days.of(typed, table, time)
+        events, rows = Days.of_events(feeds[table.name], table), Days.of_rows(typed, table, time)
         if (fault := feed_fault(table, events, rows)) and not accept_data:
             raise ValidationError(
                 f"{fault}. Check their source, or pass --accept-data to go on anyway."
             )
         if fault:
             alerts.append(Alert(kind="drift", columns=[], message=f"{fault}. Check their source."))
-        if len(days := unheard_days(table, events, rows)):
+        if len(days := unheard(table, events, rows)[0]):
             day = macro("events/macros", "day", table, time)
             note = literal(f"no events in {table.name} near its {time}")
             notes.append(f"if({day} in (select unnest({literal(days.tolist())})), {note}, null)")

@@ -9,8 +9,8 @@ from ..data.events.columns import derive
 from ..data.sources.frames import arrow_cells, to_array
 from ..features.recipe import Recipe
 from ..spec.errors import InputError
-from ..spec.table import ROW, ColumnFormat
-from ..sql.engine import Connection, literal
+from ..spec.table import ROW, WARNING, ColumnFormat
+from ..sql.engine import Connection, ident, literal
 from ..sql.table import Table
 from .events import needed_of_rows, timed, widened
 
@@ -41,10 +41,12 @@ def open_with_own_events(db: Connection, rows: "pd.DataFrame", recipe: Recipe) -
             for name, format in fields.items()
         ]
         raw = arrow_cells(db, f"_sf_own_{place}", arrays, [*fields]).named(f"_sf_own_{place}_raw")
+        typed = raw.create("table", f"_sf_own_{place}_typed", f"from {retype(raw, fields)}")
+        unread = typed.where(f"{WARNING} != '' or {ident(table.time)} is null").select(WARNING)
+        for (fault,) in unread.limit(1).fetchall():
+            raise InputError(f"An event in {table.name!r} cannot be read: {fault or 'no time'}.")
         owners = literal([row for row, _ in records])
-        owned = (
-            f"(select *, ({owners}::bigint[])[{ROW} + 1] as _sf_owner from {retype(raw, fields)})"
-        )
+        owned = f"(select *, ({owners}::bigint[])[{ROW} + 1] as _sf_owner from {typed})"
         feeds[table.name] = Table(db, owned)
         by_row = {"on": {ROW: "_sf_owner"}, "formats": fields | {"_sf_owner": _OWNER}}
         tables.append(table.model_copy(update=by_row))

@@ -100,7 +100,11 @@ def _phrases(bundle: Bundle, column: str, rows: Rows, chosen: Indexes) -> tuple[
     """The different phrases for a column in the chosen rows, and which one each row has."""
     recipe, label = bundle.recipe, label_of(bundle, column)
     if column in (texts := [text.column for text in recipe.texts]) and rows.mentions is not None:
-        return _mentions(label, rows.mentions[chosen, texts.index(column)])
+        score = next(
+            i for i, one in enumerate(recipe.features) if one.score and one.column == column
+        )
+        phrases = rows.mentions[chosen, texts.index(column)]
+        return _mentions(label, np.where(np.isnan(rows.x[chosen, score]), "", phrases))
     if column == recipe.exposure and rows.offset is not None:
         feature = Derived(name=column, kind="number")
         codes = (recipe.usual_exposure * np.exp(rows.offset[chosen, 0])).round(12)
@@ -118,6 +122,7 @@ def _mentions(label: str, phrases: np.ndarray) -> tuple[pa.Array, Indexes]:
     found = pa.array(phrases, pa.string()).dictionary_encode(null_encoding="encode")
     subject = f"{label} {'mention' if re.search('[^isu]s$', label) else 'mentions'}"
     quoted = pc.binary_join_element_wise(f'{subject} "', found.dictionary, '"', "")
+    quoted = pc.if_else(pc.equal(found.dictionary, ""), f"{label} is blank", quoted)
     return quoted.fill_null(f"{subject} nothing of note"), found.indices.to_numpy()
 
 

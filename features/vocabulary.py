@@ -53,7 +53,8 @@ class Vocabulary:
 
     def says(self, fit: Weights) -> Floats:
         """What a phrase stands for when it is named. A word brings its beginning along, and a pair
-        that weighs about as much as its words brings those. Three words are not named."""
+        that weighs about as much as its words brings those. Three words are not named,
+        nor two across a full stop."""
         own = np.vstack([fit.weights, np.zeros(fit.weights.shape[1])])
         stem, first, second = self._parts
         words = own + own[np.append(stem, -1)]
@@ -64,7 +65,10 @@ class Vocabulary:
     @cached_property
     def _precedence(self) -> Floats:
         """A word goes before its beginning. No two are equal, so a text always names the same."""
-        ranks = [0 if one.count(" ") > 1 else 0.5 if "…" in one else 1 for one in self.phrases]
+        ranks = [
+            0 if one.count(" ") > 1 or "." in one else 0.5 if "…" in one else 1
+            for one in self.phrases
+        ]
         return np.array(ranks) * (1 - 1e-12 * np.arange(len(ranks)))
 
     @cached_property

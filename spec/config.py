@@ -45,6 +45,8 @@ def _as_pairs(value: Any) -> Any:
 
 
 def _as_source(value: Any) -> Any:
+    if not isinstance(value, str | Path | dict | BaseModel):
+        raise ValueError("name a file or a database; write a DataFrame to Parquet first")
     return {"data": value} if isinstance(value, str | Path) else value
 
 

@@ -42,6 +42,8 @@ class Rhythm(BaseModel):
     first: float = 0
     last: float = 0
     longest_gap: float = 1
+    holes: list[tuple[float, float]] = []  # silences too long to be a habit, by their two ends
+    repeats: float = 1  # events that share a key and a time
     events: int = 0  # up to the end of `last`
 
 
@@ -50,7 +52,9 @@ class EventTable(BaseModel):
     on: dict[str, str]  # from the rows' key columns to the events'
     time: str
     formats: dict[str, ColumnFormat]  # of the events' columns. A key has the format of the rows'.
-    has_clock: bool  # if not, an event may be at any hour of its day, so it counts from the next
+    # What a date stands for, if not a moment. An event may be anywhere in it, so counts after it.
+    grain: Literal["day", "week", "month", "quarter", "year"] | None = None
+    left_out: list[tuple[str, str]] = []  # the kinds that leak, as a column and its value
     rhythm: Rhythm = Rhythm()
     tick: float = 1  # times since an event count in whole ticks
     columns: list[EventColumn] = []
@@ -72,7 +76,7 @@ class EventTable(BaseModel):
     def read(self) -> dict[str, ColumnFormat]:
         """The columns of the events that are in use."""
         used = {self.time, *self.on.values(), *(one.amount for one in self.columns)}
-        used |= {one.kind[0] for one in self.columns if one.kind}
+        used |= {kind[0] for kind in (*self.left_out, *(one.kind for one in self.columns)) if kind}
         return {name: format for name, format in self.formats.items() if name in used}
 
     def keeping(self, names: set[str]) -> "EventTable":

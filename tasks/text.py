@@ -53,7 +53,11 @@ def add_text(
     strengths: dict[str, float] = {}
     # A leak would hide what the other texts say, so they are learnt again without it.
     while lengths:
-        learnt = learn_texts(replace(labelled, excluded=excluded), lengths, keep)
+        # A label is here since its words tell of other spellings, so it need not beat itself.
+        labels = {name: "tried" for name in lengths if labelled.kinds[name] == "category"}
+        learnt = learn_texts(
+            replace(labelled, excluded=excluded | labels), lengths, {*keep, *labels}
+        )
         scored = with_text_scores(labelled, learnt)
         found = _screened(scored, learnt.texts, None if accept_data else champion)
         validation += Validation.of(

@@ -81,6 +81,22 @@ def learn_feed(
     return Feed(name, raw, typed, on, when, formats, cells.rows, cells.digest, alerts)
 
 
+def zone_alerts(feed: Feed, rows: Table, time: str) -> list[Alert]:
+    """`rows` are as they were written."""
+    if _has_zone(feed.raw, feed.time) == _has_zone(rows, time):
+        return []
+    message = (
+        f"Only one of {time!r} and the {feed.time!r} of {feed.name!r} has a time zone. Unless the "
+        "other is on the same clock, rows may see events that came after them: write both alike."
+    )
+    return [Alert(kind="leakage", columns=[time], message=message)]
+
+
+def _has_zone(raw: Table, name: str) -> bool:
+    some = Table(raw.db, f"(select {ident(name)}::varchar as cell from {raw} limit 1000)")
+    return bool(some.count(r"regexp_matches(cell, ':\d\d(\.\d+)? ?(Z|UTC|[+-]\d\d:?(\d\d)?)\s*$')"))
+
+
 def open_feed(db: Connection, table: EventTable, source: Source) -> Table:
     """The cells of the events that a stored version needs."""
     name = f"{_table_name(table.name)}_stored"

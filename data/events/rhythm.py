@@ -7,14 +7,14 @@ import numpy as np
 
 from ...models.rows import Floats
 from ...spec.events import EventTable, Rhythm
-from ...sql.engine import macro
 from ...sql.table import Table
 
 QUIET = 0.1  # of a usual day's events: a trickle, or a stray date, is no sign of life
 RECENT_DAYS = 400  # with events. Their gaps cover a year of weekends and holidays.
+LONGEST_HOLIDAY, ODD_GAP = 21, 5  # a gap beyond both, in days and in usual long gaps, is a hole
 BY_CHANCE = 14  # so many average gaps in a row happen once in a million times
 STRAY_ROWS = 0.01
-SHRUNK, SWOLLEN = 0.7, 1.5
+SHRUNK, SWOLLEN = 0.7, 1.6
 
 
 @dataclass(frozen=True)
@@ -23,13 +23,20 @@ class Days:
 
     days: Floats
     counts: Floats
+    occasions: Floats  # roughly: the different pairs of a key and a time
 
     @classmethod
-    def of(cls, rows: Table, table: EventTable, time: str) -> "Days":
-        day = macro("events/macros", "day", table, time)
-        dated = rows.select(f"{day} as day").filter("day is not null")
-        found = dated.aggregate("day, count(*) as size").order("day").fetchnumpy()
-        return cls(np.asarray(found["day"], float), np.asarray(found["size"], float))
+    def of_events(cls, feed: Table, table: EventTable) -> "Days":
+        return cls._of(feed, table, table.time, {k: table.formats[k] for k in table.on.values()})
+
+    @classmethod
+    def of_rows(cls, rows: Table, table: EventTable, time: str) -> "Days":
+        return cls._of(rows, table, time, table.keys)
+
+    @classmethod
+    def _of(cls, rows: Table, table: EventTable, time: str, keys: dict) -> "Days":
+        found = rows.run("events/days", table=table, time=time, keys=keys).fetchnumpy()
+        return cls(*(np.asarray(column, float) for column in found.values()))
 
     @property
     def busy(self) -> Floats:
@@ -37,68 +44,84 @@ class Days:
             return self.days
         return self.days[self.counts > QUIET * np.median(self.counts)]
 
-    def until(self, day: float) -> "Days":
-        return Days(self.days[self.days <= day], self.counts[self.days <= day])
+    @property
+    def rate(self) -> float:
+        return self.counts.sum() / (np.ptp(self.busy) + 1)
+
+    @property
+    def repeats(self) -> float:
+        return self.counts.sum() / max(self.occasions.sum(), 1)
+
+    def within(self, after: float = -np.inf, until: float = np.inf) -> "Days":
+        chosen = (self.days > after) & (self.days <= until)
+        return Days(self.days[chosen], self.counts[chosen], self.occasions[chosen])
 
 
 def learn_rhythm(events: Days) -> Rhythm:
-    busy = events.busy
+    busy, gaps = events.busy, np.append(np.diff(events.busy), 1)
+    is_hole = gaps > max(LONGEST_HOLIDAY, ODD_GAP * np.quantile(gaps, 0.9, method="higher"))
     return Rhythm(
         first=busy[0],
         last=busy[-1],
-        longest_gap=np.diff(busy[-RECENT_DAYS:]).max(initial=1),
-        events=int(events.until(busy[-1]).counts.sum()),
+        longest_gap=gaps[~is_hole][-RECENT_DAYS:].max(),
+        holes=[(busy[place], busy[place + 1]) for place in np.flatnonzero(is_hole)],
+        events=int(events.within(until=busy[-1]).counts.sum()),
+        repeats=events.repeats,
     )
 
 
-def unheard_days(table: EventTable, events: Days, rows: Days) -> Floats:
-    """The rows' days that come after a longer silence than the feed has ever kept."""
-    known, busy = table.rhythm, np.append(-np.inf, events.busy)
+def unheard(table: EventTable, events: Days, rows: Days) -> tuple[Floats, float]:
+    """The rows' days that look back on a longer silence than the feed has ever kept, and the day
+    after which the first such silence began."""
+    known, busy = table.rhythm, events.busy
+    if not len(busy):
+        return rows.days, known.last
     # A file with the events of a few customers has longer gaps than the whole feed.
-    sparse = BY_CHANCE * (known.last - known.first) / max(events.counts.sum(), 1)
-    silence = rows.days - busy[busy.searchsorted(rows.days, "right") - 1]
-    is_unheard = silence > max(2 * known.longest_gap + 1, sparse)
-    has_ended = busy[-1] < rows.days
-    return rows.days[is_unheard & (has_ended | (rows.days > known.last))]
+    sparse = BY_CHANCE * (known.last - known.first) / events.counts.sum()
+    allowed, ends = max(2 * known.longest_gap + 1, sparse), np.append(busy[1:], np.inf)
+    reach = max(one.window or 0 for one in table.columns) / table.unit
+    found, since = np.zeros(len(rows.days), bool), known.last
+    for start, end in reversed(
+        [*zip(*(one[ends - busy > allowed] for one in (busy, ends)), strict=True)]
+    ):
+        is_old = end <= known.first or any(
+            a <= start + allowed and end - allowed <= b for a, b in known.holes
+        )
+        affected = (rows.days > start + allowed) & (rows.days <= end + reach)
+        if not is_old and affected.any():
+            found, since = found | affected, start
+    return rows.days[found], since
 
 
 def feed_fault(table: EventTable, events: Days, rows: Days, is_whole: bool = False) -> str | None:
     """What is wrong with the `events` for the `rows`. `is_whole`: no old event may have gone."""
     known, name = table.rhythm, f"The events {table.name!r}"
     if not len(events.days):
-        return f"{name} are empty, or have no time that can be read"
-    unheard = unheard_days(table, events, rows)
-    if (count := rows.counts[np.isin(rows.days, unheard)].sum()) > STRAY_ROWS * rows.counts.sum():
-        last = events.busy[events.busy <= unheard[0]].max(initial=events.busy[0])
+        return f"{name} are empty, or have no key or time that can be read"
+    days, since = unheard(table, events, rows)
+    if (count := rows.counts[np.isin(rows.days, days)].sum()) > STRAY_ROWS * rows.counts.sum():
         return (
-            f"{name} seem to have stopped after {_written(table, last)}: {count:,.0f} rows, up to "
-            f"{_written(table, unheard[-1])}, would read as having had no activity"
+            f"{name} seem to have stopped after {written(table, since)}: {count:,.0f} rows, up to "
+            f"{written(table, days[-1])}, would read that silence as no activity"
         )
-    old = events.until(known.last).counts.sum()
-    if old > SWOLLEN * known.events or (is_whole and old < SHRUNK * known.events):
+    if is_whole and (old := events.within(until=known.last).counts.sum()) < SHRUNK * known.events:
         return (
-            f"{name} seem {'doubled' if old > known.events else 'cut short'}: there are {old:,.0f} "
-            f"up to {_written(table, known.last)}, and there were {known.events:,} in training"
+            f"{name} seem cut short: there are {old:,.0f} up to {written(table, known.last)}, and "
+            f"there were {known.events:,} in training"
         )
-    if len(rows.days) and _starts_late(table, events, rows.days[0]):
+    if events.rate < known.events / (known.last - known.first + 1) / 2:
+        return None  # those of a few customers, who may well be new, or unusual
+    if max(events.repeats, events.within(after=known.last).repeats) > SWOLLEN * known.repeats:
+        return f"{name} seem doubled: far more share a key and a time than in training"
+    reach = max(np.inf if one.needs_all_events else one.window or 0 for one in table.columns)
+    needed = max(known.first, rows.days.min(initial=np.inf) - reach / table.unit)
+    if events.busy[0] - needed > 2 * known.longest_gap + 1:
         return (
-            f"{name} start on {_written(table, events.busy[0])}, and in training they went back to "
-            f"{_written(table, known.first)}: the rows need more of their history"
+            f"{name} start on {written(table, events.busy[0])}, and in training they went back to "
+            f"{written(table, known.first)}: the rows need more of their history"
         )
     return None
 
 
-def _starts_late(table: EventTable, events: Days, first_row: float) -> bool:
-    """Unless they are the events of a few customers, who may well be new."""
-    known, (first, last) = table.rhythm, events.busy[[0, -1]]
-    reach = max(np.inf if one.needs_all_events else one.window or 0 for one in table.columns)
-    needed = max(known.first, first_row - reach / table.unit)
-    rate, usual = (
-        events.counts.sum() / (last - first + 1),
-        known.events / (known.last - known.first + 1),
-    )
-    return bool(first - needed > 2 * known.longest_gap + 1 and rate >= usual / 2)
-
-
-def _written(table: EventTable, day: float) -> str:
+def written(table: EventTable, day: float) -> str:
     return str(date(1970, 1, 1) + timedelta(day)) if table.is_dated else f"{day:.15g}"

@@ -23,8 +23,8 @@ def check_feeds(labelled: Labelled, champion: Recipe) -> Checks:
         except InputError as error:
             yield FEED.found([], "a column is lost", str(error).partition(". Did")[0].rstrip("."))
         else:
-            rows = Days.of(labelled.rows, table, str(config.time))
-            events = Days.of(feed, table, table.time)
+            rows = Days.of_rows(labelled.rows, table, str(config.time))
+            events = Days.of_events(feed, table)
             yield feed_check(table, events, rows, is_whole=not config.gate.rolling_window)
 
 

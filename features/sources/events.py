@@ -23,14 +23,17 @@ NUMBER_WINDOWS = tuple(step * 10.0**power for power in range(-2, 12) for step in
 MOST_WINDOWS, MOST_AMOUNTS, MOST_KINDS = 6, 6, 24
 FEW_LEVELS, COMMON, LEAST_EVENTS = 30, 0.02, 20  # of more levels, only the common ones are kinds
 SAMPLE_EVENTS, LEAST_KEYS = 300_000, 20
+GRAIN_DAYS = {"day": 1, "week": 7, "month": 60, "quarter": 180, "year": 730}  # the least window
+OTHER_CASE = 0.05  # of the keys that match
 _KIND_WORDS = {"type", "kind", "activity", "event", "action"}
 
 
 def propose(feed: Feed, training: Table, time: str, taken: list[str]) -> EventTable:
     """From the events that `training` rows can see. No column gets a name that is `taken`."""
-    table = EventTable(
-        name=feed.name, on=feed.on, time=feed.time, formats=feed.formats, has_clock=_has_clock(feed)
-    )
+    table = EventTable(name=feed.name, on=feed.on, time=feed.time, formats=feed.formats)
+    if table.is_dated:
+        ((table.grain,),) = feed.typed.run("events/grain", column=feed.time).fetchall()
+    _check_keys(feed, table, training)
     query = render(
         "events/sample",
         source=training,
@@ -73,7 +76,7 @@ class _Names:
     @property
     def ticks(self) -> str:
         if not self.table.is_dated:
-            return self.time if self.table.tick == 1 else f"steps of {self.table.tick:g}"
+            return f"steps of {self.time if self.table.tick == 1 else self.table.tick}"
         return "days" if self.table.tick == DAY else "hours"
 
     def during(self, window: float | None) -> str:
@@ -99,7 +102,7 @@ def _of_all(names: _Names, windows: list[float], has_occasions: bool) -> Iterato
         counted = f"{events} {names.during(window)}"
         yield EventColumn(name=counted, statistic="count", window=window)
         if has_occasions:
-            name = f"{'times' if names.table.has_clock else 'days'} with {counted}"
+            name = f"{names.table.grain or 'time'}s with {counted}"
             yield EventColumn(name=name, statistic="occasions", window=window)
         if window:
             yield EventColumn(name=f"{counted}, against usual", statistic="pace", window=window)
@@ -129,16 +132,23 @@ def _of_kind(
         yield of_kind(name=name, statistic="count", window=window)
 
 
-def _has_clock(feed: Feed) -> bool:
-    time = ident(feed.time)
-    is_dated = feed.formats[feed.time].kind == "date"
-    return not is_dated or bool(feed.typed.count(f"{time} != date_trunc('day', {time})"))
+def _check_keys(feed: Feed, table: EventTable, training: Table) -> None:
+    if all(one.kind == "number" or one.has_codes for one in table.keys.values()):
+        return
+    ((matched, in_case),) = training.run(
+        "events/key_cases", table=table, feed=feed.typed
+    ).fetchall()
+    if (in_case or 0) > OTHER_CASE * (matched or 0):
+        raise InputError(
+            f"{in_case:,} keys have events in {feed.name!r} only in another letter case. "
+            f"Write them alike, or set merge_case = true under [columns.{ident(next(iter(table.on)))}]."
+        )
 
 
 def _windows(table: EventTable, gap: float, span: float) -> list[float]:
     """From about a key's usual `gap` between two events to most of the history's `span`."""
     ladder = np.array(DATE_WINDOWS if table.is_dated else NUMBER_WINDOWS)
-    ladder = ladder[ladder >= DAY * (not table.has_clock)]
+    ladder = ladder[ladder >= DAY * GRAIN_DAYS.get(table.grain or "", 0)]
     ladder = ladder[: max(ladder.searchsorted(0.75 * span), 1)]
     # Where events are rare, one in the last week is news all the same.
     ladder = ladder[ladder >= min(gap, span / 100, ladder[-1])]

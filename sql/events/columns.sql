@@ -59,6 +59,9 @@ _sf_happened as (
             , lower({{ features.text(column, table.formats[column].kind) }}) = {{ value | literal }} as is_kind{{ loop.index0 }}
         {% endfor %}
         from {{ feed }}
+        {% for column, value in table.left_out %}
+        {{ "where" if loop.first else "and" }} lower({{ features.text(column, table.formats[column].kind) }}) is distinct from {{ value | literal }}
+        {% endfor %}
     )
     inner join _sf_keys using (key)
     where moment < latest

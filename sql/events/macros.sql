@@ -12,12 +12,12 @@
     {{ "epoch(" ~ column | ident ~ ")" if table.is_dated else column | ident }}
 {%- endmacro %}
 
-{# An event without an hour may have come after a row of the same day. #}
+{# An event that has only a day, or a month, may have come after a row of the same one. #}
 {% macro row_moment(table, column) -%}
-    {%- if table.has_clock -%}
+    {%- if not table.grain -%}
         {{ moment(table, column) }}
     {%- else -%}
-        epoch(date_trunc('day', {{ column | ident }}))
+        epoch(date_trunc('{{ table.grain }}', {{ column | ident }}))
     {%- endif -%}
 {%- endmacro %}
 

@@ -1,11 +1,14 @@
 {# How a text becomes phrases. Training, scoring and the export all come through here. #}
 {% set unspaced = "[\\p{Han}\\p{Hiragana}\\p{Katakana}ー\\p{Thai}\\p{Lao}\\p{Khmer}\\p{Myanmar}\\p{Tibetan}]" %}
 
-{# In a script without spaces, each character stands for a word. #}
+{# In a script without spaces, each character stands for a word. Any break or tag is a full stop. #}
 {% macro words(text) -%}
+    {%- set plain -%}
+        regexp_replace(replace(lower(nfc_normalize({{ text }})), '’', ''''), '(?:</?[a-z][^<>]*>|[.,;:()\n。、，])+', '.', 'g')
+    {%- endset -%}
     regexp_extract_all(
-        regexp_replace(replace(lower(nfc_normalize({{ text }})), '’', ''''), '{{ unspaced }}', ' \0 ', 'g'),
-        '[\pL\pM\pN]+(?:''\pL+)?|[!?]'
+        regexp_replace({{ plain }}, '{{ unspaced }}', ' \0 ', 'g'),
+        '[\pL\pM\pN]+(?:''\pL+)?|[.!?]'
     )
 {%- endmacro %}
 

@@ -12,6 +12,7 @@ from stratafit.data.events.columns import columns_sql
 from stratafit.data.events.rhythm import Days, feed_fault, learn_rhythm
 from stratafit.spec.events import DAY, EventColumn, EventTable
 from stratafit.spec.table import ColumnFormat
+from stratafit.sql.table import Table
 
 START, WEEK = pd.Timestamp("2024-01-01"), 7 * DAY
 KINDS = {"key": "category", "moment": "date", "owner": "category", "cut": "number"}
@@ -33,7 +34,6 @@ TABLE = EventTable(
     on={"place": "key"},
     time="moment",
     formats={name: ColumnFormat(kind=kind) for name, kind in KINDS.items()},
-    has_clock=True,
     tick=DAY,
     columns=[EventColumn(name=name, **column) for name, column in COLUMNS.items()],
 )
@@ -97,9 +97,9 @@ def test_each_summary_is_of_the_events_strictly_before_the_row(seed):
 
 
 @settings(max_examples=8)
-@given(seed=st.integers(0, 999), has_clock=st.booleans())
-def test_changing_later_events_or_other_rows_changes_nothing(seed, has_clock):
-    rng, table = np.random.default_rng(seed), TABLE.model_copy(update={"has_clock": has_clock})
+@given(seed=st.integers(0, 999), grain=st.sampled_from([None, "day", "month"]))
+def test_changing_later_events_or_other_rows_changes_nothing(seed, grain):
+    rng, table = np.random.default_rng(seed), TABLE.model_copy(update={"grain": grain})
     rows, events, others = made_rows(rng), made_events(rng), made_events(rng, 200)
     now = rows["latest"][0]
     changed = pd.concat([others[others["moment"] >= now], events[events["moment"] < now][::-1]])
@@ -112,12 +112,25 @@ def test_an_event_without_an_hour_counts_from_the_next_day():
     events = made_events(np.random.default_rng(0), 1).assign(key="a", moment=START)
     moments = START + pd.to_timedelta([15, 24], "h")
     rows = pd.DataFrame({"_sf_row": [0, 1], "place": "a", "latest": moments})
-    found = derived(rows, events, TABLE.model_copy(update={"has_clock": False}))
+    found = derived(rows, events, TABLE.model_copy(update={"grain": "day"}))
     assert found["ever"].tolist() == [0, 1]
 
 
+@pytest.mark.parametrize(
+    ("step", "odd", "grain"),
+    [("6h", 0, None), ("D", 0, "day"), ("D", 1, "day"), ("7D", 0, "week"), ("MS", 0, "month")],
+)
+def test_a_date_stands_for_its_period(step, odd, grain):
+    moments = pd.Series(pd.date_range(START, periods=30, freq=step))
+    moments[0] += pd.Timedelta(hours=odd)
+    with duckdb.connect() as db:
+        events = Table.of_arrow(db, "log", pa.table({"day": moments}))
+        assert events.run("events/grain", column="day").fetchall() == [(grain,)]
+
+
 def days(chosen, each=50):
-    return Days(np.array(chosen, float), np.broadcast_to(each, len(chosen)).astype(float))
+    counts = np.broadcast_to(each, len(chosen)).astype(float)
+    return Days(np.array(chosen, float), counts, counts.clip(max=50))
 
 
 WEEKDAYS = [day for day in range(400) if day % 7 < 5]
@@ -132,7 +145,10 @@ TRAINED = [day for day in WEEKDAYS if day < 300]
         (days([day for day in WEEKDAYS if day < 380]), "stopped after 1971-01-15"),
         (days([*TRAINED, 399, 9000], each=[50] * len(TRAINED) + [1, 1]), "stopped"),
         (days([day for day in WEEKDAYS if not 370 < day < 399]), "stopped"),
+        (days([day for day in WEEKDAYS if not 340 < day < 392]), "stopped after 1970-12-07"),
+        (days([day for day in WEEKDAYS if not 310 < day < 340]), None),  # before every window
         (days(WEEKDAYS, each=100), "doubled"),
+        (days(WEEKDAYS, each=[50 + 50 * (day >= 300) for day in WEEKDAYS]), "doubled"),
         (days(WEEKDAYS[-30:]), "start on"),
         (days([]), "empty"),
     ],
@@ -141,3 +157,10 @@ def test_a_silent_feed_is_told_from_a_weekend(events, fault):
     table = TABLE.model_copy(update={"rhythm": learn_rhythm(days(TRAINED))})
     found = feed_fault(table, events, days([398]))
     assert fault in found if fault else found is None
+
+
+def test_an_outage_in_training_does_not_excuse_the_next():
+    heard = [day for day in WEEKDAYS if not 100 < day < 250]
+    table = TABLE.model_copy(update={"rhythm": learn_rhythm(days(heard[:-50]))})
+    assert feed_fault(table, days(heard), days([200, 255, 398])) is None
+    assert "stopped" in feed_fault(table, days(heard[:-10]), days([398]))

@@ -93,6 +93,8 @@ def test_the_export_and_predict_agree_with_score_and_say_what_they_need(model, s
         np.testing.assert_allclose(other["probability_yes"], scored["probability_yes"][:40])
     with pytest.raises(Exception, match=r"reads the events 'activities'.*'happened'"):
         served.predict(rows)
+    with pytest.raises(Exception, match="unreadable happened: soon"):
+        served.predict(rows[:1].assign(activities=[[own[0][0] | {"happened": "soon"}]]))
 
 
 def test_rows_without_a_time_are_scored_as_of_now(model, tmp_path):
@@ -153,7 +155,16 @@ def test_events_and_notes_written_after_the_outcome_are_leaks(tmp_path):
     assert "notes" not in found.excluded
     leaks = {name for one in found.alerts if one.kind == "leakage" for name in one.columns}
     assert any("signing" in name for name in leaks)
-    assert not any("signing" in name for name in found.strengths)
+    assert max(area for name, area in found.strengths.items() if name != "wrap_up") < 0.8
+
+
+def test_keys_in_another_case_are_named_and_can_be_merged(tmp_path):
+    rows = PAST.drop(columns="notes").assign(account="a" + PAST["account"].astype(str))
+    events = EVENTS.assign(account="A" + EVENTS["account"].astype(str))
+    with pytest.raises(InputError, match="only in another letter case"):
+        checked(rows, events, tmp_path)
+    merged = checked(rows, events, tmp_path, columns={"account": {"merge_case": True}})
+    assert MEETINGS in merged.strengths
 
 
 @pytest.mark.exhaustive
