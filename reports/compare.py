@@ -1,6 +1,6 @@
 """The numbers behind the section "Compare", and the folds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from ..spec.results import Figures, LeaderboardRow, TrainResult
@@ -11,22 +11,13 @@ from .wording import ALGORITHMS, LOWER_IS_BETTER, METRICS, metrics_in
 def comparison_charts(result: TrainResult) -> dict[str, Any]:
     roles = {"baseline": "baseline", result.algorithm: "winner"}
     folds = [(f"Fold {place}", fold) for place, fold in enumerate(result.folds, 1)]
+    folds.append(("Holdout", result))
     return {
-        "metrics": [
-            {"name": name, "higher": name not in LOWER_IS_BETTER, **METRICS[name]._asdict()}
-            for name in metrics_in(result.metrics, result.metric)
-            if METRICS[name].ranks
-        ],
-        "folds": [
-            {"label": label, "metrics": figures.metrics}
-            for label, figures in [*folds, ("Holdout", result)]
-        ],
+        "metrics": _ranking_metrics(result, _algorithms(result)),
+        "fold_metrics": _ranking_metrics(result, [figures for _, figures in folds]),
+        "folds": [_bar(label, figures) for label, figures in folds],
         "candidates": [
-            {
-                "label": ALGORITHMS[line.algorithm],
-                "role": roles.get(line.algorithm),
-                "metrics": line.metrics,
-            }
+            _bar(ALGORITHMS[line.algorithm], line) | {"role": roles.get(line.algorithm)}
             for line in result.leaderboard
         ],
         "leaderboards": [
@@ -36,17 +27,32 @@ def comparison_charts(result: TrainResult) -> dict[str, Any]:
     }
 
 
+def _algorithms(result: TrainResult) -> list[LeaderboardRow]:
+    return [line for line in result.leaderboard if line.algorithm != "baseline"]
+
+
+def _defined(result: TrainResult, models: Iterable[Figures | None]) -> list[str]:
+    """The metrics that one of the models has, the deciding one first."""
+    values = (item for model in filter(None, models) for item in model.metrics.items())
+    return metrics_in({name: value for name, value in values if value is not None}, result.metric)
+
+
+def _ranking_metrics(result: TrainResult, models: Iterable[Figures]) -> list[dict[str, Any]]:
+    return [
+        {"name": name, "higher": name not in LOWER_IS_BETTER, **METRICS[name]._asdict()}
+        for name in _defined(result, models)
+        if METRICS[name].ranks
+    ]
+
+
+def _bar(label: str, figures: Figures) -> dict[str, Any]:
+    return {"label": label, "metrics": figures.metrics, "undefined": figures.undefined}
+
+
 def _leaderboard(
     result: TrainResult, figures: Callable[[LeaderboardRow], Figures | None]
 ) -> SortableTable:
-    models = [figures(line) for line in result.leaderboard if line.algorithm != "baseline"]
-    defined = {
-        name: value
-        for model in filter(None, models)
-        for name, value in model.metrics.items()
-        if value is not None
-    }
-    metrics = metrics_in(defined, result.metric)
+    metrics = _defined(result, map(figures, _algorithms(result)))
     return {
         "columns": [
             column("Algorithm", numeric=False),

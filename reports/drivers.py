@@ -8,22 +8,25 @@ import numpy as np
 from ..advice.explain.dependence import Dependence
 from ..advice.explain.drivers import Drivers
 from ..spec.table import Target
-from .wording import cell_value, number, percent
+from .names import Names
+from .wording import cell_text, cell_value, number, percent, significant
 
 FEWEST_BARS, MOST_BARS = 5, 20
 MOST_CURVES = 80
 MOST_CLASSES = 6
+TOLD_DRIVERS = 3
+STEADY = 0.8  # of a curve's swing lies between its ends, where it has one direction
 
 
-def driver_charts(drivers: Drivers, target: Target, levers: list[str]) -> dict[str, Any]:
+def driver_charts(drivers: Drivers, target: Target, levers: list[str], names: Names) -> dict[str, Any]:
     return {
         "importance": [
-            {"column": e.column, "share": e.share, "clear": e.is_clear, "lever": e.column in levers}
+            {"column": names(e.column), "share": e.share, "clear": e.is_clear, "lever": e.column in levers}
             for place, e in enumerate(drivers.effects)
             if place < (MOST_BARS if e.matters else FEWEST_BARS) or e.column in levers
         ],
         "dependences": [
-            _dependence(dependence, target) | {"lever": dependence.column in levers}
+            _dependence(dependence, target, names(dependence.column)) | {"lever": dependence.column in levers}
             for dependence in drivers.dependences
         ],
     }
@@ -39,14 +42,45 @@ def output_text(target: Target, value: float) -> str:
     return percent(value) if target.classes else number(value)
 
 
-def _dependence(dependence: Dependence, target: Target) -> dict[str, Any]:
+def output_name(target: Target, output: int) -> str:
+    label = output_labels(target)[output]
+    return f"the chance of {label}" if target.classes else f"the predicted {label}"
+
+
+def change_text(target: Target, change: float) -> str:
+    return f"{100 * change:.1f} percentage points" if target.classes else number(change)
+
+
+def directions(drivers: Drivers, target: Target, names: Names) -> list[tuple[str, str]]:
+    """The clearest drivers, each with the way in which it moves the prediction."""
+    clear = {effect.column for effect in drivers.effects if effect.is_clear}
+    told = [d for d in drivers.dependences if d.column in clear and np.ptp(d.means[:, d.output])]
+    return [(names(one.column), _direction(one, target)) for one in told[:TOLD_DRIVERS]]
+
+
+def _direction(dependence: Dependence, target: Target) -> str:
+    means, what = dependence.means[:, dependence.output], output_name(target, dependence.output)
+    word = "at" if dependence.ordered else "for"
+
+    def point(place: Any) -> str:
+        return f"{output_text(target, means[place])} {word} {_value_text(dependence.values[place])}"
+
+    rise = means[-1] - means[0]
+    if dependence.ordered and abs(rise) >= STEADY * np.ptp(means):
+        more = "later" if isinstance(dependence.values[0], datetime) else "higher"
+        way = "higher" if rise > 0 else "lower"
+        return f"the {more} it is, the {way} {what}: {point(0)}, and {point(-1)}."
+    return f"{what} runs from {point(means.argmin())} up to {point(means.argmax())}."
+
+
+def _dependence(dependence: Dependence, target: Target, name: str) -> dict[str, Any]:
     labels, means = output_labels(target), dependence.means
     moved = np.argsort(-np.ptp(means, axis=0), kind="stable")[:MOST_CLASSES]
     members = [dependence.clusters == k for k in range(dependence.clusters.max() + 1)]
     return {
-        "column": dependence.column,
+        "column": name,
         "ordered": dependence.ordered,
-        "values": [str(v) if isinstance(v, datetime) else v for v in dependence.values],
+        "values": [cell_text(v) if isinstance(v, datetime) else v for v in dependence.values],
         "output": labels[dependence.output],
         "average": {"label": "Average", "values": means[:, dependence.output]},
         "classes": [{"label": labels[output], "values": means[:, output]} for output in moved],
@@ -54,35 +88,32 @@ def _dependence(dependence: Dependence, target: Target) -> dict[str, Any]:
             {
                 "label": f"Cluster {place}: {member.mean():.0%} of rows",
                 "values": dependence.curves[member].mean(axis=0),
-                "curves": dependence.curves[:MOST_CURVES][member[:MOST_CURVES]],
+                "curves": significant(dependence.curves[:MOST_CURVES][member[:MOST_CURVES]]),
             }
             for place, member in enumerate(members, 1)
         ],
-        "summary": _summary(dependence, target),
+        "summary": _summary(dependence, target, name),
+        "left_out": dependence.left_out,
         "clustering": (
-            f"The rows respond to {dependence.column} in {len(members)} different ways, so the "
+            f"The rows respond to {name} in {len(members)} different ways, so the "
             "average does not tell the whole story."
             if len(members) > 1
-            else f"The rows respond to {dependence.column} in much the same way."
+            else f"The rows respond to {name} in much the same way."
         ),
     }
 
 
-def _summary(dependence: Dependence, target: Target) -> str:
-    means = dependence.means[:, dependence.output]
-    label = output_labels(target)[dependence.output]
-    what = f"the chance of {label}" if target.classes else f"the predicted {label}"
+def _summary(dependence: Dependence, target: Target, name: str) -> str:
+    means, what = dependence.means[:, dependence.output], output_name(target, dependence.output)
     low, high = (output_text(target, value) for value in (means.min(), means.max()))
     if low == high:
-        return f"Changing {dependence.column} leaves {what} at {low} on average."
+        return f"Changing {name} leaves {what} at {low} on average."
     at_low, at_high = (_value_text(dependence.values[i]) for i in (means.argmin(), means.argmax()))
     return (
-        f"Of the values shown, {what} is lowest ({low}) when {dependence.column} is {at_low}, "
+        f"Of the values shown, {what} is lowest ({low}) when {name} is {at_low}, "
         f"and highest ({high}) when it is {at_high}."
     )
 
 
 def _value_text(value: Any) -> str:
-    if isinstance(value, datetime):
-        return str(value).removesuffix(" 00:00:00")
-    return cell_value(value) if isinstance(value, float) else str(value)
+    return cell_value(value) if isinstance(value, float) else cell_text(value)

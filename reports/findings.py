@@ -49,12 +49,10 @@ def cautions(result: TrainResult) -> list[str]:
     if coverage is not None:
         found.append(f"Coverage: its 90% intervals hold {coverage:.0%} of the outcomes.")
     if result.task == "binary" and result.confusion:
-        (_, false), (missed, true) = result.confusion
-        rows = sum(map(sum, result.confusion))
-        flagged = (false + true) / rows
+        flagged, rows = flagged_share(result), sum(map(sum, result.confusion))
         found.append(
             f"It flags {'nearly everyone, ' * (flagged > NEARLY_ALL)}{flagged:.0%} of the rows as "
-            f"{result.classes[1]}, where {(missed + true) / rows:.0%} are."
+            f"{result.classes[1]}, where {sum(result.confusion[1]) / rows:.0%} are."
         )
     if verdict.segments_judged:
         found.append(
@@ -63,6 +61,11 @@ def cautions(result: TrainResult) -> list[str]:
             f"({verdict.segments_behind / verdict.segments_judged:.0%})."
         )
     return found
+
+
+def flagged_share(result: TrainResult) -> float:
+    assert result.confusion
+    return sum(row[1] for row in result.confusion) / sum(map(sum, result.confusion))
 
 
 def gains(result: TrainResult) -> list[tuple[str, str]]:

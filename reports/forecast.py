@@ -16,6 +16,8 @@ from ..spec.home import replacing
 from ..spec.results import TrainResult
 from ..sql.engine import Connection
 from . import forecast_wording
+from .forecast_opening import forecast_opening
+from .names import Names
 from .page import render_page
 from .tables import SortableTable, column, metric_cell, metric_columns, number_cell
 from .wording import percent
@@ -32,6 +34,8 @@ def write_forecast_report(
     """Returns the charts' numbers, from which `write_images` draws."""
     recipe, panel, backtest = bundle.recipe, bundle.forecast.panel, result.backtest
     assert backtest
+    names = Names(bundle.manifest)
+    result = names.in_result(result)
     ahead, now = recipe.series.ahead, panel.periods
     origins = np.unique(later.cells.origin)
     origins = origins[np.unique(np.linspace(0, len(origins) - 1, DRAWN_ORIGINS).astype(int))]
@@ -52,8 +56,8 @@ def write_forecast_report(
         "times": [panel.calendar.text(period) for period in range(first, now + ahead)],
         "known": now - first,
         "origins": origins - first,
-        "part_names": ["Level", "Season", "Trend", *recipe.series.planned],
-        "groupings": [*_totals(bundle, lines, most), {"label": "Each series", "lines": each}],
+        "part_names": ["Level", "Season", "Trend", *names.of_all(recipe.series.planned)],
+        "groupings": [*_totals(bundle, lines, most, names), {"label": "Each series", "lines": each}],
         "distance": {
             "own": [one.metrics["wape"] for one in backtest.by_distance],
             "rule": [one.metrics["wape"] for one in backtest.rule_by_distance],
@@ -62,6 +66,7 @@ def write_forecast_report(
         "series_table": _series_table(result, largest),
     }
     values = {"result": result, "metrics": METRICS, "drawn": len(largest)}
+    values["opening"] = forecast_opening(result, charts)
     page = render_page(charts, "forecast/report.html", words=forecast_wording, **values)
     with replacing(path) as draft:
         draft.write_text(page, encoding="utf-8")
@@ -85,25 +90,25 @@ def _coming(db: Connection, bundle: Bundle) -> tuple[Floats, Floats]:
     return laid[:3], laid[3:]
 
 
-def _totals(bundle: Bundle, lines: dict[str, Floats], most: int) -> list[dict[str, Any]]:
+def _totals(bundle: Bundle, lines: dict[str, Floats], most: int, names: Names) -> list[dict[str, Any]]:
     """Of all series, and by each value of each series column. A total is a plain sum."""
     recipe = bundle.recipe
     keys = np.array([key.split(SEGMENT_SEPARATOR) for key in recipe.segments], object).T
     columns = {"Total": np.full(len(recipe.segments), "All series", object)}
     if len(recipe.segment_by) > 1:
         columns |= {
-            f"By {name}": values for name, values in zip(recipe.segment_by, keys, strict=True)
+            f"By {names(name)}": values for name, values in zip(recipe.segment_by, keys, strict=True)
         }
     for name in recipe.series.groups:
         values = recipe.lookups["series"][name].fill_null("(blank)")
-        columns[f"By {name}"] = values.to_numpy(zero_copy_only=False)
+        columns[f"By {names(name)}"] = values.to_numpy(zero_copy_only=False)
     found = []
     for label, values in columns.items() if len(recipe.segments) > 1 else ():
-        names, codes = np.unique(values, return_inverse=True)
+        labels, codes = np.unique(values, return_inverse=True)
         sums = {key: _sums(numbers, codes) for key, numbers in lines.items()}
         largest = np.argsort(-np.nansum(np.abs(sums["past"]), axis=0), kind="stable")
         chosen = largest[: most // len(columns)]
-        found.append({"label": label, "lines": _lines(sums, names.tolist(), chosen)})
+        found.append({"label": label, "lines": _lines(sums, labels.tolist(), chosen)})
     return found
 
 

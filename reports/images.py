@@ -1,5 +1,6 @@
 """The main charts as PNG files with fixed names, so that MLflow can show runs side by side."""
 
+import textwrap
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -17,6 +18,7 @@ Charts = dict[str, Any]
 MAIN, PALE, WARM, MUTED = "#2d5fb8", "#b9c9e6", "#d9772b", "#a3acbb"
 MOST_BARS = 10
 MOST_LABELLED = 10  # classes
+LINE = 20  # characters that fit beside a chart
 STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a name with two dollar signs stays text
     "axes.spines.top": False,
@@ -94,7 +96,10 @@ def _bars(
 ) -> None:
     bars = axes.barh(range(len(labels)), [value or 0 for value in values], 0.65, color=colours)
     axes.bar_label(bars, [write(value) for value in values], padding=4)
-    axes.set_yticks(range(len(labels)), [_short(label) for label in labels])
+    if max(map(len, labels), default=0) > LINE:
+        axes.set_position((0.42, 0.04, 0.53, 0.84))
+        axes.tick_params(labelsize=8)
+    axes.set_yticks(range(len(labels)), [textwrap.fill(label, 2 * LINE) for label in labels])
     axes.set(xticks=[], ylim=(len(labels) - 0.5, -0.5), xmargin=0.15)
     axes.spines["bottom"].set_visible(False)
 
@@ -145,7 +150,7 @@ def _confusion(axes: "Axes", charts: Charts) -> None:
     counts = np.array(charts["quality"]["confusion"])
     shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
     axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1)
-    labels = [_short(c, 60 // len(counts)) for c in charts["classes"]]
+    labels = [textwrap.fill(c, min(max(60 // len(counts), 1), LINE)) for c in charts["classes"]]
     if len(labels) > MOST_LABELLED:
         labels = []
     for row, column in np.ndindex(len(labels), len(labels)):
@@ -163,8 +168,3 @@ def _roc(axes: "Axes", charts: Charts) -> None:
     for curves in charts["quality"]["curves"]:
         axes.plot(curves["roc"]["x"], curves["roc"]["y"], color=MAIN, alpha=0.8)
     axes.set(title="ROC on the holdout", xlabel="False positive rate", ylabel="True positive rate")
-
-
-def _short(text: str, length: int = 20) -> str:
-    length = min(length, 20)
-    return text if len(text) <= length else text[: length - 1] + "\N{HORIZONTAL ELLIPSIS}"

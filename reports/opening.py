@@ -1,9 +1,13 @@
-"""The report's first screen: the verdict and the main figures, in plain words."""
+"""The report's first screen: how good the model is, in plain words, and the main figures."""
 
-from ..advice.explain.drivers import Drivers
-from ..spec.results import TrainResult
-from .findings import multiplies
-from .wording import listed, number, percent
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..gate.verdict import has_skill
+from ..spec.results import Comparison, TrainResult
+from .findings import guess_text, multiplies
+from .what_if import cut_offs
+from .wording import number, rough
 
 MAIN_METRICS = {
     "regression": ("r2", "rmse", "mae", "coverage"),
@@ -11,6 +15,22 @@ MAIN_METRICS = {
     "multiclass": ("f1_macro", "accuracy", "auc", "log_loss"),
 }
 MULTIPLIED_METRICS = ("deviance", "bias", "mae", "coverage")
+TOP_SHARE = 0.1  # of the rows: the head of a list
+
+
+class Weakness(NamedTuple):
+    text: str
+    flaw: str = ""  # where it is grave: the words for it in the headline
+    step: str = ""  # what to do about it
+
+
+@dataclass(frozen=True)
+class Opening:
+    headline: str
+    skill: list[str]
+    weaknesses: list[Weakness]
+    drivers: list[tuple[str, str]]  # a name, and what it does
+    steps: list[str]
 
 
 def main_metrics(result: TrainResult) -> list[str]:
@@ -20,51 +40,77 @@ def main_metrics(result: TrainResult) -> list[str]:
     return [name for name in names if name in result.metrics][:4]
 
 
-def story(result: TrainResult, drivers: Drivers) -> str:
-    clear = [effect.column for effect in drivers.effects if effect.is_clear][:3]
-    leaning = f" It leans most on {listed(clear)}." if clear else ""
-    return _skill(result) + leaning
-
-
 def standing(result: TrainResult) -> tuple[str, str, str]:
-    """Its status, that status's colour, and the headline."""
+    """Its status, that status's colour, and the same as a sentence."""
     version, champion = f"Version {result.version}", result.verdict.champion
     if result.promoted:
         replaced = f", in place of version {champion}" if champion else ""
-        return "Promoted", "good", f"{version} passed its checks and went live{replaced}."
+        return "Promoted", "good", f"{version} went live{replaced}."
     live = f"Version {champion} stays live." if champion else "No version is live."
     if result.verdict.promote:
-        return "Not live yet", "", f"{version} passed its checks, but has not gone live."
+        return "Not live yet", "", f"{version} may go live, but has not yet."
     return "Not promoted", "warm", f"{version} was held back. {live}"
 
 
-def _skill(result: TrainResult) -> str:
-    own, guess, target = result.metrics, result.baseline.metrics, result.target
-    same = (
-        f"the same rate for each unit of {result.exposure}"
-        if result.exposure
-        else "the same number"
-    )
-    deviance, guessed = own.get("deviance"), guess.get("deviance")
-    # Where most outcomes are zero, even a perfect model's average miss is about that of guessing.
-    if multiplies(result) and result.metric != "mae" and deviance is not None and guessed:
-        change = deviance / guessed - 1
-        return (
-            f"On rows it had never seen, its misfit to {target} (the deviance) is "
-            f"{percent(abs(change))} {'lower' if change < 0 else 'higher'} than that of always "
-            f"guessing {same}."
+def with_flaws(claim: str, weaknesses: list[Weakness]) -> str:
+    """Good news never stands alone where there is grave news."""
+    flaws = [weakness.flaw for weakness in weaknesses if weakness.flaw]
+    return f"{claim}, but {' and '.join(flaws[:2])}." if flaws else f"{claim}."
+
+
+def is_skilled(result: TrainResult) -> bool:
+    skill = result.verdict.against_baseline
+    return skill is not None and has_skill(skill, result)
+
+
+def headline(result: TrainResult, weaknesses: list[Weakness]) -> str:
+    if not (is_skilled(result) and (skill := result.verdict.against_baseline)):
+        return f"The model predicts {result.target} no better than a sensible guess."
+    claim = f"The model predicts {result.target} with {less_error(skill)} than a sensible guess"
+    return with_flaws(claim, weaknesses)
+
+
+def less_error(comparison: Comparison) -> str:
+    return f"{rough(abs(comparison.change))} {'less' if comparison.change < 0 else 'more'} error"
+
+
+def skill_points(result: TrainResult) -> list[str]:
+    points = []
+    if skill := result.verdict.against_baseline:
+        doubt = "" if is_skilled(result) or skill.change > 0 else ", which could be luck"
+        points.append(
+            f"Tested on {skill.rows:,} rows that it had not seen, it had {less_error(skill)} than "
+            f"guessing {guess_text(result)}{doubt}."
         )
+    return [*points, *filter(None, [_in_practice(result)]), *against_champion(result)]
+
+
+def against_champion(result: TrainResult) -> list[str]:
+    if not (duel := result.verdict.against_champion):
+        return []
+    rival = f"version {result.verdict.champion}"
+    if duel.low <= 0 <= duel.high:
+        return [f"It is not clearly better or worse than {rival}."]
+    return [f"It has {less_error(duel)} than {rival}."]
+
+
+def _in_practice(result: TrainResult) -> str:
+    own = result.metrics
     if result.task == "regression":
+        return f"A prediction missed {result.target} by {number(own.get('mae'))} on average."
+    if result.task == "multiclass":
         return (
-            f"On rows it had never seen, it misses {target} by {number(own.get('mae'))} on "
-            f"average. Always guessing {same} misses by {number(guess.get('mae'))}."
+            f"It got {rough(own.get('accuracy'))} of the rows right. Always naming the commonest "
+            f"class gets {rough(result.baseline.metrics.get('accuracy'))}."
         )
-    if result.task == "binary" and own.get("precision") and own.get("recall"):
-        return (
-            f"On rows it had never seen, it finds {percent(own['recall'])} of those where {target} "
-            f"is {result.classes[1]}, and {percent(own['precision'])} of those it flags are right."
-        )
+    steps = [step for step in cut_offs(result) if step["flagged"]]
+    if not steps:
+        return ""
+    top = min(steps, key=lambda step: abs(step["flagged"] - TOP_SHARE))
+    if top["flagged"] == steps[0]["flagged"]:
+        return ""
     return (
-        f"On rows it had never seen, it gets {target} right {percent(own.get('accuracy'))} of the "
-        f"time. Always guessing the same class gets {percent(guess.get('accuracy'))}."
+        f"Of the {rough(top['flagged'])} of rows that it rated highest, "
+        f"{rough(top['found'] / top['flagged'])} had {result.target} = {result.classes[1]}, "
+        f"against {rough(steps[0]['found'])} of all rows."
     )

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..models.groups import Groups
-from ..models.metrics.classification import at_thresholds
+from ..models.metrics.classification import CELLS, at_thresholds
 from ..models.predictor import Predictions
 from ..models.rows import Floats
 from ..spec.results import TrainResult
@@ -116,12 +116,11 @@ def _class_counts(labels: list[str], counts: np.ndarray) -> dict[str, Any]:
 
 
 def _slider_steps(result: TrainResult) -> list[dict[str, Any]]:
-    cells = [["true_negatives", "false_positives"], ["false_negatives", "true_positives"]]
     return [
         {
             "threshold": line["threshold"],
             "chosen": line["threshold"] == result.threshold,
-            "confusion": [[line[cell] for cell in row] for row in cells],
+            "confusion": [[line[cell] for cell in row] for row in CELLS],
             "figures": {name: _slider_figure(name, line[name]) for name in SLIDER_FIGURES},
         }
         for line in result.thresholds

@@ -7,20 +7,30 @@ from typing import Any
 import numpy as np
 
 from ..advice.explain.combinations import part_axes
-from ..advice.explain.labels import date_text, is_date, range_labels
+from ..advice.explain.labels import (
+    FEW_NUMBERS,
+    MOST_LEVELS,
+    NAMED_PARTS,
+    date_text,
+    is_date,
+    range_labels,
+)
 from ..features.recipe import Derived, Recipe
+from ..models import buckets
 from ..models.additive import Additive, Term
-from ..models.rows import Floats
+from ..models.groups import Groups
+from ..models.rows import Floats, Indexes
 from ..spec.features import BLANK
 from ..spec.table import Target
 from .drivers import output_labels
-from .wording import cell_value
+from .names import Names
+from .wording import significant
 
 MOST_SINGLE, MOST_JOINT = 40, 15
 MOST_CLASSES = 5  # of each term: those that it moves most
 CURVE_POINTS = 60
-MOST_LEVELS = 20
-HEAT_PLACES = 10
+MOST_PLACES = (MOST_LEVELS, FEW_NUMBERS, 12)  # down a map, across it, and from map to map
+RANGES = 10  # of a number with more values than places
 RANKING_ROWS = 500
 
 
@@ -30,11 +40,12 @@ class Ticks:
 
     codes: Floats
     values: list[Any]
-    ordered: bool = False  # whether `values` lie on a scale, or are labels
+    places: Indexes | None = None  # of each row, or -1; None where the values lie on a scale
+    left_out: int = 0  # levels
 
 
 def term_charts(
-    model: Additive, recipe: Recipe, target: Target, x: Floats
+    model: Additive, recipe: Recipe, target: Target, x: Floats, names: Names
 ) -> dict[str, Any] | None:
     """The terms that vary most among the rows `x` come first."""
     by_features: dict[tuple[int, ...], list[Term]] = defaultdict(list)
@@ -49,16 +60,25 @@ def term_charts(
 
     def charts(orders: tuple[int, ...], most: int) -> list[dict[str, Any]]:
         chosen = [key for key in ranked if len(key) in orders][:most]
-        return [_chart(sums[key], key, recipe, target, x) for key in chosen]
+        return [_chart(sums[key], key, recipe, target, x, names) for key in chosen]
 
-    unit = "Added to the log-odds" if target.classes else f"Added to {target.column}"
-    multiplies = not target.classes and recipe.family != "normal"
+    unit, factors = _unit(recipe, target)
     return {
-        "unit": f"Multiplies {target.column} by" if multiplies else unit,
-        "factors": multiplies,  # the tables then hold their logs
+        "unit": unit,
+        "factors": factors,  # the tables then hold their logs
         "single": charts((1,), MOST_SINGLE),
         "joint": charts((2, 3), MOST_JOINT),
     }
+
+
+def _unit(recipe: Recipe, target: Target) -> tuple[str, bool]:
+    if target.task == "multiclass":
+        return "Added to the class's log-odds", False
+    if target.classes:
+        return f"Multiplies the odds of {output_labels(target)[0]} by", True
+    if recipe.family == "normal":
+        return f"Added to {target.column}", False
+    return f"Multiplies {target.column} by", True
 
 
 def _plain_features(recipe: Recipe, term: Term) -> tuple[int, ...]:
@@ -68,7 +88,12 @@ def _plain_features(recipe: Recipe, term: Term) -> tuple[int, ...]:
 
 
 def _chart(
-    model: Additive, features: tuple[int, ...], recipe: Recipe, target: Target, x: Floats
+    model: Additive,
+    features: tuple[int, ...],
+    recipe: Recipe,
+    target: Target,
+    x: Floats,
+    names: Names,
 ) -> dict[str, Any]:
     read = {index for term in model.terms for index in term.features}
     combinations = {i: part_axes(recipe, i) for i in read if recipe.features[i].parts}
@@ -76,70 +101,100 @@ def _chart(
     axes += [axis for own in combinations.values() for axis in own]
     sloped = {term.slope.feature for term in model.terms if term.slope}
 
-    def ticks_of(index: int) -> Ticks:
+    def ticks_of(index: int, most: int) -> Ticks:
         feature, values = recipe.features[index], x[:, index]
         if feature.levels:
-            return _levels(feature, values, MOST_LEVELS if len(features) == 1 else HEAT_PLACES)
-        if len(features) == 1:
+            return _levels(feature, values, most, model, x)
+        is_scale = feature.date_part not in NAMED_PARTS and len(_distinct(values)) > 2
+        if len(features) == 1 and is_scale:
             return _scale(feature, values)
         edges = sorted({e for axis in axes if axis.feature == index for e in axis.edges or ()})
-        return _ranges(feature, values, [] if index in sloped else edges)
+        return _ranges(feature, values, [] if index in sloped else edges, most)
 
-    ticks = [ticks_of(index) for index in features]
+    # The most levels go down the page, which has room for them.
+    order = sorted(features, key=lambda index: -max(len(recipe.features[index].levels), RANGES))
+    ticks = [ticks_of(index, most) for index, most in zip(order, MOST_PLACES, strict=False)]
     mesh = np.meshgrid(*(own.codes for own in ticks), indexing="ij")
     grid = np.full((mesh[0].size, x.shape[1]), np.nan, order="F")
-    grid[:, features] = np.column_stack([codes.ravel() for codes in mesh])
+    grid[:, order] = np.column_stack([codes.ravel() for codes in mesh])
     for index, own in combinations.items():
         cells = np.ravel_multi_index([a.places(grid) for a in own], [a.size for a in own])
         codes = {cell: code for code, cell in enumerate(recipe.features[index].cells)}
         grid[:, index] = [codes.get(cell, np.nan) for cell in cells.tolist()]
-    scores, labels = model.scores(grid), output_labels(target)
+    scores, labels, occurs = model.scores(grid), output_labels(target), _occurring(ticks)
     return {
         "axes": [
-            {"column": recipe.features[index].name, "values": own.values, "ordered": own.ordered}
-            for index, own in zip(features, ticks, strict=True)
+            {
+                "column": names.of_feature(recipe.features[index]),
+                "values": own.values,
+                "ordered": own.places is None,
+                "left_out": own.left_out,
+            }
+            for index, own in zip(order, ticks, strict=True)
         ],
         "outputs": [
-            {"label": labels[k], "table": scores[:, k].reshape(mesh[0].shape)}
+            {
+                "label": labels[k],
+                "table": np.where(occurs, significant(scores[:, k]).reshape(occurs.shape), np.nan),
+            }
             for k in np.argsort(-np.ptp(scores, axis=0), kind="stable")[:MOST_CLASSES]
         ],
     }
 
 
-def _levels(feature: Derived, values: Floats, most: int) -> Ticks:
-    labels = feature.levels if feature.ordered else feature.levels[:most]
-    return _with_blank(np.arange(len(labels), dtype=float), labels, values)
+def _occurring(ticks: list[Ticks]) -> np.ndarray:
+    """The cells that hold a row. In the others, the model's figure rests on nothing."""
+    occurs = np.full([len(own.codes) for own in ticks], len(ticks) == 1)
+    if len(ticks) > 1:
+        places = np.array([own.places for own in ticks])
+        occurs[tuple(places[:, (places >= 0).all(axis=0)])] = True
+    return occurs
+
+
+def _levels(feature: Derived, values: Floats, most: int, model: Additive, x: Floats) -> Ticks:
+    """Of too many levels, those on whose rows the term does most in all."""
+    count = len(feature.levels)
+    kept = _distinct(values[values < count]).astype(np.intp)
+    if len(kept) > most:
+        levels = Groups.of(np.nan_to_num(values, nan=-1), count)
+        effects = levels.sum(np.abs(model.scores(x)).max(axis=1))[kept]
+        kept = np.sort(kept[np.argsort(-effects, kind="stable")[:most]])
+    places = np.where(np.isin(values, kept), kept.searchsorted(values), -1)
+    labels = [feature.levels[code] for code in kept]
+    return _with_blank(Ticks(kept.astype(float), labels, places, count - len(kept)), values)
 
 
 def _scale(feature: Derived, values: Floats) -> Ticks:
-    codes = _quantiles(values, CURVE_POINTS)
+    codes = _distinct(values)
+    if len(codes) > CURVE_POINTS:
+        shares = np.linspace(0.01, 0.99, CURVE_POINTS)
+        found = np.unique(np.nanquantile(values, shares, method="nearest"))
+        is_enough = len(found) > CURVE_POINTS // 2
+        codes = found if is_enough else np.quantile(codes, shares, method="nearest")
     shown = [date_text(days) for days in codes] if is_date(feature) else codes.tolist()
-    if len(codes) <= 2:
-        return _ranges(feature, values, [])
-    return replace(_with_blank(codes, shown, values), ordered=True)
+    return _with_blank(Ticks(codes, shown), values)
 
 
-def _ranges(feature: Derived, values: Floats, edges: list[float]) -> Ticks:
-    """The table's own ranges where they are few, or else some values that occur."""
-    codes = _quantiles(values, HEAT_PLACES)
-    if 0 < len(edges) < min(HEAT_PLACES, len(codes) - 1):
-        codes = np.array([np.nextafter(edges[0], -np.inf), *edges])
-        return _with_blank(codes, range_labels(feature, edges), values)
-    write = date_text if is_date(feature) else cell_value
-    return _with_blank(codes, [write(code) for code in codes], values)
+def _ranges(feature: Derived, values: Floats, edges: list[float], most: int) -> Ticks:
+    """The table's own ranges where they fit, else each value, else ranges of equally many rows.
+    So every row is in one. Each is read at its middle row."""
+    if not 0 < len(edges) < most:
+        edges = buckets.by_count(values, most if len(_distinct(values)) <= most else RANGES)
+    known, ranges = ~np.isnan(values), np.searchsorted(edges, values, "right")
+    filled, counts = np.unique(ranges[known], return_counts=True)
+    middles = np.sort(values[known])[counts.cumsum() - 1 - counts // 2]
+    labels = range_labels(feature, edges, values)
+    ticks = Ticks(middles, [labels[place] for place in filled], filled.searchsorted(ranges))
+    return _with_blank(ticks, values)
 
 
-def _quantiles(values: Floats, count: int) -> Floats:
-    known = values[~np.isnan(values)]
-    distinct = np.unique(known)
-    if len(distinct) <= count:
-        return distinct
-    shares = np.linspace(0.01, 0.99, count)
-    found = np.unique(np.quantile(known, shares, method="nearest"))
-    return found if len(found) > count // 2 else np.quantile(distinct, shares, method="nearest")
+def _distinct(values: Floats) -> Floats:
+    return np.unique(values[~np.isnan(values)])
 
 
-def _with_blank(codes: Floats, labels: list[Any], values: Floats) -> Ticks:
-    if np.isnan(values).any():
-        return Ticks(np.append(codes, np.nan), [*labels, BLANK])
-    return Ticks(codes, labels)
+def _with_blank(ticks: Ticks, values: Floats) -> Ticks:
+    if not (blank := np.isnan(values)).any():
+        return ticks
+    places = None if ticks.places is None else np.where(blank, len(ticks.codes), ticks.places)
+    codes, labels = np.append(ticks.codes, np.nan), [*ticks.values, BLANK]
+    return replace(ticks, codes=codes, values=labels, places=places)

@@ -12,14 +12,14 @@ from ..models.groups import Groups
 from ..models.predictor import Predictions
 from ..models.rows import Floats, Rows
 from ..spec.table import Target
-from .drivers import output_text
-from .wording import number
+from .drivers import change_text, output_text
+from .names import Names
 
 MOST_PERIODS = 60
 SHARE_ROWS = 30  # in a period, or a class's share would be mostly noise
 
 
-def timeline_charts(bundle: Bundle, rows: Rows, predictions: Predictions) -> dict[str, Any]:
+def timeline_charts(bundle: Bundle, rows: Rows, predictions: Predictions, names: Names) -> dict[str, Any]:
     """Without a time there is neither, and several classes have no one average to follow."""
     if rows.time is None:
         return {"span": None, "timeline": None}
@@ -34,7 +34,7 @@ def timeline_charts(bundle: Bundle, rows: Rows, predictions: Predictions) -> dic
     actual, predicted = rows.outcome, expected(predictions)[:, 0]
     periods = periods_of(rows.time, SHARE_ROWS if target.classes else 1)
     timeline = {
-        "column": bundle.recipe.time,
+        "column": names(str(bundle.recipe.time)),
         "dated": dated,
         "middles": periods.mean(rows.time),
         "labels": [span(rows.time[periods.index == place]) for place in range(periods.size)],
@@ -57,7 +57,7 @@ def bias_text(target: Target, actual: Floats, predicted: Floats) -> str:
     bias = predicted.mean() - actual.mean()
     if not bias:
         return "On average the predictions are neither too high nor too low."
-    size = f"{100 * abs(bias):.1f} percentage points" if target.classes else number(abs(bias))
+    size = change_text(target, abs(bias))
     return (
         f"On average the predictions are {size} too {'high' if bias > 0 else 'low'}: "
         f"{output_text(target, predicted.mean())} against {output_text(target, actual.mean())}."

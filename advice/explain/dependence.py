@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...models.rows import Floats, Indexes
+from .labels import FEW_NUMBERS, MOST_LEVELS
 from .probe import Probe, expected, with_column
 
 CELLS = 400_000  # rows predicted, times the model's width
@@ -23,6 +24,7 @@ class Dependence:
     column: str
     ordered: bool
     values: list[Any]
+    left_out: int  # the rarer levels, which have no point
     means: Floats  # (values, outputs)
     output: int  # the one that the column moves most, which `curves` follow
     curves: Floats  # (rows, values)
@@ -49,7 +51,10 @@ def dependences(probe: Probe, holdout: pa.Table, columns: list[str]) -> list[Dep
         output = int(block.std(axis=0).mean(axis=0).argmax())
         curves, values = block[:, :, output].T, grids[column].to_pylist()
         means, clusters = block.mean(axis=1), cluster_shapes(curves)
-        found.append(Dependence(column, ordered[column], values, means, output, curves, clusters))
+        rarer = 0 if ordered[column] else pc.count_distinct(holdout[column]).as_py() - len(values)
+        found.append(
+            Dependence(column, ordered[column], values, rarer, means, output, curves, clusters)
+        )
     return found
 
 
@@ -79,10 +84,10 @@ def commonest(values: pa.Array | pa.ChunkedArray, count: int) -> pa.Array:
 def _grid(values: pa.ChunkedArray, ordered: bool) -> pa.Array:
     """Values that really occur: the commonest levels, or numbers spread over the quantiles."""
     if not ordered:
-        return commonest(values, POINTS)
+        return commonest(values, MOST_LEVELS)
     known = values.drop_null().combine_chunks().sort()
     distinct = pc.unique(known)
-    if len(distinct) <= POINTS:
+    if len(distinct) <= FEW_NUMBERS:
         return distinct
     shares = np.linspace(0.02, 0.98, POINTS)
     grid = pc.unique(known.take((shares * len(known)).astype(int)))

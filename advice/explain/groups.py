@@ -11,16 +11,15 @@ from ...models.groups import Groups, ratio
 from ...models.predictor import Predictions
 from ...models.rows import Floats, Indexes, Rows
 from ...spec.features import BLANK
-from .labels import range_labels
+from .labels import MOST_LEVELS, range_labels
 from .probe import Probe, expected
-from .shapley import column_shares
+from .shapley import column_shares, main_effect
 
 CELLS = 600_000  # rows predicted, times the model's width
 FEWEST_ROWS = 500
 ROWS_PER_SEGMENT = 15  # many segments call for a larger sample, up to this many times the cells
 MOST_STRETCH = 6
 MOST_SEGMENTS = 1_000
-MOST_LEVELS = 20
 RANGES = 4
 SMALLEST_GROUP = 5
 
@@ -39,13 +38,14 @@ class Contrast:
 class Grouping:
     """The groups that one column, or the segmentation, makes. Each array has a line for each."""
 
-    name: str
+    columns: list[str]
     labels: list[str]
+    left_out: int  # rows whose group is too small, or too rare to list
     rows: Floats
     output: Indexes  # the one in which the group stands out most; the next three are of it
     overall: Floats
     actual: Floats
-    shares: Floats  # (groups, drivers + 1) of the gap; the last is that of the other columns
+    shares: Floats  # (groups, drivers + 1) of the gap; the last is of other columns and joint effects
     doubt: Floats  # the interval's width, or the chance that the likeliest class is not the one
     error: Floats  # the mean absolute error, or the share of rows that are classed wrongly
     contrasts: list[Contrast]
@@ -54,6 +54,7 @@ class Grouping:
 @dataclass(frozen=True)
 class GroupStudy:
     rows: int
+    error: float  # of all rows
     drivers: list[str]
     groupings: list[Grouping]
 
@@ -67,19 +68,24 @@ def study_groups(probe: Probe, holdout: pa.Table, drivers: list[str]) -> GroupSt
     rows = bundle.encode(probe.db, table, holdout=True)
     predictions = bundle.holdout_model.predict(rows)
     shares = column_shares(probe, table, drivers, expected(predictions))
+    for place, column in enumerate(drivers):
+        own = main_effect(table[column], shares[:, place])
+        shares[:, -1] += shares[:, place] - own
+        shares[:, place] = own
     outcomes = bundle.problem.family.targets(rows.outcome)
     doubt, error = _doubt_and_error(predictions, rows.outcome)
     features = {feature.name: index for index, feature in enumerate(recipe.features)}
     described = [features[column] for column in drivers if column in features]
 
-    def grouping(name: str, labels: list[str], codes: Indexes) -> Grouping:
+    def grouping(columns: list[str], labels: list[str], codes: Indexes) -> Grouping:
         kept, groups = _large_enough(codes, len(labels))
         means = np.array([groups.mean(outcome) for outcome in outcomes.T]).T
         output = np.abs(means - outcomes.mean(axis=0)).argmax(axis=1)
         chosen = shares[np.arange(len(rows)), :, output[groups.index]]
         return Grouping(
-            name,
+            columns,
             labels=[labels[code] for code in kept],
+            left_out=len(rows) - int(groups.rows.sum()),
             rows=groups.rows,
             output=output,
             overall=outcomes.mean(axis=0)[output],
@@ -91,17 +97,17 @@ def study_groups(probe: Probe, holdout: pa.Table, drivers: list[str]) -> GroupSt
         )
 
     splits = [s for s in _splits(recipe, rows, described) if _tells_apart(*s[1:])]
-    return GroupStudy(len(rows), drivers, [grouping(*split) for split in splits])
+    return GroupStudy(len(rows), float(error.mean()), drivers, [grouping(*split) for split in splits])
 
 
 def _splits(
     recipe: Recipe, rows: Rows, features: list[int]
-) -> list[tuple[str, list[str], Indexes]]:
-    """Each way to group the rows: its name, its labels, and each row's place in them."""
+) -> list[tuple[list[str], list[str], Indexes]]:
+    """Each way to group the rows: its columns, its labels, and each row's place in them."""
     found = []
     if rows.segment is not None:
         labels = recipe.segment_labels[:MOST_SEGMENTS]
-        found.append((" / ".join(recipe.segment_by), labels, rows.segment.astype(np.intp)))
+        found.append((list(recipe.segment_by), labels, rows.segment.astype(np.intp)))
     for index in features:
         feature, values = recipe.features[index], rows.x[:, index]
         if list(recipe.segment_by) == [feature.name]:
@@ -111,9 +117,10 @@ def _splits(
             codes = np.where(values < len(labels), values, -1)
         else:
             edges = buckets.by_count(values, RANGES)
-            labels, codes = range_labels(feature, edges), np.searchsorted(edges, values, "right")
+            labels = range_labels(feature, edges, values)
+            codes = np.searchsorted(edges, values, "right")
         codes = np.where(np.isnan(values), len(labels), codes).astype(np.intp)
-        found.append((feature.name, [*labels, BLANK], codes))
+        found.append(([feature.name], [*labels, BLANK], codes))
     return found
 
 

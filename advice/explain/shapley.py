@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...models.groups import Groups
 from ...models.rows import Floats
 from .dependence import commonest
 from .probe import Probe, expected
@@ -36,6 +37,21 @@ def column_shares(probe: Probe, table: pa.Table, columns: list[str], predicted: 
     moves = np.diff(path.reshape(players + 1, size, -1), axis=0).transpose(1, 0, 2)
     shares = np.take_along_axis(moves, turns[:, :, None], axis=1)
     return np.asarray(shares - shares.mean(axis=0))
+
+
+def main_effect(values: pa.ChunkedArray, shares: Floats) -> Floats:
+    """A column's (rows, outputs) shares, averaged over the rows with a like value.
+
+    A share also depends on the row's other columns: a busy month adds more in a large city. Its
+    average does not, so a group whose months are those of the rest gets no credit for them.
+    """
+    ranks = pc.rank(values, tiebreaker="min").to_numpy()
+    if not pa.types.is_string(values.type):
+        ranks = (ranks - 1) // round(len(values) ** 0.5)
+    bands = np.where(values.is_null().to_numpy(), -1, ranks.astype(np.intp))
+    distinct, index = np.unique(bands, return_inverse=True)
+    alike = Groups.of(index, len(distinct))
+    return np.column_stack([alike.mean(share) for share in shares.T])[index]
 
 
 def _typical_row(values: pa.ChunkedArray, ordered: bool) -> int:

@@ -69,6 +69,15 @@ def confirm(experiments: Experiments, tried: list[Remedy]) -> Comparison | None:
     return None if current is start else current.against(start, loss).compare()
 
 
+def advice_on(remedy: Remedy) -> tuple[str, str]:
+    """What became of it, and whether that is "good", "bad" or neither."""
+    if remedy.applied or remedy.recommended:
+        return "Applied" if remedy.applied else "Recommended", "good"
+    if remedy.high < 0:
+        return ("Harmful", "bad") if remedy.low <= -SMALLEST_GAIN else ("Slightly worse", "")
+    return "Not recommended" if remedy.low > 0 else "No clear gain", ""
+
+
 def _if_allowed(
     measure: Callable[[Config], Experiment], config: Config, experiments: Experiments
 ) -> Experiment | None:

@@ -8,6 +8,8 @@ from ..groups import Groups, Measured, ratio
 from ..predictor import Predictions
 from ..rows import Floats, Indexes
 
+CELLS = (("true_negatives", "false_positives"), ("false_negatives", "true_positives"))
+
 
 def class_figures(
     predictions: Predictions, y: Floats, task: Task, groups: Groups, with_auc: bool

@@ -18,7 +18,7 @@ from ..segments.pooling import count_segments
 from ..segments.refit import SegmentChoice, Selection
 from ..selection.candidates import Candidate, ValidationRows
 from ..selection.trend import with_trend
-from .classification import at_thresholds
+from .classification import CELLS, at_thresholds
 from .figures import defined, measure, measure_groups
 from .paired import usual_outcome
 
@@ -144,8 +144,14 @@ def _thresholds(holdout: _Scored, chosen: float | None) -> list[dict[str, float 
     if chosen is None or chances is None:
         return []
     weight = np.ones(len(rows)) if rows.weight is None else rows.weight
-    cuts = np.union1d(np.arange(101) / 100, [chosen])
-    return defined(at_thresholds(chances[:, 1], rows.outcome, weight, cuts))
+    # A rare class has small chances, which need finer steps.
+    share = np.average(rows.outcome, weights=weight) or 1
+    steps = [np.arange(101) / 10**power for power in range(2, 3 + int(-np.log10(share)))]
+    cuts = np.union1d(np.concatenate(steps), [chosen])
+    weighted, counted = (
+        at_thresholds(chances[:, 1], rows.outcome, own, cuts) for own in (weight, 1.0 * (weight > 0))
+    )
+    return defined(weighted | {cell: counted[cell] for row in CELLS for cell in row})
 
 
 def _segments(

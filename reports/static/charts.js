@@ -7,12 +7,10 @@ const colour = Object.fromEntries(
 const SERIES = [colour.main, colour.warm, colour.good, colour.violet, colour.bad, colour.soft];
 const PERCENT = { tickformat: ".1~%" };
 
-// Plotly reads tags and links in any label, so every text from the data passes through here.
-const plain = (text) => String(text).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
-const short = (text, length = 28) => plain(text.length > length ? `${text.slice(0, length - 1)}…` : text);
-const hover = (texts) => ({ hovertext: texts.map(plain), hoverinfo: "text" });
+const hover = (texts) => ({ hovertext: texts.map((text) => joined(wrapped(text, 260))), hoverinfo: "text" });
 const places = (items) => items.map((_, index) => index);
-const titled = (text, more = {}) => ({ title: { text: short(text, 50), standoff: 10, font: { size: 12 } }, ...more });
+const titled = (name, more = {}) => ({ name, ...more });
+const legendNames = (names) => shortened(names).map((name) => joined(wrapped(name, 220)));
 
 const spread = (values) => Math.max(...values) / Math.min(...values);
 
@@ -26,26 +24,41 @@ function logAxis(values) {
 // Where effects multiply, positive values that span more than a power of ten get a log axis.
 const scaleFor = (values, multiplies) => (multiplies && Math.min(...values) > 0 && spread(values) > 10 ? logAxis(values) : {});
 
-// Labels stand at numbered places, so that two which shorten alike, or look like dates, stay apart.
-const labelled = (labels, length) => ({
-  tickvals: places(labels),
-  ticktext: labels.map((label) => short(label, length)),
-  ticklabeloverflow: "allow",
-  showgrid: false,
-});
+// What a label takes depends on the chart's width, so each chart keeps the way to draw it again.
+const redraws = new Map();
 
-function draw(id, traces, { x = {}, y = {}, height = 290, ...layout } = {}) {
-  const axis = { automargin: true, fixedrange: true, zeroline: false, ticks: "", gridcolor: "#edf0f5", ticklabelstandoff: 6 };
-  byId(id).style.height = `${height}px`;
+function redrawAll() {
+  for (const [id, redraw] of redraws) if (byId(id).clientWidth !== byId(id).layout.width && byId(id).clientWidth) redraw();
+}
+
+// `make(width)` gives the traces and the layout.
+function drawToFit(id, make) {
+  redraws.set(id, () => drawToFit(id, make));
+  const width = byId(id).clientWidth;
+  const [traces, { x = {}, y = {}, height = 290, margin = {}, ...layout }] = make(width);
+  const axis = ({ name, ...own }, room) => ({
+    automargin: true,
+    fixedrange: true,
+    zeroline: false,
+    ticks: "",
+    gridcolor: "#edf0f5",
+    ticklabelstandoff: 6,
+    title: { text: name ? joined(wrapped(shortened([name], 110)[0], room)) : "", standoff: 10, font: { size: 12 } },
+    ...own,
+  });
+  // A chart that can be dragged takes a swipe for itself, and the page would not scroll.
+  const zooms = x.fixedrange === false && !matchMedia("(any-pointer: coarse)").matches;
   Plotly.react(
     id,
     traces,
     {
+      width,
       height,
       font: { family: style("font"), size: 12, color: colour.soft },
-      margin: { l: 8, r: 14, t: 10, b: 8 },
-      xaxis: { ...axis, ...x },
-      yaxis: { ...axis, ...y },
+      margin: { l: 8, r: 14, t: 10, b: 8, ...margin },
+      xaxis: axis(x, 0.6 * width),
+      yaxis: axis(y, height - 70),
+      dragmode: zooms && "zoom",
       showlegend: false,
       legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
       hovermode: "closest",
@@ -53,60 +66,75 @@ function draw(id, traces, { x = {}, y = {}, height = 290, ...layout } = {}) {
       barcornerradius: 3,
       ...layout,
     },
-    { displayModeBar: false, responsive: true, typesetMath: false },
+    { displayModeBar: false, typesetMath: false },
   );
 }
+
+const draw = (id, traces, layout = {}) => drawToFit(id, () => [traces, layout]);
 
 const line = (x, y, color, more = {}) => ({ x, y, mode: "lines", line: { color, width: 2.5 }, ...more });
 const guide = (x, y) => line(x, y, colour.muted, { line: { color: colour.muted, width: 1, dash: "dash" }, hoverinfo: "skip" });
 
-// The axis from zero, with room for the figures at the ends of the bars.
+// The least and the largest of zero and the values, with a little room.
 function roomFor(values) {
   const [low, high] = [Math.min(0, ...values), Math.max(0, ...values)];
-  const room = 0.22 * (high - low || 1);
+  const room = 0.03 * (high - low || 1);
   return [low < 0 ? low - room : 0, high + room];
 }
 
-function drawBars(id, labels, values, { colours = colour.main, format = number, x = {} } = {}) {
-  const bars = {
-    type: "bar",
-    orientation: "h",
-    x: values.map((value) => value ?? 0),
-    y: places(labels),
-    marker: { color: colours },
-    text: values.map(format),
-    textposition: "outside",
-    cliponaxis: false,
-    ...hover(labels.map((label, index) => `${label}: ${format(values[index])}`)),
-  };
-  draw(id, [bars], {
+// The axis and the height of a chart that has a line for each label.
+function rowsOf(labels, width) {
+  const { axis, ...size } = labelled(labels, Math.min(0.42 * width, 300));
+  const each = Math.max(size.height + 6, labels.length > 8 ? 22 : 34);
+  return { y: { ...axis, range: [labels.length - 0.5, -0.5] }, height: 70 + labels.length * each, left: size.width };
+}
+
+// Each figure stands to the right of `ends`, in a margin of its own, so no label can cover its sign.
+function drawWithFigures(id, trace, labels, ends, texts, x) {
+  const bars = { orientation: "h", y: places(labels) };
+  const [start] = x.range;
+  const figures = { ...bars, type: "bar", base: start, x: ends.map((end) => end - start), marker: { color: "transparent" } };
+  const traces = [
+    { ...trace, ...bars, ...hover(labels.map((label, index) => `${label}: ${texts[index]}`)) },
+    { ...figures, text: texts, textposition: "outside", cliponaxis: false, constraintext: "none", hoverinfo: "skip" },
+  ];
+  drawToFit(id, (width) => {
+    const { y, height } = rowsOf(labels, width);
     // A last tick that may widen the margin can come and go without end.
-    x: { range: roomFor(values), automargin: "bottom", ...x },
-    y: { ...labelled(labels), range: [labels.length - 0.5, -0.5] },
-    height: 50 + labels.length * (labels.length > 8 ? 26 : 38),
-    bargap: 0.35,
+    return [traces, { x: { automargin: "bottom", ...x }, y, height, margin: { r: widest(texts) + 12 }, barmode: "overlay", bargap: 0.35 }];
   });
 }
 
-// `table[row][column]`; `describe(row, column)` gives a cell's tooltip.
-function drawHeat(id, { rows, columns, table, texts, describe, scale, x, y, across = {}, labelLength = 20 }) {
-  const roomy = columns.length * 46 < byId(id).clientWidth - 120 && rows.length <= 16;
-  const cells = {
-    type: "heatmap",
-    z: table,
-    xgap: 2,
-    ygap: 2,
-    showscale: false,
-    text: texts,
-    texttemplate: roomy ? "%{text}" : "",
-    textfont: { size: 12 },
-    hovertext: table.map((values, row) => values.map((_, column) => plain(describe(row, column)))),
-    hoverinfo: "text",
-    ...scale,
-  };
-  draw(id, [cells], {
-    x: titled(x, { ...labelled(columns, 18), ...across }),
-    y: titled(y, { ...labelled(rows, labelLength), autorange: "reversed" }),
-    height: Math.max(290, 110 + rows.length * (rows.length > 16 ? 15 : 28)),
+function drawBars(id, labels, values, { colours = colour.main, format = number, x = {} } = {}) {
+  const bars = { type: "bar", x: values, marker: { color: colours } };
+  const ends = values.map((value) => Math.max(value, 0));
+  drawWithFigures(id, bars, labels, ends, values.map(format), { range: roomFor(values), ...x });
+}
+
+// `table[row][column]`, where null is a gap; `describe(row, column)` gives a cell's tooltip.
+// `key` holds the ticks of a colour bar.
+function drawHeat(id, { rows, columns, table, texts, describe, scale, key, x, y, side = "bottom" }) {
+  drawToFit(id, (width) => {
+    const down = rowsOf(rows, width);
+    const room = (width - down.left - (y ? 70 : 30)) / columns.length;
+    const across = labelledAcross(columns, room);
+    const height = Math.max(250, down.height) + across.height + (key ? 50 : 0);
+    const bar = { orientation: "h", thickness: 10, outlinewidth: 0, x: 0.5, xref: "container", y: 0, yref: "container", yanchor: "bottom" };
+    const cells = {
+      type: "heatmap",
+      z: table,
+      xgap: room > 12 ? 2 : 0,
+      ygap: 2,
+      showscale: Boolean(key),
+      colorbar: { ...bar, lenmode: "pixels", len: 260, tickangle: 0, ...key },
+      text: texts,
+      texttemplate: widest(texts.flat()) + 4 < room ? "%{text}" : "",
+      textfont: { size: 12 },
+      hovertext: table.map((values, row) => hover(values.map((_, column) => describe(row, column))).hovertext),
+      hoverinfo: "text",
+      hoverongaps: false,
+      ...scale,
+    };
+    return [[cells], { x: titled(x, { ...across.axis, side }), y: titled(y, down.y), height }];
   });
 }

@@ -2,13 +2,21 @@
 
 const candidateColour = ({ role }) => ({ winner: colour.main, baseline: colour.muted })[role] ?? colour.pale;
 
+// Those of `bars` that have the metric, and its meaning with why the others do not.
+function measuredBy(metric, bars) {
+  const lacking = bars.filter((bar) => bar.metrics[metric.name] == null);
+  const reason = (bar) => bar.undefined[metric.name] ?? "not measured";
+  const note = (why) => `Undefined for ${lacking.flatMap((bar) => (reason(bar) === why ? bar.label : [])).join(", ")}: ${why}.`;
+  const notes = [...new Set(lacking.map(reason))].map(note);
+  return [bars.filter((bar) => bar.metrics[metric.name] != null), [metric.meaning, ...notes].join(" ")];
+}
+
 function drawRanking(candidates, metric) {
-  const value = (candidate) => candidate.metrics[metric.name] ?? null;
-  const ranked = candidates.toSorted(
-    (a, b) => (value(a) === null) - (value(b) === null) || (value(a) - value(b)) * (metric.higher ? -1 : 1),
-  );
+  const value = (candidate) => candidate.metrics[metric.name];
+  const [ranked, meaning] = measuredBy(metric, candidates);
+  ranked.sort((a, b) => (value(a) - value(b)) * (metric.higher ? -1 : 1));
   drawBars("ranking", ranked.map((candidate) => candidate.label), ranked.map(value), { colours: ranked.map(candidateColour) });
-  byId("ranking-meaning").textContent = metric.meaning;
+  byId("ranking-meaning").textContent = meaning;
 }
 
 function drawTradeOff(candidates, across, up) {

@@ -5,7 +5,7 @@ function outputStyle({ classes, target }, label) {
   const points = (share) => `${(100 * share).toFixed(1)} pts`;
   return classes.length
     ? { title: `Chance of ${label}`, format: percent, change: points, axis: PERCENT }
-    : { title: target, format: number, change: number, axis: {} };
+    : { title: `Predicted ${target}`, format: number, change: number, axis: {} };
 }
 
 function drawImportance(id, effects) {
@@ -14,21 +14,20 @@ function drawImportance(id, effects) {
   drawBars(id, labels, effects.map((effect) => effect.share), { colours, format: percent, x: PERCENT });
 }
 
-// Numbers and dates keep their distances; levels stand side by side.
-function sweepAxis({ column, ordered, values }) {
-  const axis = titled(column, ordered ? {} : labelled(values, 18));
-  return { x: ordered ? values : places(values), axis };
-}
-
+// Numbers and dates run across, and keep their distances. Levels run down, where their names fit.
 function drawDependence(data, dependence, view) {
-  const { x, axis } = sweepAxis(dependence);
+  const { column, ordered, values: points, left_out: rarer } = dependence;
   const output = outputStyle(data, dependence.output);
+  const means = dependence.average.values;
+  const order = ordered ? places(points) : places(points).sort((a, b) => means[b] - means[a]);
+  const x = ordered ? points : places(points);
+  const inOrder = (values) => order.map((index) => values[index]);
   const series = ({ label, values }, color) => {
-    const texts = values.map((value, index) => `${label}, at ${dependence.values[index]}: ${output.format(value)}`);
-    return line(x, values, color, { name: short(label, 36), mode: "lines+markers", ...hover(texts) });
+    const texts = order.map((index) => `${label}, at ${points[index]}: ${output.format(values[index])}`);
+    return line(x, inOrder(values), color, { name: label, mode: "lines+markers", ...hover(texts) });
   };
   const faint = (curves, color) =>
-    line(curves.flatMap(() => [...x, null]), curves.flatMap((curve) => [...curve, null]), color, {
+    line(curves.flatMap(() => [...x, null]), curves.flatMap((curve) => [...inOrder(curve), null]), color, {
       line: { color, width: 1 },
       opacity: 0.22,
       hoverinfo: "skip",
@@ -45,9 +44,15 @@ function drawDependence(data, dependence, view) {
     classes: () => classes.map((each, index) => series(each, SERIES[index])),
   }[view]();
   const shown = traces.flatMap((trace) => trace.y).filter((value) => value !== null);
-  const y = titled(view === "classes" ? "Chance" : output.title, { ...output.axis, ...scaleFor(shown, data.multiplies) });
-  draw("dependence", traces, { x: axis, y, height: 360, showlegend: true });
-  byId("dependence-meaning").textContent = view === "clusters" ? dependence.clustering : dependence.summary;
+  const scale = titled(view === "classes" ? "Chance" : output.title, { ...output.axis, ...scaleFor(shown, data.multiplies) });
+  legendNames(traces.map((trace) => trace.name ?? "")).forEach((name, index) => (traces[index].name = name));
+  drawToFit("dependence", (width) => {
+    if (ordered) return [traces, { x: titled(column), y: scale, height: 360, showlegend: true }];
+    const { y, height } = rowsOf(inOrder(points), width);
+    return [traces.map((trace) => ({ ...trace, x: trace.y, y: trace.x })), { x: scale, y, height: height + 70, showlegend: true }];
+  });
+  byId("dependence-meaning").textContent =
+    (view === "clusters" ? dependence.clustering : dependence.summary) + (rarer ? ` Its ${number(rarer)} rarest values are not shown.` : "");
 }
 
 function startDependence(data) {
@@ -65,7 +70,7 @@ const effectText = (value, factors) => (factors ? `× ${rounded(Math.exp(value))
 // Factors are drawn by their logs, so that halving and doubling look equally large.
 function factorTicks(logs) {
   const [low, high] = roomFor(logs);
-  const step = [1.001, 1.01, 1.02, 1.05, 1.1, 1.2, 1.5, 2, 4, 10].find((ratio) => Math.log(ratio) > (high - low) / 8) ?? 100;
+  const step = [1.001, 1.01, 1.02, 1.05, 1.1, 1.2, 1.5, 2, 4, 10].find((ratio) => Math.log(ratio) > (high - low) / 5) ?? 100;
   const digits = step < 1.01 ? 4 : step < 1.1 ? 3 : 2;
   const factors = Array.from({ length: 17 }, (_, index) => Number((step ** (index - 8)).toPrecision(digits)));
   return { tickvals: factors.map(Math.log), ticktext: factors.map((factor) => `× ${number(factor)}`) };
@@ -89,22 +94,25 @@ function drawMainTerm({ axes: [axis] }, { table }, { unit, factors }) {
 }
 
 // A triple is one heat map for each value of its third column, all on one colour scale.
-function drawInteraction({ axes: [down, across, third] }, { table }, { factors }) {
-  const format = (value) => effectText(value, factors);
+function drawInteraction({ axes: [down, across, third] }, { table }, { unit, factors }) {
+  const format = (value) => (Math.abs(value) < reach / 200 ? (factors ? "× 1" : "0") : effectText(value, factors));
   const reach = Math.max(...table.flat(2).map(Math.abs)) || 1;
-  const colorscale = [[0, colour.main], [0.5, "#f6f7f9"], [1, colour.warm]];
+  const colorscale = [[0, colour.main], [0.5, "#eceef2"], [1, colour.warm]];
+  const ends = [-reach, 0, reach];
   const show = (place) => {
     const slice = third ? table.map((row) => row.map((cell) => cell[place])) : table;
     drawHeat("interaction", {
       rows: down.values,
       columns: across.values,
       table: slice,
-      texts: slice.map((row) => row.map((value) => (Math.abs(value) < reach / 200 ? (factors ? "× 1" : "0") : format(value)))),
+      texts: slice.map((row) => row.map((value) => (value === null ? "" : format(value)))),
       describe: (row, column) =>
         `${down.column} ${down.values[row]}, ${across.column} ${across.values[column]}: ${format(slice[row][column])}`,
       scale: { colorscale, zmin: -reach, zmax: reach },
+      key: { tickvals: ends, ticktext: ends.map(format), title: { text: joined(wrapped(unit, 260)), side: "top", font: { size: 12 } } },
       x: across.column,
       y: down.column,
+      side: "top",
     });
   };
   choose("interaction-slice", third ? places(third.values) : [0], (place) => third && `${third.column}: ${third.values[place]}`, show);
@@ -112,7 +120,11 @@ function drawInteraction({ axes: [down, across, third] }, { table }, { factors }
 
 function startTerms(id, terms, show) {
   const name = (term) => term.axes.map((axis) => axis.column).join(" × ");
-  const pick = (term) => choose(`${id}-class`, term.outputs, (output) => output.label, (output) => show(term, output));
+  const lacking = ({ column, left_out: count }) => (count ? `${number(count)} more values of ${column} matter less, and are not shown.` : []);
+  const pick = (term) => {
+    byId(`${id}-note`).textContent = term.axes.flatMap(lacking).join(" ");
+    choose(`${id}-class`, term.outputs, (output) => output.label, (output) => show(term, output));
+  };
   if (terms.length) choose(`${id}-name`, terms, name, pick);
 }
 
@@ -135,33 +147,28 @@ function drawWaterfall(data, group) {
   const levels = steps.map(([, value], index) => (level = isEnd(index) ? value : level + value));
   const texts = steps.map(([, value], index) => (isEnd(index) ? output.format(value) : signed(value, output.change)));
   const [low, high] = [Math.min(...levels), Math.max(...levels)];
-  const room = 0.22 * (high - low || Math.abs(high) || 1);
+  const room = 0.1 * (high - low || Math.abs(high) || 1);
   const falls = {
     type: "waterfall",
-    orientation: "h",
     base: low - room,
     x: steps.map(([, value], index) => (isEnd(index) ? value - (low - room) : value)),
-    y: places(steps),
     measure: steps.map((_, index) => (isEnd(index) ? "absolute" : "relative")),
-    text: texts,
-    textposition: "outside",
-    cliponaxis: false,
     increasing: { marker: { color: colour.warm } },
     decreasing: { marker: { color: colour.main } },
     totals: { marker: { color: colour.muted } },
     connector: { line: { color: colour.muted, width: 1 } },
-    ...hover(steps.map(([label], index) => `${label}: ${texts[index]}`)),
   };
-  draw("waterfall", [falls], {
-    x: titled(output.title, { range: [low - room, high + room], ...output.axis }),
-    y: { ...labelled(steps.map(([label]) => label)), autorange: "reversed" },
-    height: 70 + 32 * steps.length,
-  });
+  const ends = levels.map((reached, index) => (isEnd(index) ? reached : Math.max(reached, levels[index - 1])));
+  const x = titled(data.classes.length ? `Share with ${group.output}` : `Average ${data.target}`, { range: [low - room, high + room / 4], ...output.axis });
+  drawWithFigures("waterfall", falls, steps.map(([label]) => label), ends, texts, x);
   byId("group-summary").textContent = group.summary;
   drawTable("differences", group.differences);
 }
 
 function drawWhy(data) {
-  const pick = ({ groups }) => choose("group", groups, (group) => group.label, (group) => drawWaterfall(data, group));
+  const pick = ({ groups, left_out: rows }) => {
+    byId("grouping-note").textContent = rows ? `${number(rows)} of the rows are in groups too small or too many to list.` : "";
+    choose("group", groups, (group) => group.label, (group) => drawWaterfall(data, group));
+  };
   if (data.groupings.length) choose("grouping", data.groupings, (grouping) => grouping.name, pick);
 }

@@ -30,7 +30,7 @@ function drawLine(data, one) {
     type: "bar",
     x: coming,
     y: values,
-    name: short(data.part_names[index]),
+    name: legendNames(data.part_names)[index],
     marker: { color: index ? SERIES[1 + ((index - 1) % (SERIES.length - 1))] : colour.pale },
     ...shown(data.part_names[index], values, coming),
   }));

@@ -89,7 +89,12 @@ function drawTable(id, table, limit = 12) {
 function startNavigation() {
   const buttons = [...document.querySelectorAll("nav button")];
   const top = (button) => byId(button.dataset.section).getBoundingClientRect().top;
-  for (const button of buttons) button.onclick = () => scrollBy({ top: top(button) - 30 });
+  for (const button of buttons) {
+    button.onclick = () => {
+      Object.assign(byId(button.dataset.section), { tabIndex: -1 }).focus({ preventScroll: true });
+      scrollBy({ top: top(button) - 30 });
+    };
+  }
   window.onscroll = () => {
     const atEnd = scrollY > 0 && innerHeight + scrollY >= document.body.scrollHeight - 2;
     const current = buttons.findLast((button) => atEnd || top(button) < 140) ?? buttons[0];

@@ -90,28 +90,18 @@ function startThreshold({ quality, classes }) {
 function drawClassQuality(data) {
   const { labels, counts } = data.quality.distribution;
   const total = counts.reduce((sum, count) => sum + count);
-  const bars = {
-    type: "bar",
-    x: places(labels),
-    y: counts,
-    marker: { color: colour.main },
-    text: counts.map((count) => percent(count / total)),
-    textposition: "outside",
-    cliponaxis: false,
-    ...hover(labels.map((label, index) => `${label}: ${number(counts[index])} rows`)),
-  };
-  draw("distribution", [bars], { x: labelled(labels, 18), y: titled("Rows", { range: roomFor(counts) }), bargap: 0.45 });
+  drawBars("distribution", labels, counts, { format: (count) => percent(count / total), x: titled("Rows") });
   if (byId("threshold")) startThreshold(data);
   else drawConfusion("confusion", data.classes, data.quality.confusion);
   if (byId("roc")) choose("curve-class", data.quality.curves, (curves) => curves.label, drawCurves);
 }
 
-function drawFolds({ folds, metrics }) {
+function drawFolds({ folds, fold_metrics: metrics }) {
   const show = (metric) => {
-    const values = folds.map((fold) => fold.metrics[metric.name] ?? null);
-    const colours = folds.map((fold) => (fold.label === "Holdout" ? colour.main : colour.pale));
-    drawBars("folds", folds.map((fold) => fold.label), values, { colours });
-    byId("folds-meaning").textContent = metric.meaning;
+    const [measured, meaning] = measuredBy(metric, folds);
+    const colours = measured.map((fold) => (fold.label === "Holdout" ? colour.main : colour.pale));
+    drawBars("folds", measured.map((fold) => fold.label), measured.map((fold) => fold.metrics[metric.name]), { colours });
+    byId("folds-meaning").textContent = meaning;
   };
   choose("folds-metric", metrics, (metric) => metric.label, show);
 }

@@ -14,5 +14,7 @@ async function start(drawings) {
     section(data);
     await new Promise((resume) => setTimeout(resume)); // lets the browser paint and scroll
   }
+  new ResizeObserver(() => requestAnimationFrame(redrawAll)).observe(document.querySelector("main"));
+  startPrinting();
   document.body.dataset.ready = "true";
 }

@@ -1,0 +1,158 @@
+"""Example rows, scored by the served model with the levers in each of their settings."""
+
+import itertools
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ...bundle.bundle import Bundle
+from ...bundle.explain import reasons, served_contributions
+from ...features.recipe import Derived
+from ...models.predictor import Predictions
+from ...models.rows import Floats, Indexes, Rows
+from ..levers.actions import Action, applied, read_levers
+from ..levers.support import Mask, Support
+from .labels import MOST_LEVELS
+from .probe import Probe, expected
+
+CELLS = 120_000  # rows explained, times the model's width
+OVERALL_ROWS = 40
+FEWEST_ROWS, MOST_ROWS = 4, 12  # of one segment
+WANTED_SEGMENTS = 50  # so many go before more levers at a time
+STAND_INS = 3  # drivers that can be moved where no lever is named
+WITHHELD = "(not shown)"
+
+
+@dataclass(frozen=True)
+class Examples:
+    """What is scored has a line for each row in the first setting, then in the second, and so on."""
+
+    table: pa.Table  # the rows' inputs, without the private ones
+    overall: Indexes  # the rows that stand for all, from the lowest prediction to the highest
+    segments: dict[int, Indexes]  # and for each segment
+    levers: dict[str, list[Any]]
+    settings: list[Action]  # the first changes nothing
+    predictions: Predictions
+    reasons: list[pa.Array]
+    supported: Mask  # like rows have had the setting
+
+
+def score_examples(
+    probe: Probe, holdout: pa.Table, rows: Rows, predictions: Predictions, drivers: list[str]
+) -> Examples:
+    """`rows` and `predictions` are those of `holdout`, and only serve to choose among them."""
+    bundle, budget = probe.bundle, CELLS // probe.width
+    private = private_columns(bundle)
+    columns = _movable(bundle, drivers, private)
+    levers = read_levers(probe.db, bundle, bundle.past, columns) if columns else {}
+    segments = [] if rows.segment is None else np.unique(rows.segment[rows.segment >= 0]).tolist()
+    wanted = OVERALL_ROWS + FEWEST_ROWS * min(len(segments), WANTED_SEGMENTS)
+    settings = settings_of(levers, budget // wanted)
+
+    room = max(budget // len(settings), 3 * FEWEST_ROWS)
+    count = min(OVERALL_ROWS, room // 2 if segments else room)
+    each = int(np.clip((room - count) // max(len(segments), 1), FEWEST_ROWS, MOST_ROWS))
+    segments, order = segments[: (room - count) // each], _order(predictions)
+    groups = [spread_over(order, np.arange(len(rows)), count)]
+    groups += [spread_over(order, np.flatnonzero(rows.segment == s), each) for s in segments]
+    chosen = np.unique(np.concatenate(groups))
+    overall, *others = (chosen.searchsorted(group) for group in groups)
+
+    table = holdout.take(chosen).select(list(bundle.recipe.inputs))
+    moved = pa.concat_tables(applied(table, setting) for setting in settings).combine_chunks()
+    coded = bundle.encode(probe.db, moved)
+    parts = served_contributions(bundle, coded)
+    return Examples(
+        table=table.drop(private),
+        overall=overall,
+        segments=dict(zip(segments, others, strict=True)),
+        levers=levers,
+        settings=settings,
+        predictions=parts.predictions,
+        reasons=reasons(*_withholding(bundle, coded, private), parts),
+        supported=_supported(probe, table, settings, moved, coded),
+    )
+
+
+def private_columns(bundle: Bundle) -> list[str]:
+    """The inputs whose cells may name a person: ids, free text, and labels too many to list."""
+    manifest, recipe = bundle.manifest, bundle.recipe
+    listed = {f.column for f in recipe.features if 0 < len(f.levels) <= MOST_LEVELS}
+    listed |= recipe.segment_by.keys()
+    return [
+        column
+        for column, format in recipe.inputs.items()
+        if column in (manifest.config.id, manifest.split.entity)
+        or format.kind in ("id", "text")
+        or (format.kind == "category" and column not in listed)
+    ]
+
+
+def settings_of(levers: dict[str, list[Any]], most: int) -> list[Action]:
+    """No lever moved, each one alone, then two at a time and so on, as far as all fit in `most`."""
+    settings: list[Action] = [{}]
+    for count in range(1, len(levers) + 1):
+        more = (
+            dict(zip(columns, values, strict=True))
+            for columns in itertools.combinations(levers, count)
+            for values in itertools.product(*map(levers.__getitem__, columns))
+        )
+        wider = [*settings, *itertools.islice(more, most if count > 1 else None)]
+        if count > 1 and len(wider) > most:
+            break
+        settings = wider
+    return settings
+
+
+def spread_over(values: Floats, places: Indexes, count: int) -> Indexes:
+    """One row from each of `count` equal bands, the nearest to its mean. So their mean is about
+    that of all `places`, also where a few are very large."""
+    bands = np.array_split(places[values[places].argsort(kind="stable")], min(count, len(places)))
+    return np.array([band[np.abs(values[band] - values[band].mean()).argmin()] for band in bands])
+
+
+def _order(predictions: Predictions) -> Floats:
+    """Of several classes: by the predicted class, and then by its chance."""
+    outputs = expected(predictions)
+    return outputs[:, 0] if outputs.shape[1] == 1 else predictions.values + outputs.max(axis=1)
+
+
+def _movable(bundle: Bundle, drivers: list[str], private: list[str]) -> list[str]:
+    recipe, config = bundle.recipe, bundle.manifest.config
+    usable = [
+        column
+        for column in config.levers or drivers
+        if column in recipe.inputs and column not in private
+        if bundle.past[column].null_count < len(bundle.past)
+    ]
+    if config.levers:
+        return usable
+    given = (recipe.time, recipe.exposure, *recipe.segment_by)
+    return [c for c in usable if c not in given and recipe.inputs[c].kind != "date"][:STAND_INS]
+
+
+def _withholding(bundle: Bundle, rows: Rows, private: list[str]) -> tuple[Bundle, Rows]:
+    """For the reasons' words: each private column has one value, which tells nothing."""
+    features, x = [*bundle.recipe.features], rows.x.copy(order="F")
+    for index, feature in enumerate(features):
+        if feature.column in private:
+            names = {"name": feature.name, "column": feature.column}
+            features[index], x[:, index] = Derived(kind="category", levels=[WITHHELD], **names), 0
+    recipe = bundle.recipe.model_copy(update={"features": features})
+    manifest = bundle.manifest.model_copy(update={"recipe": recipe})
+    return replace(bundle, manifest=manifest), replace(rows, x=x)
+
+
+def _supported(
+    probe: Probe, table: pa.Table, settings: list[Action], moved: pa.Table, rows: Rows
+) -> Mask:
+    support, supported = Support(probe.db, probe.bundle), np.ones(len(moved), bool)
+    # All the settings that share a move are asked at once: a question costs more than its rows.
+    for column, value in (setting.copy().popitem() for setting in settings if len(setting) == 1):
+        has_move = [column in setting and setting[column] == value for setting in settings]
+        at = np.flatnonzero(np.repeat(has_move, len(table)))
+        before, after = table.take(at % len(table)), moved.take(at)
+        supported[at] &= support.supports({column: value}, before, after, rows.take(at))
+    return supported

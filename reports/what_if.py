@@ -1,0 +1,71 @@
+"""The numbers behind the section "What if": example rows, and what a cut-off earns."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..advice.explain.examples import Examples
+from ..advice.explain.probe import expected
+from ..bundle.bundle import Bundle
+from ..spec.results import TrainResult
+from .drivers import output_labels
+from .names import Names
+from .wording import cell_text, significant
+
+
+def example_charts(examples: Examples, bundle: Bundle, names: Names) -> dict[str, Any]:
+    """The lists of predictions and reasons run as the lines of `examples` do."""
+    recipe, table, predictions = bundle.recipe, examples.table, examples.predictions
+    target = bundle.target.model_copy(update={"column": names(bundle.target.column)})
+    reasons = pa.concat_arrays([r.fill_null("") for r in examples.reasons]).dictionary_encode()
+    levels = {feature.name: len(feature.levels) for feature in recipe.features}
+    labels = recipe.segment_labels
+    return {
+        "columns": names.of_all(table.column_names),
+        "withheld": names.of_all([c for c in recipe.inputs if c not in table.column_names]),
+        "rows": [[*map(cell_text, row.values())] for row in table.to_pylist()],
+        "groups": [
+            {"label": "All rows", "rows": examples.overall},
+            *({"label": labels[code], "rows": rows} for code, rows in examples.segments.items()),
+        ],
+        "levers": [
+            {
+                "column": table.column_names.index(column),
+                "values": [*map(cell_text, values)],
+                "others": max(levels.get(column, 0) - len(values), 0),
+            }
+            for column, values in examples.levers.items()
+        ],
+        "settings": [
+            [values.index(setting[c]) if c in setting else -1 for c, values in examples.levers.items()]
+            for setting in examples.settings
+        ],
+        "at_once": len(examples.settings[-1]),
+        "outputs": output_labels(target),
+        "predictions": significant(expected(predictions).T),
+        "interval": None if target.classes else significant([predictions.low, predictions.high]),
+        "classes": predictions.values.astype(int) if target.classes else None,
+        "reason_texts": reasons.dictionary.to_pylist(),
+        "reasons": reasons.indices.to_numpy().reshape(len(examples.reasons), -1),
+        "supported": examples.supported.astype(int),
+    }
+
+
+def cut_offs(result: TrainResult) -> list[dict[str, float]]:
+    """At each threshold, the shares of all rows that are flagged, and that are rightly flagged.
+
+    They come from the rates, which respect `weight` as the model's chances do.
+    """
+    lines = result.thresholds
+    if not lines or any(line["recall"] is None or line["false_positive_rate"] is None for line in lines):
+        return []
+    thresholds, recall, false = np.array(
+        [[line[name] for line in lines] for name in ("threshold", "recall", "false_positive_rate")]
+    )
+    positive = lines[0]["precision"] or 0  # all rows are flagged there
+    found, flagged = positive * recall, positive * recall + (1 - positive) * false
+    return [
+        {"threshold": threshold, "flagged": all_of, "found": right}
+        for threshold, all_of, right in np.column_stack([thresholds, flagged, found]).tolist()
+    ]
