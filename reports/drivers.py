@@ -18,15 +18,23 @@ TOLD_DRIVERS = 3
 STEADY = 0.8  # of a curve's swing lies between its ends, where it has one direction
 
 
-def driver_charts(drivers: Drivers, target: Target, levers: list[str], names: Names) -> dict[str, Any]:
+def driver_charts(
+    drivers: Drivers, target: Target, levers: list[str], names: Names
+) -> dict[str, Any]:
     return {
         "importance": [
-            {"column": names(e.column), "share": e.share, "clear": e.is_clear, "lever": e.column in levers}
+            {
+                "column": names(e.column),
+                "share": e.share,
+                "clear": e.is_clear,
+                "lever": e.column in levers,
+            }
             for place, e in enumerate(drivers.effects)
             if place < (MOST_BARS if e.matters else FEWEST_BARS) or e.column in levers
         ],
         "dependences": [
-            _dependence(dependence, target, names(dependence.column)) | {"lever": dependence.column in levers}
+            _dependence(dependence, target, names(dependence.column))
+            | {"lever": dependence.column in levers}
             for dependence in drivers.dependences
         ],
     }

@@ -57,7 +57,10 @@ def write_forecast_report(
         "known": now - first,
         "origins": origins - first,
         "part_names": ["Level", "Season", "Trend", *names.of_all(recipe.series.planned)],
-        "groupings": [*_totals(bundle, lines, most, names), {"label": "Each series", "lines": each}],
+        "groupings": [
+            *_totals(bundle, lines, most, names),
+            {"label": "Each series", "lines": each},
+        ],
         "distance": {
             "own": [one.metrics["wape"] for one in backtest.by_distance],
             "rule": [one.metrics["wape"] for one in backtest.rule_by_distance],
@@ -90,14 +93,17 @@ def _coming(db: Connection, bundle: Bundle) -> tuple[Floats, Floats]:
     return laid[:3], laid[3:]
 
 
-def _totals(bundle: Bundle, lines: dict[str, Floats], most: int, names: Names) -> list[dict[str, Any]]:
+def _totals(
+    bundle: Bundle, lines: dict[str, Floats], most: int, names: Names
+) -> list[dict[str, Any]]:
     """Of all series, and by each value of each series column. A total is a plain sum."""
     recipe = bundle.recipe
     keys = np.array([key.split(SEGMENT_SEPARATOR) for key in recipe.segments], object).T
     columns = {"Total": np.full(len(recipe.segments), "All series", object)}
     if len(recipe.segment_by) > 1:
         columns |= {
-            f"By {names(name)}": values for name, values in zip(recipe.segment_by, keys, strict=True)
+            f"By {names(name)}": values
+            for name, values in zip(recipe.segment_by, keys, strict=True)
         }
     for name in recipe.series.groups:
         values = recipe.lookups["series"][name].fill_null("(blank)")

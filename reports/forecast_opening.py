@@ -89,7 +89,10 @@ def _drivers(
     for name, values in zip(names[1:], others, strict=True):
         ends = [
             f"{way} up to {number(abs(values[place]))} (in {when[place]})"
-            for way, place, sign in (("adds", values.argmax(), 1), ("takes off", values.argmin(), -1))
+            for way, place, sign in (
+                ("adds", values.argmax(), 1),
+                ("takes off", values.argmin(), -1),
+            )
             if sign * values[place] > least
         ]
         if ends:

@@ -18,9 +18,7 @@ MOST_DOUBTS = 40
 DOUBT_ROWS = 10  # smaller groups would top the list by chance
 
 
-def group_charts(
-    study: GroupStudy, target: Target, names: Names
-) -> dict[str, Any]:
+def group_charts(study: GroupStudy, target: Target, names: Names) -> dict[str, Any]:
     return {
         "groupings": [
             {
@@ -41,6 +39,10 @@ def grouping_name(grouping: Grouping, names: Names) -> str:
     return " / ".join(names.of_all(grouping.columns))
 
 
+def group_name(grouping: Grouping, place: int, names: Names) -> str:
+    return f"{grouping_name(grouping, names)} is {grouping.labels[place]}"
+
+
 def _group(
     study: GroupStudy, grouping: Grouping, place: int, target: Target, names: Names
 ) -> dict[str, Any]:
@@ -51,6 +53,7 @@ def _group(
         steps.append((REST, rest))
     steps.append((UNEXPLAINED, actual - overall - sum(shares) - rest))
     label, output = grouping.labels[place], output_labels(target)[grouping.output[place]]
+    where = group_name(grouping, place, names)
     what = f"the share with {output} is" if target.classes else f"{output} averages"
     return {
         "label": label,
@@ -59,7 +62,7 @@ def _group(
         "actual": actual,
         "steps": steps,
         "summary": (
-            f"Where {grouping_name(grouping, names)} is {label} ({grouping.rows[place]:,.0f} rows), "
+            f"Where {where} ({grouping.rows[place]:,.0f} rows), "
             f"{what} {output_text(target, actual)}, against {output_text(target, overall)} overall."
             f"{largest_steps(steps, target)}"
         ),
@@ -73,8 +76,8 @@ def _group(
 def largest_steps(steps: list[tuple[str, float]], target: Target) -> str:
     """The longest bar in the direction of the gap, and the longest against it if that counts."""
     sign = 1 if sum(size for _, size in steps) >= 0 else -1
-    ranked = sorted(steps, key=lambda step: sign * step[1])
-    ends = [ranked[-1], *[ranked[0]] * (-ranked[0][1] * sign > NOTABLE * ranked[-1][1] * sign)]
+    along, against = (pick(steps, key=lambda step: sign * step[1]) for pick in (max, min))
+    ends = [along, against] if -sign * against[1] > NOTABLE * abs(along[1]) else [along]
     return "".join(
         f" The largest step {'up' if size > 0 else 'down'} is “{name}”, by "
         f"{change_text(target, abs(size))}."
@@ -107,7 +110,7 @@ def _doubts(study: GroupStudy, target: Target, names: Names) -> SortableTable:
         "columns": [column("Group", numeric=False), column("Rows"), column(doubt), column(error)],
         "rows": [
             [
-                {"text": f"{grouping_name(grouping, names)} is {grouping.labels[place]}"},
+                {"text": group_name(grouping, place, names)},
                 number_cell(grouping.rows[place]),
                 cell(grouping.doubt[place]),
                 cell(grouping.error[place]),

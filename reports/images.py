@@ -63,7 +63,8 @@ def _forecast(axes: "Axes", charts: Charts) -> None:
     axes.plot(known + np.arange(len(line["forecast"])), line["forecast"], ".-", color=MAIN)
     ticks = np.linspace(0, len(charts["times"]) - 1, 4).astype(int)
     axes.set_xticks(ticks, [charts["times"][tick] for tick in ticks])
-    axes.set(title="Past, backtests and forecast", ylabel=f"Total {_short(charts['target'])}")
+    label = textwrap.fill(f"Total {charts['target']}", 2 * LINE)
+    axes.set(title="Past, backtests and forecast", ylabel=label)
 
 
 def _by_distance(axes: "Axes", charts: Charts) -> None:

@@ -54,7 +54,10 @@ def lever_moves(
         if means and np.any([*means.values()]):
             sentences.append(_moves_text(names(column), means, target))
     if sentences:
-        return [*sentences[:NAMED_LEVERS], "These need not be causes: try a change on a few rows first."]
+        return [
+            *sentences[:NAMED_LEVERS],
+            "These need not be causes: try a change on a few rows first.",
+        ]
     if levers and not clear:
         return ["Do not count on the levers: none of them has a clear effect in this data."]
     return []
@@ -71,4 +74,6 @@ def _moves_text(lever: str, means: dict[str, np.ndarray], target: Target) -> str
         return f"{value} {way} {what} by about {change_text(target, abs(changes[value]))}"
 
     text = f"Changing {lever} to {effect(first, output_name(target, output))}"
-    return f"{text}; to {effect(other, 'it')}." if changes[other] * changes[first] < 0 else f"{text}."
+    return (
+        f"{text}; to {effect(other, 'it')}." if changes[other] * changes[first] < 0 else f"{text}."
+    )

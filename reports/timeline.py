@@ -19,7 +19,9 @@ MOST_PERIODS = 60
 SHARE_ROWS = 30  # in a period, or a class's share would be mostly noise
 
 
-def timeline_charts(bundle: Bundle, rows: Rows, predictions: Predictions, names: Names) -> dict[str, Any]:
+def timeline_charts(
+    bundle: Bundle, rows: Rows, predictions: Predictions, names: Names
+) -> dict[str, Any]:
     """Without a time there is neither, and several classes have no one average to follow."""
     if rows.time is None:
         return {"span": None, "timeline": None}

@@ -10,10 +10,10 @@ from ..models.predictor import Predictions
 from ..models.rows import Floats
 from ..spec.results import Figures, TrainResult
 from .findings import NEARLY_ALL, flagged_share
-from .groups import grouping_name
-from .segments import SURE_CASES, SURE_ROWS
+from .groups import group_name
 from .names import Names
 from .opening import Weakness
+from .segments import SURE_CASES, SURE_ROWS
 from .wording import number, rough
 
 NOTABLE_BIAS, GRAVE_BIAS = 0.05, 0.1
@@ -50,7 +50,7 @@ def bias(result: TrainResult, share: float | None, luck: float = 0) -> Weakness 
     return Weakness(
         f"In the test, its {what} were {size} in total.",
         f"it ran {size}" * (abs(share) >= GRAVE_BIAS),
-        f"Check its totals against what really happens before you budget on them.",
+        "Check its totals against what really happens before you budget on them.",
     )
 
 
@@ -131,7 +131,9 @@ def _hardest_group(result: TrainResult, study: GroupStudy, names: Names) -> Weak
     grouping, place = max(groups, key=lambda one: one[0].error[one[1]], default=(None, 0))
     if not grouping or grouping.error[place] <= NOTABLE_ERROR * study.error:
         return None
-    where = f"where {grouping_name(grouping, names)} is {grouping.labels[place]}"
+    where = f"where {group_name(grouping, place, names)}"
     if result.classes:
-        return Weakness(f"It is wrong most often {where}: in {rough(grouping.error[place])} of rows.")
+        return Weakness(
+            f"It is wrong most often {where}: in {rough(grouping.error[place])} of rows."
+        )
     return Weakness(f"It misses most {where}: by {number(grouping.error[place])} on average.")

@@ -38,7 +38,10 @@ def example_charts(examples: Examples, bundle: Bundle, names: Names) -> dict[str
             for column, values in examples.levers.items()
         ],
         "settings": [
-            [values.index(setting[c]) if c in setting else -1 for c, values in examples.levers.items()]
+            [
+                values.index(setting[c]) if c in setting else -1
+                for c, values in examples.levers.items()
+            ]
             for setting in examples.settings
         ],
         "at_once": len(examples.settings[-1]),
@@ -58,7 +61,9 @@ def cut_offs(result: TrainResult) -> list[dict[str, float]]:
     They come from the rates, which respect `weight` as the model's chances do.
     """
     lines = result.thresholds
-    if not lines or any(line["recall"] is None or line["false_positive_rate"] is None for line in lines):
+    if not lines or any(
+        line["recall"] is None or line["false_positive_rate"] is None for line in lines
+    ):
         return []
     thresholds, recall, false = np.array(
         [[line[name] for line in lines] for name in ("threshold", "recall", "false_positive_rate")]

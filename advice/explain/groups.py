@@ -45,7 +45,7 @@ class Grouping:
     output: Indexes  # the one in which the group stands out most; the next three are of it
     overall: Floats
     actual: Floats
-    shares: Floats  # (groups, drivers + 1) of the gap; the last is of other columns and joint effects
+    shares: Floats  # (groups, drivers + 1) of the gap; the last: other columns and joint effects
     doubt: Floats  # the interval's width, or the chance that the likeliest class is not the one
     error: Floats  # the mean absolute error, or the share of rows that are classed wrongly
     contrasts: list[Contrast]
@@ -97,7 +97,9 @@ def study_groups(probe: Probe, holdout: pa.Table, drivers: list[str]) -> GroupSt
         )
 
     splits = [s for s in _splits(recipe, rows, described) if _tells_apart(*s[1:])]
-    return GroupStudy(len(rows), float(error.mean()), drivers, [grouping(*split) for split in splits])
+    return GroupStudy(
+        len(rows), float(error.mean()), drivers, [grouping(*split) for split in splits]
+    )
 
 
 def _splits(
