@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from ..spec.results import Figures, LeaderboardRow, TrainResult
+from .findings import plain_guess
 from .tables import SortableTable, column, metric_cell, metric_columns, number_cell
 from .wording import ALGORITHMS, LOWER_IS_BETTER, METRICS, metrics_in
 
@@ -53,6 +54,7 @@ def _leaderboard(
     result: TrainResult, figures: Callable[[LeaderboardRow], Figures | None]
 ) -> SortableTable:
     metrics = _defined(result, map(figures, _algorithms(result)))
+    notes = {"baseline": plain_guess(result), result.algorithm: "the winner"}
     return {
         "columns": [
             column("Algorithm", numeric=False),
@@ -63,7 +65,7 @@ def _leaderboard(
             [
                 {
                     "text": ALGORITHMS[line.algorithm],
-                    "note": "the winner" if line.algorithm == result.algorithm else "",
+                    "note": notes.get(line.algorithm, ""),
                 },
                 *(metric_cell(figures(line), name) for name in metrics),
                 number_cell(round(line.seconds, 2)),

@@ -15,6 +15,7 @@ FEWEST_BARS, MOST_BARS = 5, 20
 MOST_CURVES = 80
 MOST_CLASSES = 6
 TOLD_DRIVERS = 3
+SLIGHT = 0.02  # of the widest swing: such a curve is flat, and has no direction to tell
 STEADY = 0.8  # of a curve's swing lies between its ends, where it has one direction
 
 
@@ -62,7 +63,9 @@ def change_text(target: Target, change: float) -> str:
 def directions(drivers: Drivers, target: Target, names: Names) -> list[tuple[str, str]]:
     """The clearest drivers, each with the way in which it moves the prediction."""
     clear = {effect.column for effect in drivers.effects if effect.is_clear}
-    told = [d for d in drivers.dependences if d.column in clear and np.ptp(d.means[:, d.output])]
+    swings = [(d, np.ptp(d.means[:, d.output])) for d in drivers.dependences if d.column in clear]
+    least = SLIGHT * max((swing for _, swing in swings), default=0)
+    told = [one for one, swing in swings if swing > least]
     return [(names(one.column), _direction(one, target)) for one in told[:TOLD_DRIVERS]]
 
 

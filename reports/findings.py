@@ -23,9 +23,14 @@ def family_text(result: CheckResult) -> str:
     return f"{str(result.family).capitalize()}, so effects {effects}. {result.family_reason}"
 
 
+def plain_guess(result: TrainResult) -> str:
+    """What the algorithms are compared with. The gate's baseline may know more."""
+    return f"the {'median' if result.metric == 'mae' else 'average'}"
+
+
 def guess_text(result: TrainResult) -> str:
     """What the gate's baseline always guesses."""
-    guess = result.verdict.baseline or f"the {'median' if result.metric == 'mae' else 'average'}"
+    guess = result.verdict.baseline or plain_guess(result)
     return f"{guess} rate for each unit of {result.exposure}" if result.exposure else guess
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..advice.explain.planned import planned_effects
 from ..bundle.bundle import Bundle
 from ..bundle.coming import coming_rows
 from ..features.panel import series_of
@@ -69,7 +70,7 @@ def write_forecast_report(
         "series_table": _series_table(result, largest),
     }
     values = {"result": result, "metrics": METRICS, "drawn": len(largest)}
-    values["opening"] = forecast_opening(result, charts)
+    values["opening"] = forecast_opening(result, charts, planned_effects(db, bundle), names)
     page = render_page(charts, "forecast/report.html", words=forecast_wording, **values)
     with replacing(path) as draft:
         draft.write_text(page, encoding="utf-8")

@@ -12,10 +12,15 @@ def inferred(result: CheckResult) -> str:
     return f"A forecast: {series}, by {forecast.period}, {ahead(result)} ahead."
 
 
+def period(result: CheckResult) -> str:
+    assert result.forecast
+    return result.forecast.period if result.forecast.period.isalpha() else "period"
+
+
 def ahead(result: CheckResult) -> str:
     assert result.forecast
-    name, count = result.forecast.period, result.forecast.ahead
-    return f"{count:,} {name if name.isalpha() else 'period'}{'s' * (count > 1)}"
+    count = result.forecast.ahead
+    return f"{count:,} {period(result)}{'s' * (count > 1)}"
 
 
 def headline(result: TrainResult) -> str:

@@ -14,6 +14,7 @@ from .wording import number, percent
 
 REST, UNEXPLAINED = "Other and joint effects", "Not explained"
 NOTABLE = 0.2  # of the longest bar
+SURE_ROWS = 30  # a group's figures are uncertain on fewer holdout rows
 MOST_DOUBTS = 40
 DOUBT_ROWS = 10  # smaller groups would top the list by chance
 
@@ -24,6 +25,7 @@ def group_charts(study: GroupStudy, target: Target, names: Names) -> dict[str, A
             {
                 "name": grouping_name(grouping, names),
                 "left_out": grouping.left_out,
+                "first": most_different(grouping)[0],
                 "groups": [
                     _group(study, grouping, place, target, names)
                     for place in range(len(grouping.labels))
@@ -33,6 +35,12 @@ def group_charts(study: GroupStudy, target: Target, names: Names) -> dict[str, A
         ],
         "doubts": _doubts(study, target, names),
     }
+
+
+def most_different(grouping: Grouping) -> list[int]:
+    """The groups, by how far they lie from the average. A few rows must lie further to count."""
+    gaps = np.abs(grouping.actual - grouping.overall) * grouping.rows / (grouping.rows + SURE_ROWS)
+    return [*map(int, np.argsort(-gaps, kind="stable"))]
 
 
 def grouping_name(grouping: Grouping, names: Names) -> str:

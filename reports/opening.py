@@ -15,6 +15,7 @@ MAIN_METRICS = {
     "multiclass": ("f1_macro", "accuracy", "auc", "log_loss"),
 }
 MULTIPLIED_METRICS = ("deviance", "bias", "mae", "coverage")
+MOST_WEAKNESSES = 4
 TOP_SHARE = 0.1  # of the rows: the head of a list
 
 
@@ -52,10 +53,14 @@ def standing(result: TrainResult) -> tuple[str, str, str]:
     return "Not promoted", "warm", f"{version} was held back. {live}"
 
 
-def with_flaws(claim: str, weaknesses: list[Weakness]) -> str:
+def gravest(*found: Weakness | None) -> list[Weakness]:
+    return sorted(filter(None, found), key=lambda weakness: not weakness.flaw)[:MOST_WEAKNESSES]
+
+
+def with_flaws(claim: str, weaknesses: list[Weakness], link: str = ", but") -> str:
     """Good news never stands alone where there is grave news."""
     flaws = [weakness.flaw for weakness in weaknesses if weakness.flaw]
-    return f"{claim}, but {' and '.join(flaws[:2])}." if flaws else f"{claim}."
+    return f"{claim}{link} {' and '.join(flaws[:2])}." if flaws else f"{claim}."
 
 
 def is_skilled(result: TrainResult) -> bool:
@@ -74,15 +79,17 @@ def less_error(comparison: Comparison) -> str:
     return f"{rough(abs(comparison.change))} {'less' if comparison.change < 0 else 'more'} error"
 
 
-def skill_points(result: TrainResult) -> list[str]:
-    points = []
+def skill_points(result: TrainResult, average: float, weighted: bool) -> list[str]:
+    """`average` is that of the outcome."""
+    points = [_in_practice(result, average)]
     if skill := result.verdict.against_baseline:
-        doubt = "" if is_skilled(result) or skill.change > 0 else ", which could be luck"
+        test = f"The test is on {skill.rows:,} rows that it had not seen"
+        doubt = ", which could be luck" * (skill.change < 0)
         points.append(
-            f"Tested on {skill.rows:,} rows that it had not seen, it had {less_error(skill)} than "
-            f"guessing {guess_text(result)}{doubt}."
+            f"The sensible guess is {guess_text(result)}. {test}{', by their weights' * weighted}."
+            + f" It had {less_error(skill)}{doubt}." * (not is_skilled(result))
         )
-    return [*points, *filter(None, [_in_practice(result)]), *against_champion(result)]
+    return [*filter(None, points), *against_champion(result)]
 
 
 def against_champion(result: TrainResult) -> list[str]:
@@ -94,10 +101,11 @@ def against_champion(result: TrainResult) -> list[str]:
     return [f"It has {less_error(duel)} than {rival}."]
 
 
-def _in_practice(result: TrainResult) -> str:
+def _in_practice(result: TrainResult, average: float) -> str:
     own = result.metrics
     if result.task == "regression":
-        return f"A prediction missed {result.target} by {number(own.get('mae'))} on average."
+        miss = f"A prediction missed by {number(own.get('mae'))} on average"
+        return f"{miss}, where {result.target} averaged {number(average)}."
     if result.task == "multiclass":
         return (
             f"It got {rough(own.get('accuracy'))} of the rows right. Always naming the commonest "

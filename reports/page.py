@@ -60,7 +60,7 @@ def restate(report: Path, result: TrainResult) -> None:
 
 def _packed(content: bytes) -> str:
     """Small, and without a character that could end the element that holds it."""
-    return base64.b64encode(gzip.compress(content, compresslevel=1, mtime=0)).decode()
+    return base64.b64encode(gzip.compress(content, compresslevel=4, mtime=0)).decode()
 
 
 def _plotly() -> bytes:

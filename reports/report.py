@@ -53,8 +53,7 @@ def write_report(
     predictions = probe.predict_coded(rows)
     # The terms are of all rows: a holdout by time may lack months and levels.
     past = bundle.encode(db, bundle.past.slice(0, size))
-    swept = [dependence.column for dependence in drivers.dependences]
-    examples = score_examples(probe, sample, rows, predictions, swept)
+    examples = score_examples(probe, sample, rows, predictions, drivers)
     charts = {
         "target": target.column,
         "classes": target.classes,
@@ -75,15 +74,16 @@ def write_report(
         **group_charts(drivers.groups, target, names),
     }
     remedies = sorted(remedies, key=lambda remedy: (not remedy.recommended, -remedy.gain))
-    is_weighted = bool(config.model_dump().get("weight"))
+    settings = config.model_dump()
+    is_weighted = bool(settings.get("weight"))
     weak = weaknesses(result, rows.outcome, predictions, drivers.groups, names, is_weighted)
-    moves = lever_moves(examples, drivers, config.levers, target, names)
+    moves = lever_moves(examples.moves, config.levers, target, names)
     opening = Opening(
         headline(result, weak),
-        skill_points(result),
+        skill_points(result, float(rows.outcome.mean()), is_weighted),
         weak,
         directions(drivers, target, names),
-        next_steps(result, weak, moves, remedies),
+        next_steps(result, weak, moves, remedies, settings.get("costs")),
     )
     page = render_page(
         charts,
@@ -94,6 +94,7 @@ def write_report(
         remedies=remedies,
         advice_on=advice_on,
         opening=opening,
+        is_weighted=is_weighted,
         main_metrics=main_metrics(result),
         all_metrics=metrics_in(result.metrics, result.metric),
         charted_rows=len(rows),

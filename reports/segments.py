@@ -2,20 +2,18 @@
 
 from typing import Any
 
-import numpy as np
-
 from ..advice.explain.groups import GroupStudy
 from ..spec.config import Task
 from ..spec.results import Segment, TrainResult
 from ..spec.table import Target
 from .drivers import output_labels
+from .groups import SURE_ROWS, most_different
 from .opening import main_metrics
 from .tables import Cell, SortableTable, column, metric_cell, metric_columns, number_cell
 from .wording import percent
 
 MOST_BARS = 10
-SURE_ROWS = 30  # a segment's figures are uncertain on fewer holdout rows
-SURE_CASES = 5  # or on fewer of either of two classes
+SURE_CASES = 5  # a segment's figures are uncertain on fewer of either of two classes
 
 
 def segment_charts(
@@ -37,12 +35,11 @@ def segment_charts(
 
 
 def _gaps(study: GroupStudy, columns: list[str], target: Target) -> list[dict[str, Any]]:
-    """Those whose outcomes lie furthest from the average. A few rows must lie further to count."""
     found = next((one for one in study.groupings if one.columns == columns), None)
     if not found:
         return []
     gaps, outputs = found.actual - found.overall, output_labels(target)
-    chosen = np.argsort(-np.abs(gaps) * found.rows / (found.rows + SURE_ROWS))[:MOST_BARS]
+    chosen = most_different(found)[:MOST_BARS]
     return [
         {"label": found.labels[at], "output": outputs[found.output[at]], "gap": gaps[at]}
         for at in sorted(chosen, key=lambda at: -gaps[at])

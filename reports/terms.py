@@ -75,7 +75,7 @@ def _unit(recipe: Recipe, target: Target) -> tuple[str, bool]:
     if target.task == "multiclass":
         return "Added to the class's log-odds", False
     if target.classes:
-        return f"Multiplies the odds of {output_labels(target)[0]} by", True
+        return f"Factor on the odds of {output_labels(target)[0]}", True
     if recipe.family == "normal":
         return f"Added to {target.column}", False
     return f"Multiplies {target.column} by", True
@@ -128,6 +128,8 @@ def _chart(
                 "column": names.of_feature(recipe.features[index]),
                 "values": own.values,
                 "ordered": own.places is None,
+                "ranked": bool(recipe.features[index].levels)
+                and not recipe.features[index].ordered,
                 "left_out": own.left_out,
             }
             for index, own in zip(order, ticks, strict=True)

@@ -1,4 +1,4 @@
-"""Where a model is weak, in plain words: the gravest first, and none that could be chance."""
+"""Where a model is weak, in plain words."""
 
 import math
 
@@ -9,12 +9,12 @@ from ..advice.explain.probe import expected
 from ..models.predictor import Predictions
 from ..models.rows import Floats
 from ..spec.results import Figures, TrainResult
-from .findings import NEARLY_ALL, flagged_share
-from .groups import group_name
+from .findings import NEARLY_ALL, flagged_share, multiplies
+from .groups import SURE_ROWS, group_name
 from .names import Names
-from .opening import Weakness
-from .segments import SURE_CASES, SURE_ROWS
-from .wording import number, rough
+from .opening import Weakness, gravest
+from .segments import SURE_CASES
+from .wording import listed, number, rough
 
 NOTABLE_BIAS, GRAVE_BIAS = 0.05, 0.1
 PROMISED, NOTABLE_COVERAGE, GRAVE_COVERAGE = 0.9, 0.85, 0.8
@@ -31,25 +31,27 @@ def weaknesses(
     weighted: bool,
 ) -> list[Weakness]:
     """`y` and `predictions` are of a sample of the holdout, without its weights."""
-    found = [_leak(result, names)]
+    found = []
     if result.task != "multiclass":
         misses = expected(predictions)[:, 0] - y
         luck = 2 * misses.std() / math.sqrt(len(y)) / (abs(y.mean()) or math.inf)
         own = misses.mean() / y.mean() if y.mean() > 0 and not weighted else None
         found.append(bias(result, own if result.classes else result.metrics.get("bias"), luck))
-    found += [coverage(result), _flags(result), _newcomers(result), _behind(result)]
-    found += [_hardest_class(result), _hardest_group(result, study, names)]
-    return [weakness for weakness in found if weakness]
+    found += [coverage(result), _leak(result, names), _flags(result), _hardest_class(result)]
+    found += [_newcomers(result), _hardest_group(result, study, names), _behind(result)]
+    return gravest(*found)
 
 
-def bias(result: TrainResult, share: float | None, luck: float = 0) -> Weakness | None:
+def bias(
+    result: TrainResult, share: float | None, luck: float = 0, when: str = ""
+) -> Weakness | None:
     if share is None or abs(share) < max(NOTABLE_BIAS, luck):
         return None
     size = f"{rough(abs(share))} too {'high' if share > 0 else 'low'}"
     what = "chances" if result.classes else "predictions"
     return Weakness(
-        f"In the test, its {what} were {size} in total.",
-        f"it ran {size}" * (abs(share) >= GRAVE_BIAS),
+        f"In the test, its {what} were {size} in total{when}.",
+        f"it ran {size}{when}" * (abs(share) >= GRAVE_BIAS),
         "Check its totals against what really happens before you budget on them.",
     )
 
@@ -68,14 +70,17 @@ def coverage(figures: Figures) -> Weakness | None:
 
 def _leak(result: TrainResult, names: Names) -> Weakness | None:
     used = (a.columns for a in result.alerts if a.kind == "leakage")
-    suspects = [c for columns in used for c in columns if c not in result.excluded]
+    kept = [names(c) for columns in used for c in columns if c not in result.excluded]
+    # The guess knows these as well.
+    known = (*result.segment_by, result.exposure)
+    suspects = listed([name for name in dict.fromkeys(kept) if name not in known])
     if not suspects:
         return None
     skill = result.verdict.against_baseline
     return Weakness(
-        f"{names(suspects[0])} may give the answer away, so the test may flatter it.",
+        f"It leans on {suspects}. What is known only afterwards flatters a test.",
         "that may be too good to be true" * bool(skill and skill.change < -TOO_GOOD),
-        f"First make sure that {names(suspects[0])} is known before the outcome.",
+        f"Make sure that you know {suspects} before the outcome.",
     )
 
 
@@ -120,20 +125,30 @@ def _hardest_class(result: TrainResult) -> Weakness | None:
     if found[worst := int(found.argmin())] == 1:
         return None
     rival = int(np.where(np.arange(len(rows)) == worst, -1, counts[worst]).argmax())
+    share = f"only {rough(found[worst])}" if found[worst] else "none"
     return Weakness(
-        f"It found only {rough(found[worst])} of the rows with {result.target} = "
+        f"It found {share} of the rows with {result.target} = "
         f"{result.classes[worst]}, which it most often took for {result.classes[rival]}."
     )
 
 
 def _hardest_group(result: TrainResult, study: GroupStudy, names: Names) -> Weakness | None:
-    groups = [(g, int(p)) for g in study.groupings for p in np.flatnonzero(g.rows >= SURE_ROWS)]
-    grouping, place = max(groups, key=lambda one: one[0].error[one[1]], default=(None, 0))
-    if not grouping or grouping.error[place] <= NOTABLE_ERROR * study.error:
+    """Where effects multiply, large outcomes have large misses, so a miss counts as a share."""
+    is_share = multiplies(result)
+    errors = [
+        (one.error[place] / (one.actual[place] if is_share else 1), group_name(one, place, names))
+        for one in study.groupings
+        for place in range(len(one.labels))
+        if one.rows[place] >= SURE_ROWS and (one.actual[place] > 0 or not is_share)
+    ]
+    if not errors:
         return None
-    where = f"where {group_name(grouping, place, names)}"
+    error, group = max(errors)
+    usual = study.error / (study.groupings[0].overall[0] if is_share else 1)
+    if error <= NOTABLE_ERROR * usual:
+        return None
+    write = rough if is_share or result.classes else number
+    figures = f"{write(error)}, against {write(usual)} overall"
     if result.classes:
-        return Weakness(
-            f"It is wrong most often {where}: in {rough(grouping.error[place])} of rows."
-        )
-    return Weakness(f"It misses most {where}: by {number(grouping.error[place])} on average.")
+        return Weakness(f"It errs most where {group}: its error rate is {figures}.")
+    return Weakness(f"It misses most where {group}: by {figures}.")

@@ -15,12 +15,16 @@ from .wording import cell_text, significant
 
 
 def example_charts(examples: Examples, bundle: Bundle, names: Names) -> dict[str, Any]:
-    """The lists of predictions and reasons run as the lines of `examples` do."""
+    """Predictions and reasons are by row, and then by setting, which compresses best."""
     recipe, table, predictions = bundle.recipe, examples.table, examples.predictions
     target = bundle.target.model_copy(update={"column": names(bundle.target.column)})
     reasons = pa.concat_arrays([r.fill_null("") for r in examples.reasons]).dictionary_encode()
     levels = {feature.name: len(feature.levels) for feature in recipe.features}
-    labels = recipe.segment_labels
+    labels, ends = recipe.segment_labels, [predictions.low, predictions.high]
+
+    def by_row(lines: np.ndarray) -> np.ndarray:
+        return lines.reshape(-1, len(examples.settings), len(examples.table)).swapaxes(1, 2)
+
     return {
         "columns": names.of_all(table.column_names),
         "withheld": names.of_all([c for c in recipe.inputs if c not in table.column_names]),
@@ -46,12 +50,12 @@ def example_charts(examples: Examples, bundle: Bundle, names: Names) -> dict[str
         ],
         "at_once": len(examples.settings[-1]),
         "outputs": output_labels(target),
-        "predictions": significant(expected(predictions).T),
-        "interval": None if target.classes else significant([predictions.low, predictions.high]),
-        "classes": predictions.values.astype(int) if target.classes else None,
+        "predictions": by_row(significant(expected(predictions).T)),
+        "interval": by_row(significant(np.array(ends))) if not target.classes else None,
+        "classes": by_row(predictions.values.astype(int))[0] if target.classes else None,
         "reason_texts": reasons.dictionary.to_pylist(),
-        "reasons": reasons.indices.to_numpy().reshape(len(examples.reasons), -1),
-        "supported": examples.supported.astype(int),
+        "reasons": by_row(reasons.indices.to_numpy()),
+        "supported": by_row(examples.supported.astype(int))[0],
     }
 
 

@@ -14,22 +14,27 @@ from ...models.predictor import Predictions
 from ...models.rows import Floats, Indexes, Rows
 from ..levers.actions import Action, applied, read_levers
 from ..levers.support import Mask, Support
+from .drivers import Drivers
 from .labels import MOST_LEVELS
+from .moves import average_moves
 from .probe import Probe, expected
 
-CELLS = 120_000  # rows explained, times the model's width
-OVERALL_ROWS = 40
+CELLS = 500_000  # rows explained, times the model's width
+TREE_COST = 2  # beyond their width: trees are slower to explain than to predict with
+SUPPORT_CELLS, SUPPORT_ROWS = 40_000, 2_000  # of the past, in which like rows are looked for
+FEWEST_OVERALL, MOST_OVERALL = 20, 40  # rows
 FEWEST_ROWS, MOST_ROWS = 4, 12  # of one segment
 WANTED_SEGMENTS = 50  # so many go before more levers at a time
 STAND_INS = 3  # drivers that can be moved where no lever is named
+TOLD_LEVERS = 2
 WITHHELD = "(not shown)"
 
 
 @dataclass(frozen=True)
 class Examples:
-    """What is scored has a line for each row in the first setting, then in the second, and so on."""
+    """What is scored has a line for each row in the first setting, then in the second, etc."""
 
-    table: pa.Table  # the rows' inputs, without the private ones
+    table: pa.Table  # the rows' inputs, the most important first, without the private ones
     overall: Indexes  # the rows that stand for all, from the lowest prediction to the highest
     segments: dict[int, Indexes]  # and for each segment
     levers: dict[str, list[Any]]
@@ -37,22 +42,25 @@ class Examples:
     predictions: Predictions
     reasons: list[pa.Array]
     supported: Mask  # like rows have had the setting
+    moves: dict[str, dict[Any, Floats]]  # the average ones of the strongest clear levers
 
 
 def score_examples(
-    probe: Probe, holdout: pa.Table, rows: Rows, predictions: Predictions, drivers: list[str]
+    probe: Probe, holdout: pa.Table, rows: Rows, predictions: Predictions, drivers: Drivers
 ) -> Examples:
     """`rows` and `predictions` are those of `holdout`, and only serve to choose among them."""
-    bundle, budget = probe.bundle, CELLS // probe.width
+    bundle = probe.bundle
+    budget = CELLS // (probe.width * (TREE_COST if bundle.served.model.ensembles else 1))
     private = private_columns(bundle)
-    columns = _movable(bundle, drivers, private)
+    columns = _movable(bundle, [one.column for one in drivers.dependences], private)
     levers = read_levers(probe.db, bundle, bundle.past, columns) if columns else {}
     segments = [] if rows.segment is None else np.unique(rows.segment[rows.segment >= 0]).tolist()
-    wanted = OVERALL_ROWS + FEWEST_ROWS * min(len(segments), WANTED_SEGMENTS)
+    wanted = FEWEST_OVERALL + FEWEST_ROWS * min(len(segments), WANTED_SEGMENTS)
     settings = settings_of(levers, budget // wanted)
 
     room = max(budget // len(settings), 3 * FEWEST_ROWS)
-    count = min(OVERALL_ROWS, room // 2 if segments else room)
+    spare = max(room - FEWEST_ROWS * len(segments), min(FEWEST_OVERALL, room // 2))
+    count = min(MOST_OVERALL, spare)
     each = int(np.clip((room - count) // max(len(segments), 1), FEWEST_ROWS, MOST_ROWS))
     segments, order = segments[: (room - count) // each], _order(predictions)
     groups = [spread_over(order, np.arange(len(rows)), count)]
@@ -64,30 +72,34 @@ def score_examples(
     moved = pa.concat_tables(applied(table, setting) for setting in settings).combine_chunks()
     coded = bundle.encode(probe.db, moved)
     parts = served_contributions(bundle, coded)
+    most = max(SUPPORT_CELLS // max(table.num_columns, 1), SUPPORT_ROWS)
+    support, named = Support(probe.db, bundle, most), levers.keys() & bundle.manifest.config.levers
+    clear = [one.column for one in drivers.effects if one.is_clear and one.column in named]
     return Examples(
-        table=table.drop(private),
+        table=table.select([column for column in drivers.importance if column not in private]),
         overall=overall,
         segments=dict(zip(segments, others, strict=True)),
         levers=levers,
         settings=settings,
         predictions=parts.predictions,
         reasons=reasons(*_withholding(bundle, coded, private), parts),
-        supported=_supported(probe, table, settings, moved, coded),
+        supported=_supported(support, table, settings, moved, coded),
+        moves={
+            column: average_moves(probe, holdout, column, levers[column], support)
+            for column in clear[:TOLD_LEVERS]
+        },
     )
 
 
-def private_columns(bundle: Bundle) -> list[str]:
-    """The inputs whose cells may name a person: ids, free text, and labels too many to list."""
+def private_columns(bundle: Bundle) -> set[str]:
+    """Those whose cells may name a person: ids, free text, and labels too many to list."""
     manifest, recipe = bundle.manifest, bundle.recipe
-    listed = {f.column for f in recipe.features if 0 < len(f.levels) <= MOST_LEVELS}
-    listed |= recipe.segment_by.keys()
-    return [
-        column
-        for column, format in recipe.inputs.items()
-        if column in (manifest.config.id, manifest.split.entity)
-        or format.kind in ("id", "text")
-        or (format.kind == "category" and column not in listed)
-    ]
+    labels = {f.column: len(f.levels) for f in recipe.features if f.levels and not f.parts}
+    texts = {name for name, one in recipe.inputs.items() if one.kind not in ("number", "date")}
+    listed = {name for name, count in labels.items() if count <= MOST_LEVELS}
+    listed -= {name for name in texts if recipe.inputs[name].kind in ("id", "text")}
+    unlisted = (texts | labels.keys()) - listed - recipe.segment_by.keys()
+    return unlisted | {name for name in (manifest.config.id, manifest.split.entity) if name}
 
 
 def settings_of(levers: dict[str, list[Any]], most: int) -> list[Action]:
@@ -119,7 +131,7 @@ def _order(predictions: Predictions) -> Floats:
     return outputs[:, 0] if outputs.shape[1] == 1 else predictions.values + outputs.max(axis=1)
 
 
-def _movable(bundle: Bundle, drivers: list[str], private: list[str]) -> list[str]:
+def _movable(bundle: Bundle, drivers: list[str], private: set[str]) -> list[str]:
     recipe, config = bundle.recipe, bundle.manifest.config
     usable = [
         column
@@ -129,11 +141,11 @@ def _movable(bundle: Bundle, drivers: list[str], private: list[str]) -> list[str
     ]
     if config.levers:
         return usable
-    given = (recipe.time, recipe.exposure, *recipe.segment_by)
+    given = (recipe.time, recipe.exposure, *recipe.segment_by, *recipe.event_columns)
     return [c for c in usable if c not in given and recipe.inputs[c].kind != "date"][:STAND_INS]
 
 
-def _withholding(bundle: Bundle, rows: Rows, private: list[str]) -> tuple[Bundle, Rows]:
+def _withholding(bundle: Bundle, rows: Rows, private: set[str]) -> tuple[Bundle, Rows]:
     """For the reasons' words: each private column has one value, which tells nothing."""
     features, x = [*bundle.recipe.features], rows.x.copy(order="F")
     for index, feature in enumerate(features):
@@ -146,9 +158,9 @@ def _withholding(bundle: Bundle, rows: Rows, private: list[str]) -> tuple[Bundle
 
 
 def _supported(
-    probe: Probe, table: pa.Table, settings: list[Action], moved: pa.Table, rows: Rows
+    support: Support, table: pa.Table, settings: list[Action], moved: pa.Table, rows: Rows
 ) -> Mask:
-    support, supported = Support(probe.db, probe.bundle), np.ones(len(moved), bool)
+    supported = np.ones(len(moved), bool)
     # All the settings that share a move are asked at once: a question costs more than its rows.
     for column, value in (setting.copy().popitem() for setting in settings if len(setting) == 1):
         has_move = [column in setting and setting[column] == value for setting in settings]

@@ -38,8 +38,8 @@ def keep_support_sample(labelled: Table, bundle: Bundle) -> None:
 
 
 class Support:
-    def __init__(self, db: Connection, bundle: Bundle) -> None:
-        self.past = bundle.past
+    def __init__(self, db: Connection, bundle: Bundle, rows: int | None = None) -> None:
+        self.past = bundle.past.slice(0, rows)
         self._segments = _segment_places(bundle.encode(db, self.past))
         self._shares_effects = bool(bundle.recipe.forecast)  # a series learns from its like
         # A forecast is of periods that no row has had, so when a setting was given says nothing.

@@ -148,10 +148,8 @@ def _thresholds(holdout: _Scored, chosen: float | None) -> list[dict[str, float 
     share = np.average(rows.outcome, weights=weight) or 1
     steps = [np.arange(101) / 10**power for power in range(2, 3 + int(-np.log10(share)))]
     cuts = np.union1d(np.concatenate(steps), [chosen])
-    weighted, counted = (
-        at_thresholds(chances[:, 1], rows.outcome, own, cuts)
-        for own in (weight, 1.0 * (weight > 0))
-    )
+    weighted = at_thresholds(chances[:, 1], rows.outcome, weight, cuts)
+    counted = at_thresholds(chances[:, 1], rows.outcome, (weight > 0).astype(float), cuts)
     return defined(weighted | {cell: counted[cell] for row in CELLS for cell in row})
 
 

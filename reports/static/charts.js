@@ -99,9 +99,12 @@ function drawWithFigures(id, trace, labels, ends, texts, x) {
     { ...figures, text: texts, textposition: "outside", cliponaxis: false, constraintext: "none", hoverinfo: "skip" },
   ];
   drawToFit(id, (width) => {
-    const { y, height } = rowsOf(labels, width);
+    const { y, height, left } = rowsOf(labels, width);
+    const right = widest(texts) + 12;
+    // Each bar has its figure, so a short axis does without ticks that would run together.
+    const ticks = { tickangle: 0, showticklabels: width - left - right > 240 };
     // A last tick that may widen the margin can come and go without end.
-    return [traces, { x: { automargin: "bottom", ...x }, y, height, margin: { r: widest(texts) + 12 }, barmode: "overlay", bargap: 0.35 }];
+    return [traces, { x: { automargin: "bottom", ...ticks, ...x }, y, height, margin: { r: right }, barmode: "overlay", bargap: 0.35 }];
   });
 }
 

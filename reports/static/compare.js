@@ -25,6 +25,7 @@ function drawTradeOff(candidates, across, up) {
     y: [metrics[up.name]],
     name: label,
     mode: "markers",
+    cliponaxis: false,
     marker: { size: role === "winner" ? 16 : 11, color: SERIES[index % SERIES.length], opacity: 0.85 },
     ...hover([`${label}: ${across.label} ${number(metrics[across.name] ?? null)}, ${up.label} ${number(metrics[up.name] ?? null)}`]),
   }));

@@ -80,8 +80,10 @@ function drawMainTerm({ axes: [axis] }, { table }, { unit, factors }) {
   const format = (value) => effectText(value, factors);
   const scale = titled(unit, factors ? factorTicks(table) : {});
   if (!axis.ordered) {
-    const colours = table.map((value) => (value < 0 ? colour.main : colour.warm));
-    return drawBars("term", axis.values, table, { colours, format, x: scale });
+    const order = axis.ranked ? places(table).sort((a, b) => table[b] - table[a]) : places(table);
+    const [labels, effects] = [axis.values, table].map((values) => order.map((index) => values[index]));
+    const colours = effects.map((value) => (value < 0 ? colour.main : colour.warm));
+    return drawBars("term", labels, effects, { colours, format, x: scale });
   }
   // The blank has no place on the scale, so it is a level line.
   const hasBlank = axis.values.at(-1) === "(blank)";
@@ -94,7 +96,7 @@ function drawMainTerm({ axes: [axis] }, { table }, { unit, factors }) {
 }
 
 // A triple is one heat map for each value of its third column, all on one colour scale.
-function drawInteraction({ axes: [down, across, third] }, { table }, { unit, factors }) {
+function drawInteraction({ axes: [down, across, third] }, { table }, { factors }) {
   const format = (value) => (Math.abs(value) < reach / 200 ? (factors ? "× 1" : "0") : effectText(value, factors));
   const reach = Math.max(...table.flat(2).map(Math.abs)) || 1;
   const colorscale = [[0, colour.main], [0.5, "#eceef2"], [1, colour.warm]];
@@ -109,7 +111,7 @@ function drawInteraction({ axes: [down, across, third] }, { table }, { unit, fac
       describe: (row, column) =>
         `${down.column} ${down.values[row]}, ${across.column} ${across.values[column]}: ${format(slice[row][column])}`,
       scale: { colorscale, zmin: -reach, zmax: reach },
-      key: { tickvals: ends, ticktext: ends.map(format), title: { text: joined(wrapped(unit, 260)), side: "top", font: { size: 12 } } },
+      key: { tickvals: ends, ticktext: ends.map(format) },
       x: across.column,
       y: down.column,
       side: "top",
@@ -166,9 +168,9 @@ function drawWaterfall(data, group) {
 }
 
 function drawWhy(data) {
-  const pick = ({ groups, left_out: rows }) => {
+  const pick = ({ groups, left_out: rows, first }) => {
     byId("grouping-note").textContent = rows ? `${number(rows)} of the rows are in groups too small or too many to list.` : "";
-    choose("group", groups, (group) => group.label, (group) => drawWaterfall(data, group));
+    choose("group", groups, (group) => group.label, (group) => drawWaterfall(data, group), first);
   };
   if (data.groupings.length) choose("grouping", data.groupings, (grouping) => grouping.name, pick);
 }

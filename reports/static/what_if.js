@@ -2,40 +2,45 @@
 
 const mean = (values) => values.reduce((sum, value) => sum + value) / values.length;
 
-// `subject` has the rows whose average is shown, and `typical`, the one whose reasons are.
-function showPrediction(data, subject, setting) {
-  const { rows, outputs, predictions, interval, classes, reasons, reason_texts: texts, supported } = data.examples;
-  const at = (row) => setting * rows.length + row;
-  const [now, before] = [at, (row) => row].map((line) => predictions.map((own) => mean(subject.rows.map((row) => own[line(row)]))));
-  const ranked = places(now).sort((a, b) => now[b] - now[a]);
-  const [first, isRow, line] = [ranked[0], subject.rows.length === 1, at(subject.typical)];
+// `subject` has the `rows` whose average is shown. Reasons and cells are those of its `example`.
+function showPrediction(data, { rows, example }, setting) {
+  const { outputs, predictions, interval, classes, reasons, reason_texts: texts, supported } = data.examples;
+  const [now, before] = [setting, 0].map((place) => predictions.map((own) => mean(rows.map((row) => own[row][place]))));
+  const [first, ...others] = places(now).sort((a, b) => now[b] - now[a]);
+  const own = (lines) => lines[example.row][setting];
   const output = outputStyle(data, outputs[first]);
-  byId("what-if-output").textContent = output.title + (isRow ? "" : `, on average over ${subject.rows.length} example rows`);
+  const isRow = rows.length === 1;
+  byId("what-if-output").textContent = output.title + (isRow ? "" : `, on average over ${rows.length} examples`);
   byId("what-if-prediction").textContent = output.format(now[first]);
   byId("what-if-change").textContent = setting
     ? `${signed(now[first] - before[first], output.change)} from ${output.format(before[first])}`
     : "With nothing changed";
-  const others = ranked.slice(1, 4).map((index) => `${outputs[index]}: ${percent(now[index])}.`);
-  const own = interval ? `90% range: ${number(interval[0][line])} to ${number(interval[1][line])}.` : `Predicted: ${data.classes[classes[line]]}.`;
-  byId("what-if-detail").textContent = [...(isRow ? [own] : []), ...others].join(" ");
+  const verdict = interval ? `90% range: ${interval.map(own).map(number).join(" to ")}.` : `Predicted: ${data.classes[own(classes)]}.`;
+  const chances = others.slice(0, 3).map((index) => `${outputs[index]}: ${percent(now[index])}.`);
+  byId("what-if-detail").textContent = [...(isRow ? [verdict] : []), ...chances].join(" ");
 
-  byId("what-if-why").textContent = isRow ? "Why" : `Why, for its middle row (row ${subject.typical + 1})`;
-  const given = reasons.map((rank) => texts[rank[line]]).filter(Boolean);
+  byId("what-if-why").textContent = isRow ? "Why" : `Why, for the middle one (${example.name}: ${predicted(data, example.row, setting)})`;
+  const given = reasons.map((rank) => texts[own(rank)]).filter(Boolean);
   byId("what-if-reasons").replaceChildren(...given.map((text) => element("li", {}, text)));
-  const guesses = subject.rows.filter((row) => !supported[at(row)]).length;
+  const guesses = rows.filter((row) => !supported[row][setting]).length;
   byId("what-if-doubt").hidden = !guesses;
   byId("what-if-doubt").textContent =
-    `${isRow ? "Rows like this one" : `Rows like ${guesses} of these ${subject.rows.length}`} have hardly ever had that setting, so this is a guess.`;
+    `${isRow ? "Rows like this one" : `Rows like ${guesses} of these ${rows.length}`} have hardly ever had that setting, so this is a guess.`;
+}
+
+function predicted(data, row, setting) {
+  const { predictions, classes } = data.examples;
+  return predictions.length > 1 ? data.classes[classes[row][setting]] : outputStyle(data).format(predictions[0][row][setting]);
 }
 
 function startExamples(data) {
-  const { columns, rows, groups, levers, settings, at_once: atOnce, outputs, predictions, classes } = data.examples;
+  const { columns, rows, groups, levers, settings, at_once: atOnce } = data.examples;
   const settingOf = new Map(settings.map((setting, index) => [String(setting), index]));
   let subject;
   let moved = []; // the levers, in the order in which they were moved
 
   const selects = levers.map(({ values }, index) => {
-    const select = element("select", { id: `lever-${index}` }, ...["", ...values].map((value) => new Option(value)));
+    const select = element("select", { id: `lever-${index}` }, ...["", ...values].map((value) => new Option(value, value)));
     select.onchange = () => {
       moved = [...moved.filter((other) => other !== select), select].filter((one) => one.selectedIndex);
       if (moved.length > atOnce) moved.shift().selectedIndex = 0;
@@ -47,20 +52,22 @@ function startExamples(data) {
   byId("levers").append(...levers.map((lever, index) => element("label", {}, name(lever), selects[index])));
 
   function show() {
-    const cells = rows[subject.typical];
+    const cells = rows[subject.example.row];
     levers.forEach(({ column }, index) => (selects[index].options[0].text = subject.rows.length > 1 ? "As they are" : `As it is: ${cells[column]}`));
     const changes = levers.flatMap(({ column }, index) => (selects[index].selectedIndex ? `${columns[column]} set to ${selects[index].value}` : []));
     byId("what-if-setting").textContent = changes.length ? `With ${changes.join(", and ")}.` : "";
-    byId("what-if-cells-title").textContent = `Show the values of row ${subject.typical + 1}`;
+    byId("what-if-cells-title").textContent = `Show the values of ${subject.example.name}`;
     byId("what-if-cells").replaceChildren(...cells.map((cell, index) => element("tr", {}, element("td", {}, columns[index]), element("td", {}, cell))));
     showPrediction(data, subject, settingOf.get(String(selects.map((select) => select.selectedIndex - 1))));
   }
 
-  const { format } = outputStyle(data);
-  const rowLabel = (row) => `Row ${row + 1}: ${outputs.length > 1 ? data.classes[classes[row]] : format(predictions[0][row])}`;
   const pick = (group) => {
-    const each = group.rows.map((row) => ({ label: rowLabel(row), rows: [row], typical: row }));
-    const whole = { label: "On average", rows: group.rows, typical: group.rows[group.rows.length >> 1] };
+    const each = group.rows.map((row, place) => {
+      const traits = rows[row].slice(0, 2).map((cell, index) => `${columns[index]} ${cell}`);
+      const label = [`${place + 1}: ${predicted(data, row, 0)}`, ...traits].join(" · ");
+      return { label, rows: [row], example: { row, name: `example ${place + 1}` } };
+    });
+    const whole = { label: "On average", rows: group.rows, example: each[each.length >> 1].example };
     choose("what-if-row", each.length > 1 ? [whole, ...each] : each, (one) => one.label, (one) => {
       subject = one;
       show();
