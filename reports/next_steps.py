@@ -1,10 +1,8 @@
 """What to do with a model, in plain words."""
 
-from typing import Any
-
 import numpy as np
 
-from ..models.rows import Floats
+from ..advice.explain.moves import Move
 from ..spec.results import Remedy, TrainResult
 from ..spec.table import Target
 from .drivers import change_text, output_name
@@ -53,32 +51,35 @@ def _use(result: TrainResult, costs: dict[str, float] | None) -> str:
 
 
 def lever_moves(
-    moves: dict[str, dict[Any, Floats]], levers: list[str], target: Target, names: Names
+    moves: dict[str, list[Move]], levers: list[str], target: Target, names: Names
 ) -> list[str]:
     """`moves` are those of the clear levers. Only the user knows which way is wanted, so both the
     setting that raises the prediction most and the one that lowers it most are told."""
     if levers and not moves:
         return ["Do not count on the levers: none of them has a clear effect in this data."]
     told = [
-        _moves_text(names(column), {cell_text(v): mean for v, mean in means.items()}, target)
-        for column, means in moves.items()
-        if np.any([*means.values()])
+        _moves_text(names(column), own, target)
+        for column, own in moves.items()
+        if np.any([move.change for move in own])
     ]
     caution = "A lever need not be a cause, so try it on a few rows first."
     return [*told[:-1], *(f"{last} {caution}" for last in told[-1:])]
 
 
-def _moves_text(lever: str, means: dict[str, Floats], target: Target) -> str:
-    output = int(np.abs([*means.values()]).max(axis=0).argmax())
-    changes = {value: float(mean[output]) for value, mean in means.items()}
-    first = max(changes, key=lambda value: abs(changes[value]))
-    other = min(changes, key=lambda value: changes[value] * changes[first])
+def _moves_text(lever: str, moves: list[Move], target: Target) -> str:
+    """The moves that do most in all, so that a large effect on a few odd rows does not lead."""
+    totals = np.array([move.share * move.change for move in moves])
+    first, output = map(int, np.unravel_index(np.abs(totals).argmax(), totals.shape))
+    along = totals[:, output] * totals[first, output]
 
-    def effect(value: str, what: str) -> str:
-        way = "raises" if changes[value] > 0 else "lowers"
-        return f"{value} {way} {what} by about {change_text(target, abs(changes[value]))}"
+    def effect(move: Move, what: str) -> str:
+        change = float(move.change[output])
+        return (
+            f"to {cell_text(move.value)} (in {rough(move.share)} of rows) "
+            f"{'raises' if change > 0 else 'lowers'} {what} by {change_text(target, abs(change))}"
+        )
 
-    text = f"Changing {lever} to {effect(first, output_name(target, output))}"
-    return (
-        f"{text}; to {effect(other, 'it')}." if changes[other] * changes[first] < 0 else f"{text}."
-    )
+    effects = [effect(moves[first], output_name(target, output))]
+    if along.min() < 0:
+        effects.append(effect(moves[along.argmin()], "it"))
+    return f"Changing {lever} {'; '.join(effects)}."

@@ -3,6 +3,7 @@
 import base64
 import gzip
 import re
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -45,7 +46,7 @@ def render_page(charts: dict[str, Any], template: str = "report.html", **values:
     """The templates read `values` and `charts`, and the scripts read `charts`."""
     data = to_json(charts, inf_nan_mode="null", fallback=lambda array: array.tolist())
     return templates.get_template(template).render(
-        values, charts=charts, packed_data=_packed(data), packed_library=_packed(_plotly())
+        values, charts=charts, packed_data=_packed(data), packed_library=_packed_plotly()
     )
 
 
@@ -63,8 +64,9 @@ def _packed(content: bytes) -> str:
     return base64.b64encode(gzip.compress(content, compresslevel=4, mtime=0)).decode()
 
 
-def _plotly() -> bytes:
+@cache
+def _packed_plotly() -> str:
     """Plotly.js, from the Python package, which is slow to import and not needed."""
     spec = find_spec("plotly")
     assert spec and spec.origin, "plotly is a dependency"
-    return (Path(spec.origin).parent / "package_data" / "plotly.min.js").read_bytes()
+    return _packed((Path(spec.origin).parent / "package_data" / "plotly.min.js").read_bytes())

@@ -16,16 +16,16 @@ from ..levers.actions import Action, applied, read_levers
 from ..levers.support import Mask, Support
 from .drivers import Drivers
 from .labels import MOST_LEVELS
-from .moves import average_moves
+from .moves import Move, average_moves
 from .probe import Probe, expected
 
-CELLS = 500_000  # rows explained, times the model's width
+CELLS = 400_000  # rows explained, times the model's width
 TREE_COST = 2  # beyond their width: trees are slower to explain than to predict with
-SUPPORT_CELLS, SUPPORT_ROWS = 40_000, 2_000  # of the past, in which like rows are looked for
+FEWEST_PAST, MOST_PAST = 500, 5_000  # rows, among which like ones are looked for
 FEWEST_OVERALL, MOST_OVERALL = 20, 40  # rows
 FEWEST_ROWS, MOST_ROWS = 4, 12  # of one segment
 WANTED_SEGMENTS = 50  # so many go before more levers at a time
-STAND_INS = 3  # drivers that can be moved where no lever is named
+STAND_INS = 2  # drivers that can be moved where no lever is named
 TOLD_LEVERS = 2
 WITHHELD = "(not shown)"
 
@@ -42,7 +42,7 @@ class Examples:
     predictions: Predictions
     reasons: list[pa.Array]
     supported: Mask  # like rows have had the setting
-    moves: dict[str, dict[Any, Floats]]  # the average ones of the strongest clear levers
+    moves: dict[str, list[Move]]  # the average ones of the strongest clear levers
 
 
 def score_examples(
@@ -72,8 +72,9 @@ def score_examples(
     moved = pa.concat_tables(applied(table, setting) for setting in settings).combine_chunks()
     coded = bundle.encode(probe.db, moved)
     parts = served_contributions(bundle, coded)
-    most = max(SUPPORT_CELLS // max(table.num_columns, 1), SUPPORT_ROWS)
-    support, named = Support(probe.db, bundle, most), levers.keys() & bundle.manifest.config.levers
+    searches = table.num_columns * sum(map(len, levers.values())) or 1
+    support = Support(probe.db, bundle, int(np.clip(CELLS // searches, FEWEST_PAST, MOST_PAST)))
+    named = levers.keys() & bundle.manifest.config.levers
     clear = [one.column for one in drivers.effects if one.is_clear and one.column in named]
     return Examples(
         table=table.select([column for column in drivers.importance if column not in private]),

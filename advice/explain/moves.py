@@ -1,5 +1,6 @@
 """What setting a lever does to the served model's predictions, on average."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,23 +17,28 @@ SAMPLED_ROWS = 100  # at least
 FEWEST_ROWS = 10  # that a move changes, for its average to be told
 
 
+@dataclass(frozen=True)
+class Move:
+    value: Any
+    share: float  # of the rows: those that it changes, and whose like have had it
+    change: Floats  # of each output, on average in those rows
+
+
 def average_moves(
     probe: Probe, holdout: pa.Table, column: str, values: list[Any], support: Support
-) -> dict[Any, Floats]:
-    """For each value, the change of each output in the rows that it changes and whose like had it.
-
-    `holdout` is in random order.
-    """
+) -> list[Move]:
+    """`holdout` is in random order."""
     size = max(CELLS // (probe.width * (len(values) + 1)), SAMPLED_ROWS)
     table = holdout.slice(0, size).select(list(probe.bundle.recipe.inputs))
     variants = [applied(table, {column: value}) for value in values]
     rows = probe.bundle.encode(probe.db, pa.concat_tables([table, *variants]).combine_chunks())
     outputs = expected(probe.bundle.served.predict(rows))
     own, *others = np.split(np.arange(len(rows)), len(values) + 1)
-    found = {}
+    found = []
     for value, after, at in zip(values, variants, others, strict=True):
         counted = pc.not_equal(table[column], after[column]).fill_null(True).to_numpy()
         counted = counted & support.supports({column: value}, table, after, rows.take(at))
         if counted.sum() >= FEWEST_ROWS:
-            found[value] = (outputs[at] - outputs[own])[counted].mean(axis=0)
+            change = (outputs[at] - outputs[own])[counted].mean(axis=0)
+            found.append(Move(value, float(counted.mean()), change))
     return found
