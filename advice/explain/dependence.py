@@ -87,7 +87,8 @@ def _grid(values: pa.ChunkedArray, ordered: bool) -> pa.Array:
         return commonest(values, MOST_LEVELS)
     known = values.drop_null().combine_chunks().sort()
     distinct = pc.unique(known)
-    if len(distinct) <= FEW_NUMBERS:
+    # Every third month would hide the season.
+    if len(distinct) <= (MOST_LEVELS if pa.types.is_timestamp(known.type) else FEW_NUMBERS):
         return distinct
     shares = np.linspace(0.02, 0.98, POINTS)
     grid = pc.unique(known.take((shares * len(known)).astype(int)))

@@ -43,7 +43,7 @@ function drawToFit(id, make) {
     ticks: "",
     gridcolor: "#edf0f5",
     ticklabelstandoff: 6,
-    title: { text: name ? joined(wrapped(shortened([name], 110)[0], room)) : "", standoff: 10, font: { size: 12 } },
+    title: { text: name ? joined(wrapped(shortened([name])[0], room)) : "", standoff: 10, font: { size: 12 } },
     ...own,
   });
   // A chart that can be dragged takes a swipe for itself, and the page would not scroll.
@@ -115,21 +115,18 @@ function drawBars(id, labels, values, { colours = colour.main, format = number, 
 }
 
 // `table[row][column]`, where null is a gap; `describe(row, column)` gives a cell's tooltip.
-// `key` holds the ticks of a colour bar.
-function drawHeat(id, { rows, columns, table, texts, describe, scale, key, x, y, side = "bottom" }) {
+function drawHeat(id, { rows, columns, table, texts, describe, scale, x, y, side = "bottom" }) {
   drawToFit(id, (width) => {
     const down = rowsOf(rows, width);
     const room = (width - down.left - (y ? 70 : 30)) / columns.length;
     const across = labelledAcross(columns, room);
-    const height = Math.max(250, down.height) + across.height + (key ? 50 : 0);
-    const bar = { orientation: "h", thickness: 10, outlinewidth: 0, x: 0.5, xref: "container", y: 0, yref: "container", yanchor: "bottom" };
+    const height = Math.max(250, down.height) + across.height;
     const cells = {
       type: "heatmap",
       z: table,
       xgap: room > 12 ? 2 : 0,
       ygap: 2,
-      showscale: Boolean(key),
-      colorbar: { ...bar, lenmode: "pixels", len: 260, tickangle: 0, ...key },
+      showscale: false,
       text: texts,
       texttemplate: widest(texts.flat()) + 4 < room ? "%{text}" : "",
       textfont: { size: 12 },
@@ -140,4 +137,12 @@ function drawHeat(id, { rows, columns, table, texts, describe, scale, key, x, y,
     };
     return [[cells], { x: titled(x, { ...across.axis, side }), y: titled(y, down.y), height }];
   });
+}
+
+// What a heat map's colours stand for. Plotly's own colour bar slides off a narrow chart.
+function drawKey(id, { colorscale, zmin, zmax }, format, unit) {
+  const bar = element("div", { className: "colours" });
+  bar.style.background = `linear-gradient(90deg, ${colorscale.map(([, color]) => color)})`;
+  const ticks = [zmin, (zmin + zmax) / 2, zmax].map((value) => element("span", {}, format(value)));
+  byId(`${id}-key`).replaceChildren(bar, ...ticks, element("p", {}, unit));
 }

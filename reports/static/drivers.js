@@ -96,11 +96,11 @@ function drawMainTerm({ axes: [axis] }, { table }, { unit, factors }) {
 }
 
 // A triple is one heat map for each value of its third column, all on one colour scale.
-function drawInteraction({ axes: [down, across, third] }, { table }, { factors }) {
+function drawInteraction({ axes: [down, across, third] }, { table }, { unit, factors }) {
   const format = (value) => (Math.abs(value) < reach / 200 ? (factors ? "× 1" : "0") : effectText(value, factors));
   const reach = Math.max(...table.flat(2).map(Math.abs)) || 1;
-  const colorscale = [[0, colour.main], [0.5, "#eceef2"], [1, colour.warm]];
-  const ends = [-reach, 0, reach];
+  const scale = { colorscale: [[0, colour.main], [0.5, "#eceef2"], [1, colour.warm]], zmin: -reach, zmax: reach };
+  drawKey("interaction", scale, format, unit);
   const show = (place) => {
     const slice = third ? table.map((row) => row.map((cell) => cell[place])) : table;
     drawHeat("interaction", {
@@ -110,8 +110,7 @@ function drawInteraction({ axes: [down, across, third] }, { table }, { factors }
       texts: slice.map((row) => row.map((value) => (value === null ? "" : format(value)))),
       describe: (row, column) =>
         `${down.column} ${down.values[row]}, ${across.column} ${across.values[column]}: ${format(slice[row][column])}`,
-      scale: { colorscale, zmin: -reach, zmax: reach },
-      key: { tickvals: ends, ticktext: ends.map(format) },
+      scale,
       x: across.column,
       y: down.column,
       side: "top",

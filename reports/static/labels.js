@@ -20,7 +20,7 @@ function wrapped(text, room) {
 }
 
 // The middle goes, since names mostly differ at their ends. Where they do not, more is kept.
-function shortened(labels, length = 70) {
+function shortened(labels, length = 110) {
   const cut = (text) => (text.length > length ? `${text.slice(0, length / 2)}…${text.slice(1 - length / 2)}` : text);
   const found = labels.map(cut);
   return new Set(found).size < new Set(labels).size ? shortened(labels, length + 10) : found;

@@ -17,6 +17,8 @@ function drawSegmentDifferences(data) {
 const SEGMENTS_A_PAGE = 16;
 
 function startSegmentDrivers({ columns, rows }) {
+  const scale = { colorscale: [[0, "#f1f4fa"], [1, colour.main]], zmin: 0, zmax: Math.max(...rows.flatMap((row) => row.shares)) };
+  drawKey("segment-drivers", scale, percent, "Share of the segment's importance");
   const show = (start) => {
     const page = rows.slice(start, start + SEGMENTS_A_PAGE);
     const text = (share, clear) => (share < 0.005 ? "" : clear ? `${Math.round(100 * share)}%` : `(${Math.round(100 * share)}%)`);
@@ -26,8 +28,7 @@ function startSegmentDrivers({ columns, rows }) {
       table: page.map(({ shares, clear }) => shares.map((share, index) => (clear[index] ? share : 0))),
       texts: page.map(({ shares, clear }) => shares.map((share, index) => text(share, clear[index]))),
       describe: (row, column) => `${columns[column]} in ${page[row].label}: ${percent(page[row].shares[column])}`,
-      scale: { colorscale: [[0, "#f1f4fa"], [1, colour.main]], zmin: 0, zmax: Math.max(...rows.flatMap((row) => row.shares)) },
-      key: PERCENT,
+      scale,
       side: "top",
     });
   };
