@@ -84,7 +84,7 @@ def skill_points(result: TrainResult, average: float, weighted: bool) -> list[st
     points = [_in_practice(result, average)]
     if skill := result.verdict.against_baseline:
         test = f"The test is on {skill.rows:,} rows that it had not seen"
-        doubt = ", which could be luck" * (skill.change < 0)
+        doubt = ", which could be luck" if skill.change < 0 else ""
         points.append(
             f"The sensible guess is {guess_text(result)}. {test}{', by their weights' * weighted}."
             + f" It had {less_error(skill)}{doubt}." * (not is_skilled(result))

@@ -51,7 +51,7 @@ def bias(
     what = "chances" if result.classes else "predictions"
     return Weakness(
         f"In the test, its {what} were {size} in total{when}.",
-        f"it ran {size}{when}" * (abs(share) >= GRAVE_BIAS),
+        f"it ran {size}{when}" if abs(share) >= GRAVE_BIAS else "",
         "Check its totals against what really happens before you budget on them.",
     )
 
@@ -63,7 +63,7 @@ def coverage(figures: Figures) -> Weakness | None:
         return None
     return Weakness(
         f"Its ranges should hold 90% of the outcomes, and held {rough(held)}.",
-        "its ranges were too narrow" * (held < GRAVE_COVERAGE),
+        "its ranges were too narrow" if held < GRAVE_COVERAGE else "",
         "Leave more margin than its ranges suggest.",
     )
 

@@ -17,6 +17,11 @@ from stratafit.sql.engine import connect
 
 SCRIPT, END, IMAGE = "<script>", "</script>", "<img src=x onerror=alert(1)>"
 LINK = "<a href='x'>$a$</a>"
+MEETINGS = [
+    f"meetings of the account's whole team with its own adviser in the last {days} days, "
+    "not counting those that either side called off on the same day"
+    for days in (30, 90)
+]
 
 
 @dataclass
@@ -125,6 +130,32 @@ def markup(train):
     options |= {"combinations": [[SCRIPT, END, IMAGE]]}
     train(markup_table(1800, 0), **options)
     return _explained(train, markup_table, 2000, **options)
+
+
+def members_table(rows, seed):
+    """Leavers weigh three times as much. Each row has an id, a name and a note of its own."""
+    random = np.random.default_rng(seed)
+    plan, fee = random.choice(["monthly", "yearly"], rows), random.uniform(10, 50, rows).round(1)
+    first, second = random.integers(0, 9, (2, rows))
+    score = 2 * (plan == "monthly") + fee / 10 - first / 3 + second / 4 - 4.5
+    left = score > random.logistic(size=rows)
+    columns = {"plan": plan, "fee": fee, MEETINGS[0]: first, MEETINGS[1]: second}
+    private = {
+        "member": [f"secret-{row}" for row in range(rows)],
+        "agent": [f"Agent secret{row % 70}" for row in range(rows)],
+        "note": [
+            f"Wrote to us on secret matter {row}, and asked for a call" for row in range(rows)
+        ],
+    }
+    return pd.DataFrame(columns | private | {"worth": 1 + 2 * left, "left": left.astype(int)})
+
+
+@cache
+def members(train):
+    options = {"target": "left", "id": "member", "weight": "worth", "levers": ["plan", "fee"]}
+    options |= {"columns": {"fee": {"label": "Monthly fee"}}, "algorithm": "glm"}
+    options |= {"costs": {"false_positive": 40, "false_negative": 60}}
+    return _explained(train, members_table, 1400, **options)
 
 
 def grades_table(rows, seed):

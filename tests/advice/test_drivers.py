@@ -16,7 +16,7 @@ def dependence_of(model, column):
 
 
 def grouping_of(model, name):
-    return next(found for found in model.drivers.groups.groupings if found.name == name)
+    return next(found for found in model.drivers.groups.groupings if found.columns == [name])
 
 
 def test_importance_matches_the_true_effects_in_a_wide_table(train):

@@ -1,5 +1,7 @@
 import base64
+import calendar
 import gzip
+import html
 import json
 import re
 from pathlib import Path
@@ -24,8 +26,14 @@ from mlflow import MlflowClient
 from PIL import Image
 from sklearn.metrics import roc_auc_score
 
+from stratafit.advice.explain.examples import settings_of
 from stratafit.cli.summary import show_training
+from stratafit.features.recipe import Derived
 from stratafit.models.additive import Additive, Axis, Term
+from stratafit.reports.compare import comparison_charts
+from stratafit.reports.names import Names
+from stratafit.reports.next_steps import next_steps
+from stratafit.reports.opening import headline
 from stratafit.reports.quality import class_curves
 from stratafit.reports.segment_drivers import segment_driver_charts
 from stratafit.reports.terms import term_charts
@@ -50,13 +58,108 @@ def test_every_metric_has_a_meaning(train, trained):
         (True, True, 7, "went live, in place of version 7."),
         (False, False, 7, "was held back. Version 7 stays live."),
         (False, False, None, "was held back. No version is live."),
-        (False, True, 7, "passed its checks, but has not gone live."),
+        (False, True, 7, "may go live, but has not yet."),
     ],
 )
-def test_it_opens_with_the_verdict(train, tmp_path, promoted, passed, champion, words):
+def test_it_says_whether_the_version_is_live(train, tmp_path, promoted, passed, champion, words):
     verdict = Verdict(promote=passed, reason="", champion=champion)
     markup(train).write(tmp_path / "r.html", promoted=promoted, verdict=verdict)
-    assert re.search("<h1>(.*)</h1>", (tmp_path / "r.html").read_text("utf-8"))[1].endswith(words)
+    assert f"{words}</span>" in (tmp_path / "r.html").read_text("utf-8")
+
+
+def first_screen(path):
+    """The headline, and the answer to each question."""
+    page = html.unescape(Path(path).read_text("utf-8"))
+    answers = re.findall(r'(?s)<div id="([\w-]+)"><h2>.*?</h2>(.*?)</div>', page)
+    texts = {name: re.sub("</?(li|ul|b)[^>]*>", "", text) for name, text in answers}
+    return texts | {"headline": re.search("<h1>(.*)</h1>", page)[1]}
+
+
+def test_the_first_screen_tells_the_true_directions_without_statistics(train):
+    result = sales(train).result
+    screen = first_screen(result.report)
+    assert f"{-result.verdict.against_baseline.change:.0%} less error" in screen["headline"]
+    assert "price: the higher it is, the lower the predicted sales" in screen["what-drives"]
+    assert "where region is North" in screen["where-weak"]
+    # Each unit of the offer, which averages 2, adds 3 in half of the rows.
+    moves = re.findall(r"to ([\d.]+) \(.*?\) (raises|lowers) \D+ ([\d.]+\d)", screen["what-to-do"])
+    assert len(moves) == 2 and "noise7" not in screen["what-to-do"]
+    for offer, way, size in moves:
+        change = float(size) * (1 if way == "raises" else -1)
+        assert change == pytest.approx(1.5 * (float(offer) - 2), abs=0.5)
+    assert not re.search("RMSE|R²|loss|deviance|interval|holdout", " ".join(screen.values()))
+
+
+def test_grave_flaws_are_in_the_headline(train, tmp_path):
+    model = claims(train)
+    assert "but" not in first_screen(model.result.report)["headline"]
+    metrics = model.result.metrics | {"bias": -0.2, "coverage": 0.7}
+    model.write(tmp_path / "r.html", metrics=metrics)
+    screen = first_screen(tmp_path / "r.html")
+    assert screen["headline"].endswith("but it ran 20% too low and its ranges were too narrow.")
+    assert "should hold 90% of the outcomes, and held 70%" in screen["where-weak"]
+
+
+def test_a_model_without_skill_is_not_to_be_acted_on(train):
+    result = claims(train).result
+    skill = result.verdict.against_baseline.model_copy(update={"change": 0.02})
+    result = result.model_copy(
+        update={"verdict": Verdict(promote=False, reason="", against_baseline=skill)}
+    )
+    assert headline(result, []).endswith("no better than a sensible guess.")
+    assert next_steps(result, [], ["Move a lever."], [], None)[0].startswith("Do not act")
+
+
+def test_a_metric_that_only_guessing_has_cannot_be_ranked(train):
+    result = claims(train).result.model_copy(deep=True)
+    assert "rmsle" in [metric["name"] for metric in comparison_charts(result)["metrics"]]
+    for line in result.leaderboard:
+        if line.algorithm != "baseline":
+            line.metrics["rmsle"] = None
+    assert "rmsle" not in [metric["name"] for metric in comparison_charts(result)["metrics"]]
+
+
+def test_a_group_gets_no_credit_for_a_column_in_which_it_is_like_the_rest(train):
+    """The offer works online only, but both channels get the same offers."""
+    data = packed_data(sales(train).result.report)
+    channels = next(by["groups"] for by in data["groupings"] if by["name"] == "channel")
+    for group in channels:
+        steps = dict(group["steps"])
+        assert abs(steps["offer"]) < 0.4 < 2 < abs(steps["channel"])
+
+
+@pytest.mark.parametrize("trained", [sales, markup, grades])
+def test_a_waterfalls_sentence_names_its_longest_bars(train, trained):
+    for by in packed_data(trained(train).result.report)["groupings"]:
+        for group in by["groups"]:
+            steps = dict(group["steps"])
+            told = re.findall("step (up|down) is “(.*?)”", group["summary"])
+            assert told[0][0] == ("up" if group["actual"] > group["overall"] else "down")
+            for way, name in told:
+                assert name == (max if way == "up" else min)(steps, key=steps.get)
+
+
+def test_maps_name_every_month_leave_impossible_cells_empty_and_count_what_is_left_out(train):
+    bundle, random = claims(train).bundle, np.random.default_rng(0)
+    cities = Derived(name="city", kind="category", levels=[f"c{n:02}" for n in range(70)])
+    month = Derived(name="day (month)", column="day", kind="number", date_part="month")
+    recipe = bundle.recipe.model_copy(update={"features": [cities, month]})
+    x = np.column_stack([random.integers(0, 70, 20_000), random.integers(1, 13, 20_000)])
+    x = x[(x[:, 0] != 69) | (x[:, 1] != 5)].astype(float)
+    axes = (Axis(0, cap=70), Axis(1, edges=tuple(range(2, 13))))
+    table = np.indices([axis.size for axis in axes])[0].astype(float) ** 2
+    model = Additive(np.zeros(1), (Term(axes, table.reshape(-1, 1)),))
+    chart = term_charts(model, recipe, bundle.target, x, Names(bundle.manifest))["joint"][0]
+    down, across = chart["axes"]
+    assert across["values"] == list(calendar.month_abbr)[1:]
+    assert (down["values"], down["left_out"]) == (cities.levels[10:], 10)
+    assert np.argwhere(np.isnan(chart["outputs"][0]["table"])).tolist() == [[59, 4]]
+
+
+@pytest.mark.parametrize(("most", "count", "at_once"), [(1, 10, 1), (40, 37, 2), (64, 64, 3)])
+def test_as_many_levers_move_together_as_there_is_room_for(most, count, at_once):
+    settings = settings_of({name: [1, 2, 3] for name in "abc"}, most)
+    assert (len(settings), len(settings[-1]), settings[0]) == (count, at_once, {})
 
 
 def test_an_undefined_figure_shows_its_reason(train, tmp_path):
@@ -151,7 +254,6 @@ def test_a_model_with_an_exposure_is_told_in_factors_and_rates(train, capsys):
     result = claims(train).result
     page, data = Path(result.report).read_text("utf-8"), packed_data(result.report)
     assert re.findall("<dt>(.*)</dt>", page)[:2] == ["Deviance", "Bias"]
-    assert "always guessing the same rate for each unit of years" in page
     assert data["terms"]["unit"] == "Multiplies claims by"
     assert data["quality"]["banded"] and min(data["quality"]["actual"]) >= 0
     show_training(result)
@@ -164,7 +266,7 @@ def test_a_model_with_an_exposure_is_told_in_factors_and_rates(train, capsys):
     assert "age 100%" in summary
 
 
-def test_a_driver_of_one_small_segment_gets_a_column():
+def test_a_driver_of_one_small_segment_gets_a_column_and_the_first_line():
     def segment(name, rows, drivers, note=""):
         found = {"drivers": drivers, "clear_drivers": [*drivers], "drivers_note": note}
         return Segment(value=name, rows=rows, model="global", **found)
@@ -173,7 +275,7 @@ def test_a_driver_of_one_small_segment_gets_a_column():
     segments = [segment(f"large {index}", 900, common) for index in range(30)]
     segments += [segment("small", 200, {"rain": 1}), segment("tiny", 9, {}, "too few")]
     view = segment_driver_charts(segments)["segment_drivers"]
-    assert view["rows"][-1]["shares"][view["columns"].index("rain")] == 1
+    assert view["rows"][0]["shares"][view["columns"].index("rain")] == 1
     assert view["left_out"] == {"too few": ["tiny"]}
 
 
@@ -183,10 +285,12 @@ def test_a_combination_is_drawn_over_its_three_parts(train):
     index, triple = next((i, f) for i, f in enumerate(recipe.features) if len(f.parts) == 3)
     axis = Axis(index, cap=len(triple.levels))
     codes = Term((axis,), np.arange(axis.size, dtype=float)[:, None])
-    charts = term_charts(Additive(np.zeros(1), (codes,)), recipe, model.bundle.target, rows.x)
+    terms, names = Additive(np.zeros(1), (codes,)), Names(model.bundle.manifest)
+    charts = term_charts(terms, recipe, model.bundle.target, rows.x, names)
     axes, table = charts["joint"][0]["axes"], charts["joint"][0]["outputs"][0]["table"]
     assert [axis["column"] for axis in axes] == [SCRIPT, END, IMAGE]
-    for place in np.ndindex(table.shape):
+    assert np.isfinite(table).mean() > 0.9
+    for place in map(tuple, np.argwhere(np.isfinite(table))):
         labels = [axis["values"][at] for axis, at in zip(axes, place, strict=True)]
         assert triple.levels[int(table[place])] == " \N{MULTIPLICATION SIGN} ".join(labels)
 

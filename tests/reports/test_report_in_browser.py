@@ -1,16 +1,36 @@
 """The report in Chromium: alone, and inside the real MLflow UI."""
 
+import base64
+import gzip
+import json
+import re
 import shutil
 from pathlib import Path
 
+import duckdb
+import pandas as pd
 import pytest
 from chromium import chromium
-from explained_models import END, IMAGE, LINK, SCRIPT, claims, grades, markup, returns, sales
+from explained_models import (
+    END,
+    IMAGE,
+    LINK,
+    MEETINGS,
+    SCRIPT,
+    claims,
+    grades,
+    markup,
+    members,
+    returns,
+    sales,
+)
 from mlflow import MlflowClient
 from playwright.sync_api import expect
-from series_tables import weekly
+from series_tables import ELASTICITY, weekly
 
+from stratafit.flows.scoring import score
 from stratafit.runtime.servers import mlflow_pages
+from stratafit.spec.config import Job
 from stratafit.spec.results import Remedy
 from stratafit.spec.table import Alert
 
@@ -30,12 +50,54 @@ WORK_THE_LISTS = """() => [...document.querySelectorAll("select")].filter((selec
     return count > 1 && seen.size < 2;
 }).map((select) => select.id)"""
 
+# Moves the levers at random for some examples of each segment, and reads the panel.
+WORK_THE_LEVERS = """() => {
+    const seen = [], text = (id) => byId(id).textContent;
+    const pick = (select, index) => { select.selectedIndex = index % select.length; select.onchange(); };
+    let turn = 0;
+    for (let group = 0; group < byId("what-if-group").length; group++) {
+        pick(byId("what-if-group"), group);
+        for (let row = 1; row < byId("what-if-row").length; row++) {
+            pick(byId("what-if-row"), row);
+            const levers = [...byId("levers").querySelectorAll("select")];
+            pick(levers[turn % levers.length], Math.floor(++turn * 1.618));
+            const cells = [...byId("what-if-cells").rows].map((line) => [...line.cells].map((cell) => cell.textContent));
+            const moves = levers.filter((one) => one.selectedIndex).map((one) => [one.previousSibling.data, one.value]);
+            seen.push({
+                cells: Object.fromEntries([...cells, ...moves]),
+                prediction: text("what-if-prediction"),
+                detail: text("what-if-detail"),
+                reasons: [...byId("what-if-reasons").children].map((item) => item.textContent),
+            });
+        }
+    }
+    return seen;
+}"""
+
+# Lays the page out as for printing, and returns what is wider than its card or taller than a page.
+ON_PAPER = """() => {
+    dispatchEvent(new Event("beforeprint"));
+    const box = (node) => node.getBoundingClientRect();
+    const faults = [...document.querySelectorAll("main :is(table, .main-svg)")].filter((node) =>
+        box(node).right > box(node.closest(".card")).right || box(node).width > 703 || (node.matches("svg") && box(node).height > 900));
+    dispatchEvent(new Event("afterprint"));
+    return faults.map((node) => node.closest("[id]").id);
+}"""
+
+# The figures beside bars that a label covers, or that leave their chart.
+COVERED_FIGURES = """() => [...document.querySelectorAll(".bartext")].filter((figure) => {
+    const chart = figure.closest(".js-plotly-plot"), own = figure.getBoundingClientRect();
+    const labels = [...chart.querySelectorAll(".ytick text")].map((one) => one.getBoundingClientRect().right);
+    return own.width && (own.left < Math.max(...labels) || own.right > chart.getBoundingClientRect().right);
+}).map((figure) => figure.textContent)"""
+
 
 @pytest.fixture(scope="module")
 def models(train):
     """Trained first: a flow cannot start inside Playwright's event loop."""
     return {
-        trained.__name__: trained(train) for trained in (sales, markup, grades, returns, claims)
+        trained.__name__: trained(train)
+        for trained in (sales, markup, grades, returns, claims, members)
     }
 
 
@@ -81,17 +143,18 @@ def work_the_navigation(frame):
     for button in frame.locator("nav button").all():
         button.click()
         expect(frame.locator(f"#{button.get_attribute('data-section')}")).to_be_in_viewport()
+        expect(frame.locator(f"#{button.get_attribute('data-section')}")).to_be_focused()
         expect(button).to_have_attribute("aria-current", "true")
 
 
 @pytest.mark.parametrize(
     ("name", "charts"),
     [
-        ("sales", "fit residuals errors term interaction segment-sizes segment-drivers"),
+        ("sales", "fit residuals errors term interaction segment-gaps segment-drivers"),
         ("claims", "fit residuals errors term segment-drivers"),
         (
             "markup",
-            "confusion roc precision calibration gains term interaction segment-sizes trade-off",
+            "confusion roc precision calibration gains term interaction segment-gaps trade-off",
         ),
         ("grades", "confusion roc precision calibration gains"),
         ("returns", "timeline confusion roc"),
@@ -121,6 +184,7 @@ def test_the_slider_and_the_tables_work_on_a_narrow_page(models, page, opened):
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     work_the_navigation(page)
 
+    assert page.evaluate(ON_PAPER) == []
     expect(page.locator("#threshold-recall")).to_have_text(f"{result.metrics['recall']:.1%}")
     expect(page.locator("#confusion")).to_contain_text(str(result.confusion[1][1]))
     page.locator("#threshold").fill("0")
@@ -139,6 +203,102 @@ def test_the_slider_and_the_tables_work_on_a_narrow_page(models, page, opened):
     expect(page.locator("#segment-table tbody td:first-child")).to_have_text([END])
 
 
+def figure_of(text):
+    value = float(text.replace(",", "").replace("\N{MINUS SIGN}", "-").rstrip("%."))
+    return value / 100 if text.endswith("%") else value
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "markup",
+        "returns",
+        *(pytest.param(n, marks=pytest.mark.exhaustive) for n in ("sales", "claims", "grades")),
+    ],
+)
+def test_the_what_if_panel_equals_score(models, opened, tmp_path, name):
+    result = models[name].result
+    seen = opened(result.report).evaluate(WORK_THE_LEVERS)
+    rows = pd.DataFrame([one["cells"] for one in seen]).replace("(blank)", None)
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    job = Job(data=tmp_path / "rows.csv", output=tmp_path / "scored.parquet", explain=True)
+    score(result.name, job, version=result.version)
+    assert len(seen) >= 20
+    for shown, own in zip(seen, pd.read_parquet(job.output).to_dict("records"), strict=True):
+        assert shown["reasons"] == [text for n in "123" if (text := own[f"reason_{n}"])]
+        if result.classes:
+            label = result.classes[1] if result.task == "binary" else own["prediction"]
+            assert shown["prediction"] == f"{own[f'probability_{label}']:.1%}"
+            assert shown["detail"].startswith(f"Predicted: {own['prediction']}.")
+        else:
+            texts = [shown["prediction"], *shown["detail"].split()[2::2]]
+            expected = [own[f"prediction{end}"] for end in ("", "_low", "_high")]
+            assert [*map(figure_of, texts)] == pytest.approx(expected, rel=0.005)
+
+
+def test_a_weighted_model_with_costs_labels_and_private_columns(models, opened):
+    result = models["members"].result
+    page = opened(result.report)
+    with duckdb.connect(result.warehouse, read_only=True) as db:
+        holdout = db.sql("from predictions").df()
+    left, chance = holdout.actual == "1", holdout.probability_1
+    weight = (1 + 2 * left) / (1 + 2 * left).mean()
+
+    def profit(value, cost):
+        return (weight * (value * left - cost))[chance >= cost / value].sum()
+
+    gain = profit(100, 40) - max((weight * (100 * left - 40)).sum(), 0)
+    expect(page.locator("#what-to-do")).to_contain_text(f"that did {gain:,.0f} better")
+    page.fill("#profit-value", "500")
+    page.fill("#profit-cost", "350")
+    expect(page.locator("#profit-cut-off")).to_have_text("70%")
+    expect(page.locator("#profit-best")).to_have_text(f"{profit(500, 350):,.0f}")
+    page.fill("#profit-cost", "600")
+    expect(page.locator("#profit-cut-off")).to_have_text("None pays")
+
+    counts = pd.crosstab(left, chance >= 0.4).to_numpy().ravel()
+    drawn = page.locator("#confusion .heatmap-label").all_text_contents()
+    assert sorted(map(int, drawn)) == sorted(counts)
+    guess = result.verdict.against_baseline.champion
+    assert guess == pytest.approx(result.baseline.metrics["log_loss"], rel=1e-3)
+
+    assert "fee" not in page.inner_text("#what-drives").replace("Monthly fee", "")
+    labels = page.locator("#importance .ytick").all_text_contents()
+    assert "◆ Monthly fee" in labels
+    assert all(any(f"{days} days" in label for label in labels) for days in (30, 90))
+    assert set(MEETINGS) < set(page.locator("#what-if-cells td").all_text_contents())
+    packed = page.text_content("#packed-data")
+    data = json.loads(gzip.decompress(base64.b64decode(packed)))
+    assert "agent" in data["examples"]["withheld"]
+    assert "secret" not in json.dumps(data["examples"])
+
+
+def test_on_a_phone_and_on_paper(models, browser):
+    phone = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
+    with browser.new_context(**phone) as context:
+        page = context.new_page()
+        page.goto(Path(models["sales"].result.report).as_uri())
+        page.wait_for_selector("body[data-ready]", timeout=PATIENCE)
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+        assert page.evaluate(COVERED_FIGURES) == []
+
+        first = page.locator("#leaderboard td").first
+        before = first.bounding_box()["x"]
+        assert page.locator("#leaderboard .scroll").evaluate(
+            "(box) => (box.scrollBy(300, 0), box.scrollLeft)"
+        )
+        assert first.bounding_box()["x"] == before
+
+        page.locator("#fit").evaluate("(chart) => chart.scrollIntoView({block: 'center'})")
+        start, touch = page.evaluate("scrollY"), context.new_cdp_session(page)
+        for step, kind in enumerate(["touchStart", *["touchMove"] * 5]):
+            points = [{"x": 220, "y": 400 - 30 * step}]
+            touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+        touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+        page.wait_for_function(f"() => scrollY > {start + 50}")
+        assert page.evaluate(ON_PAPER) == []
+
+
 def test_each_remedy_says_what_became_of_it(models, opened, tmp_path):
     def remedy(gain, **outcome):
         figures = {"loss": "mae", "gain": gain, "low": gain - 0.02, "high": gain + 0.02}
@@ -148,6 +308,7 @@ def test_each_remedy_says_what_became_of_it(models, opened, tmp_path):
         remedy(0.09, recommended=True, applied=True, shift=2.5),
         remedy(0.05, recommended=False, note="Helps alone."),
         remedy(0.01, recommended=False),
+        remedy(-0.3, recommended=False),
     ]
     models["grades"].write(tmp_path / "r.html", remedies)
     expect(opened(tmp_path / "r.html").locator("#remedies tbody tr")).to_have_text(
@@ -155,6 +316,7 @@ def test_each_remedy_says_what_became_of_it(models, opened, tmp_path):
             "Try +9.0% +7.0% to +11.0% +2.500 Applied",
             "Try Helps alone. +5.0% +3.0% to +7.0% Not recommended",
             "Try +1.0% \N{MINUS SIGN}1.0% to +3.0% No clear gain",
+            "Try -30.0% -32.0% to -28.0% Harmful".replace("-", "\N{MINUS SIGN}"),
         ]
     )
 
@@ -171,7 +333,7 @@ def test_markup_in_names_and_values_stays_text(models, opened, tmp_path):
     )
     expect(page.locator("#alerts")).to_contain_text(END + IMAGE)
     assert {SCRIPT, END} <= set(page.locator("#importance .ytick").all_text_contents())
-    assert LINK in page.locator("#segment-sizes .ytick").all_text_contents()
+    assert LINK in page.locator("#segment-gaps .ytick").all_text_contents()
     assert SCRIPT in page.locator("#segment-drivers .xtick").all_text_contents()
     page.evaluate("Plotly.Fx.hover('confusion', {xval: 1, yval: 0})")
     expect(page.locator("#confusion .hovertext")).to_contain_text(
@@ -193,6 +355,9 @@ def test_a_forecasts_totals_are_the_sums_of_their_parts(forecast, opened):
         totals[grouping] = [sum(week) for week in zip(*lines, strict=True)]
     assert list(totals) == ["Total", "By store", "By item", "Each series"]
     assert all(one == pytest.approx(totals["Total"], rel=1e-4) for one in totals.values())
+    told = re.search(r"10% more lowers units by about (\d+)%", page.inner_text("#what-drives"))
+    assert int(told[1]) == pytest.approx(100 * (1 - 1.1**ELASTICITY), abs=4)
+    assert page.evaluate(ON_PAPER) == []
     expect(page.locator("#series-table")).to_contain_text(f"{IMAGE} / item 0")
     assert page.locator("main :is(script, img, a)").count() == 0
 
