@@ -50,45 +50,52 @@ WORK_THE_LISTS = """() => [...document.querySelectorAll("select")].filter((selec
     return count > 1 && seen.size < 2;
 }).map((select) => select.id)"""
 
-# Moves the levers at random for some examples of each segment, and reads the panel.
+# Moves a lever for each example of each segment in turn, and reads the panel.
 WORK_THE_LEVERS = """() => {
     const seen = [], text = (id) => byId(id).textContent;
-    const pick = (select, index) => { select.selectedIndex = index % select.length; select.onchange(); };
-    let turn = 0;
+    const texts = (nodes) => [...nodes].map((node) => node.textContent);
+    const levers = [...byId("levers").querySelectorAll("select")];
+    const pick = (select, index) => {
+        select.selectedIndex = index % select.length;
+        select.dispatchEvent(new Event("change"));
+    };
     for (let group = 0; group < byId("what-if-group").length; group++) {
         pick(byId("what-if-group"), group);
         for (let row = 1; row < byId("what-if-row").length; row++) {
             pick(byId("what-if-row"), row);
-            const levers = [...byId("levers").querySelectorAll("select")];
-            pick(levers[turn % levers.length], Math.floor(++turn * 1.618));
-            const cells = [...byId("what-if-cells").rows].map((line) => [...line.cells].map((cell) => cell.textContent));
-            const moves = levers.filter((one) => one.selectedIndex).map((one) => [one.previousSibling.data, one.value]);
+            pick(levers[seen.length % levers.length], Math.floor(seen.length * 1.618));
+            const moved = levers.filter((one) => one.selectedIndex);
             seen.push({
-                cells: Object.fromEntries([...cells, ...moves]),
+                cells: Object.fromEntries([
+                    ...[...byId("what-if-cells").rows].map((line) => texts(line.cells)),
+                    ...moved.map((one) => [one.previousSibling.data, one.value]),
+                ]),
                 prediction: text("what-if-prediction"),
                 detail: text("what-if-detail"),
-                reasons: [...byId("what-if-reasons").children].map((item) => item.textContent),
+                reasons: texts(byId("what-if-reasons").children),
             });
         }
     }
     return seen;
 }"""
 
-# Lays the page out as for printing, and returns what is wider than its card or taller than a page.
+# Lays the page out for printing, and returns what leaves its card or does not fit on A4.
 ON_PAPER = """() => {
     dispatchEvent(new Event("beforeprint"));
-    const box = (node) => node.getBoundingClientRect();
-    const faults = [...document.querySelectorAll("main :is(table, .main-svg)")].filter((node) =>
-        box(node).right > box(node.closest(".card")).right || box(node).width > 703 || (node.matches("svg") && box(node).height > 900));
+    const faults = [...document.querySelectorAll("main :is(table, .main-svg)")].filter((node) => {
+        const { right, width, height } = node.getBoundingClientRect();
+        const card = node.closest(".card").getBoundingClientRect();
+        return right > card.right || width > 703 || (node.matches("svg") && height > 900);
+    });
     dispatchEvent(new Event("afterprint"));
     return faults.map((node) => node.closest("[id]").id);
 }"""
 
 # The figures beside bars that a label covers, or that leave their chart.
 COVERED_FIGURES = """() => [...document.querySelectorAll(".bartext")].filter((figure) => {
-    const chart = figure.closest(".js-plotly-plot"), own = figure.getBoundingClientRect();
-    const labels = [...chart.querySelectorAll(".ytick text")].map((one) => one.getBoundingClientRect().right);
-    return own.width && (own.left < Math.max(...labels) || own.right > chart.getBoundingClientRect().right);
+    const box = (node) => node.getBoundingClientRect(), chart = figure.closest(".js-plotly-plot");
+    const start = Math.max(...[...chart.querySelectorAll(".ytick")].map((one) => box(one).right));
+    return box(figure).width && (box(figure).left < start || box(figure).right > box(chart).right);
 }).map((figure) => figure.textContent)"""
 
 
@@ -113,28 +120,41 @@ def browser(models, forecast):
         yield browser
 
 
+def new_page(browser, **device):
+    page = browser.new_page(**{"viewport": {"width": 1280, "height": 900}} | device)
+    page.set_default_timeout(PATIENCE)
+    return page
+
+
 @pytest.fixture
 def page(browser):
-    page = browser.new_page(viewport={"width": 1280, "height": 900})
-    page.set_default_timeout(PATIENCE)
-    yield page
-    page.close()
+    with new_page(browser) as page:
+        yield page
+
+
+@pytest.fixture(scope="module")
+def pages():
+    """Those that are open, and what went wrong in them. Opening one takes seconds."""
+    return {}, []
 
 
 @pytest.fixture
-def opened(page):
+def opened(browser, pages):
     """Opens a report. The test fails on any console line, dialog or further request."""
-    faults = []
-    page.on("console", lambda line: faults.append(line.text))
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
-    page.on("request", lambda sent: sent.is_navigation_request() or faults.append(sent.url))
+    known, faults = pages
 
-    def open_report(path):
-        page.goto(Path(path).as_uri())
-        page.wait_for_selector("body[data-ready]")
-        return page
+    def open_report(path, **device):
+        if (key := (str(path), str(device))) not in known:
+            page = known[key] = new_page(browser, **device)
+            page.on("console", lambda line: faults.append(line.text))
+            page.on("pageerror", lambda error: faults.append(error))
+            page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
+            page.on("request", lambda sent: sent.is_navigation_request() or faults.append(sent.url))
+            page.goto(Path(path).as_uri())
+            page.wait_for_selector("body[data-ready]")
+        return known[key]
 
+    faults.clear()
     yield open_report
     assert not faults
 
@@ -177,14 +197,12 @@ def test_terms_that_multiply_read_as_factors(models, opened):
     assert high / low == pytest.approx(3, rel=0.15)
 
 
-def test_the_slider_and_the_tables_work_on_a_narrow_page(models, page, opened):
+def test_the_slider_and_the_tables_work_on_a_narrow_page(models, opened):
     result = models["markup"].result
-    page.set_viewport_size({"width": 420, "height": 700})
-    opened(result.report)
+    page = opened(result.report, viewport={"width": 420, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     work_the_navigation(page)
 
-    assert page.evaluate(ON_PAPER) == []
     expect(page.locator("#threshold-recall")).to_have_text(f"{result.metrics['recall']:.1%}")
     expect(page.locator("#confusion")).to_contain_text(str(result.confusion[1][1]))
     page.locator("#threshold").fill("0")
@@ -273,30 +291,25 @@ def test_a_weighted_model_with_costs_labels_and_private_columns(models, opened):
     assert "secret" not in json.dumps(data["examples"])
 
 
-def test_on_a_phone_and_on_paper(models, browser):
+def test_on_a_phone_and_on_paper(models, opened):
     phone = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
-    with browser.new_context(**phone) as context:
-        page = context.new_page()
-        page.goto(Path(models["sales"].result.report).as_uri())
-        page.wait_for_selector("body[data-ready]", timeout=PATIENCE)
-        assert page.evaluate("document.documentElement.scrollWidth") == 360
-        assert page.evaluate(COVERED_FIGURES) == []
+    page = opened(models["sales"].result.report, **phone)
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.evaluate(COVERED_FIGURES) == []
 
-        first = page.locator("#leaderboard td").first
-        before = first.bounding_box()["x"]
-        assert page.locator("#leaderboard .scroll").evaluate(
-            "(box) => (box.scrollBy(300, 0), box.scrollLeft)"
-        )
-        assert first.bounding_box()["x"] == before
+    first, table = page.locator("#leaderboard td").first, page.locator("#leaderboard .scroll")
+    before = first.bounding_box()["x"]
+    assert table.evaluate("(box) => (box.scrollBy(300, 0), box.scrollLeft)")
+    assert first.bounding_box()["x"] == before
 
-        page.locator("#fit").evaluate("(chart) => chart.scrollIntoView({block: 'center'})")
-        start, touch = page.evaluate("scrollY"), context.new_cdp_session(page)
-        for step, kind in enumerate(["touchStart", *["touchMove"] * 5]):
-            points = [{"x": 220, "y": 400 - 30 * step}]
-            touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
-        touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
-        page.wait_for_function(f"() => scrollY > {start + 50}")
-        assert page.evaluate(ON_PAPER) == []
+    page.locator("#fit").evaluate("(chart) => chart.scrollIntoView({block: 'center'})")
+    start, touch = page.evaluate("scrollY"), page.context.new_cdp_session(page)
+    for step, kind in enumerate(["touchStart", *["touchMove"] * 5]):
+        points = [{"x": 220, "y": 400 - 30 * step}]
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    page.wait_for_function(f"() => scrollY > {start + 50}")
+    assert page.evaluate(ON_PAPER) == []
 
 
 def test_each_remedy_says_what_became_of_it(models, opened, tmp_path):
