@@ -13,9 +13,9 @@ from ..spec.table import OUTCOME, ColumnFormat
 from ..sql.engine import Connection
 from ..sql.table import Table
 from .inputs import input_format
-from .matrix import matrix_columns, to_rows
+from .matrix import scoring_columns, to_rows
 from .recipe import Recipe
-from .sources import columns, combinations, entities, history, outcome, series
+from .sources import columns, combinations, entities, history, outcome, series, text
 
 
 class FeatureSource(NamedTuple):
@@ -36,10 +36,12 @@ SOURCES = (HISTORY, COLUMNS, OUTCOME_SCALE, COMBINATIONS, ENTITIES)
 def learn_recipe(
     labelled: Labelled, sources: Sequence[FeatureSource] = SOURCES, given: Recipe | None = None
 ) -> Recipe:
-    """`given` has the events whose columns `labelled` has got."""
+    """`given` has the events and the texts whose columns `labelled` has got."""
     config, kinds, given = labelled.config, labelled.kinds, given or Recipe()
     recipe = Recipe(
         events=given.events,
+        texts=(texts := [one for one in given.texts if one.column not in config.ignore]),
+        lookups={one.lookup: given.lookups[one.lookup] for one in texts},
         segment_by={column: kinds[column] for column in config.segment_by},
         time=config.time,
         time_kind=kinds[config.time] if config.time else "number",
@@ -65,15 +67,21 @@ def learn_forecast_recipe(labelled: Labelled) -> Recipe:
     return learn_recipe(labelled, [FeatureSource(series.learn, columns.sql)])
 
 
-def matrix_sql(recipe: Recipe, typed: str, reader: str = history.SERVED_READER) -> str:
+def matrix_sql(
+    recipe: Recipe, typed: str, reader: str = history.SERVED_READER, learnt_from: str | None = None
+) -> str:
     """The relation `typed` with the matrix: `_sf_x0`..., `_sf_segment` and `_sf_time`."""
-    return _through(SOURCES, recipe, with_expressions(typed, recipe.expressions), reader)
+    read = text.scored(recipe, with_expressions(typed, recipe.expressions), reader, learnt_from)
+    return _through(SOURCES, recipe, read, reader)
 
 
-def scoring_matrix(recipe: Recipe, typed: Table, holdout: bool = False) -> Table:
-    """As the served model reads the rows, or else the holdout model."""
+def scoring_matrix(
+    recipe: Recipe, typed: Table, holdout: bool = False, learnt_from: str | None = None
+) -> Table:
+    """As the served model reads the rows, or else the holdout model. `learnt_from` is a condition
+    for the rows that this model was fitted on."""
     reader = history.HOLDOUT_READER if holdout else history.SERVED_READER
-    return _with_lookups(typed.db, recipe, matrix_sql(recipe, str(typed), reader))
+    return _with_lookups(typed.db, recipe, matrix_sql(recipe, str(typed), reader, learnt_from))
 
 
 def training_matrix(recipe: Recipe, labelled: Table) -> Table:
@@ -88,7 +96,7 @@ def encode(db: Connection, recipe: Recipe, typed: pa.Table, holdout: bool = Fals
     inputs = typed.select([*recipe.inputs, *outcome])
     inputs = inputs.append_column("_sf_place", pa.arange(0, len(inputs)))
     matrix = scoring_matrix(recipe, Table.of_arrow(db, "_sf_inputs", inputs), holdout)
-    query = f"select {', '.join([*matrix_columns(recipe), *outcome])} from {matrix}"
+    query = f"select {', '.join([*scoring_columns(recipe), *outcome])} from {matrix}"
     order = " order by _sf_place" * _joins(recipe)  # a join loses the order
     return to_rows(recipe, db.sql(query + order).to_arrow_table())
 
@@ -100,7 +108,7 @@ def _through(sources: Sequence[FeatureSource], recipe: Recipe, relation: str, re
 
 
 def _joins(recipe: Recipe) -> bool:
-    return bool(recipe.histories or recipe.entity)
+    return bool(recipe.histories or recipe.entity or recipe.texts)
 
 
 def _with_lookups(db: Connection, recipe: Recipe, relation: str) -> Table:
