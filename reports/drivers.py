@@ -74,7 +74,7 @@ def _direction(dependence: Dependence, target: Target) -> str:
     word = "at" if dependence.ordered else "for"
 
     def point(place: Any) -> str:
-        return f"{output_text(target, means[place])} {word} {_value_text(dependence.values[place])}"
+        return f"{output_text(target, means[place])} {word} {value_text(dependence.values[place])}"
 
     rise = means[-1] - means[0]
     if dependence.ordered and abs(rise) >= STEADY * np.ptp(means):
@@ -119,12 +119,12 @@ def _summary(dependence: Dependence, target: Target, name: str) -> str:
     low, high = (output_text(target, value) for value in (means.min(), means.max()))
     if low == high:
         return f"Changing {name} leaves {what} at {low} on average."
-    at_low, at_high = (_value_text(dependence.values[i]) for i in (means.argmin(), means.argmax()))
+    at_low, at_high = (value_text(dependence.values[i]) for i in (means.argmin(), means.argmax()))
     return (
         f"Of the values shown, {what} is lowest ({low}) when {name} is {at_low}, "
         f"and highest ({high}) when it is {at_high}."
     )
 
 
-def _value_text(value: Any) -> str:
+def value_text(value: Any) -> str:
     return cell_value(value) if isinstance(value, float) else cell_text(value)

@@ -5,11 +5,12 @@ import numpy as np
 from ..advice.explain.moves import Move
 from ..spec.results import Remedy, TrainResult
 from ..spec.table import Target
-from .drivers import change_text, output_name
+from .drivers import change_text, output_name, value_text
+from .findings import NEARLY_ALL
 from .names import Names
 from .opening import Weakness, is_skilled
 from .what_if import cut_offs
-from .wording import cell_text, number, rough
+from .wording import number, rough
 
 
 def next_steps(
@@ -51,11 +52,11 @@ def _use(result: TrainResult, costs: dict[str, float] | None) -> str:
 
 
 def lever_moves(
-    moves: dict[str, list[Move]], levers: list[str], target: Target, names: Names
+    moves: dict[str, list[Move]], are_idle: bool, target: Target, names: Names
 ) -> list[str]:
     """`moves` are those of the clear levers. Only the user knows which way is wanted, so both the
     setting that raises the prediction most and the one that lowers it most are told."""
-    if levers and not moves:
+    if are_idle:
         return ["Do not count on the levers: none of them has a clear effect in this data."]
     told = [
         _moves_text(names(column), own, target)
@@ -74,8 +75,9 @@ def _moves_text(lever: str, moves: list[Move], target: Target) -> str:
 
     def effect(move: Move, what: str) -> str:
         change = float(move.change[output])
+        where = f" (in {rough(move.share)} of rows)" if move.share < NEARLY_ALL else ""
         return (
-            f"to {cell_text(move.value)} (in {rough(move.share)} of rows) "
+            f"to {value_text(move.value)}{where} "
             f"{'raises' if change > 0 else 'lowers'} {what} by {change_text(target, abs(change))}"
         )
 

@@ -19,7 +19,7 @@ from .findings import multiplies
 from .groups import group_charts
 from .names import Names
 from .next_steps import lever_moves, next_steps
-from .opening import Opening, headline, main_metrics, skill_points
+from .opening import Opening, headline, is_skilled, main_metrics, skill_points
 from .page import render_page
 from .quality import quality_charts
 from .segment_drivers import segment_driver_charts
@@ -77,12 +77,13 @@ def write_report(
     settings = config.model_dump()
     is_weighted = bool(settings.get("weight"))
     weak = weaknesses(result, rows.outcome, predictions, drivers.groups, names, is_weighted)
-    moves = lever_moves(examples.moves, config.levers, target, names)
+    are_idle = bool(config.levers) and set(config.levers) <= set(drivers.without_effect)
+    moves = lever_moves(examples.moves, are_idle, target, names)
     opening = Opening(
         headline(result, weak),
         skill_points(result, float(rows.outcome.mean()), is_weighted),
         weak,
-        directions(drivers, target, names),
+        directions(drivers, target, names) if is_skilled(result) else [],
         next_steps(result, weak, moves, remedies, settings.get("costs")),
     )
     page = render_page(

@@ -12,12 +12,13 @@ from ..spec.results import Figures, TrainResult
 from .findings import NEARLY_ALL, flagged_share, multiplies
 from .groups import SURE_ROWS, group_name
 from .names import Names
-from .opening import Weakness, gravest
+from .opening import Weakness, gravest, is_skilled
 from .segments import SURE_CASES
 from .wording import listed, number, rough
 
 NOTABLE_BIAS, GRAVE_BIAS = 0.05, 0.1
 PROMISED, NOTABLE_COVERAGE, GRAVE_COVERAGE = 0.9, 0.85, 0.8
+NEARLY_RIGHT = 0.95
 TOO_GOOD = 0.9  # of the guess's error, saved
 NOTABLE_ERROR = 1.25  # times the error of all rows
 
@@ -31,7 +32,7 @@ def weaknesses(
     weighted: bool,
 ) -> list[Weakness]:
     """`y` and `predictions` are of a sample of the holdout, without its weights."""
-    found = []
+    found = [_unproven(result)]
     if result.task != "multiclass":
         misses = expected(predictions)[:, 0] - y
         luck = 2 * misses.std() / math.sqrt(len(y)) / (abs(y.mean()) or math.inf)
@@ -68,6 +69,15 @@ def coverage(figures: Figures) -> Weakness | None:
     )
 
 
+def _unproven(result: TrainResult) -> Weakness | None:
+    if not is_skilled(result):
+        return Weakness("What it learnt did not hold on rows that it had not seen.")
+    if (rows := result.metrics["observations"] or 0) < SURE_ROWS:
+        text = f"A test on {rows:,.0f} rows is small, so all of this is rough."
+        return Weakness(text, "the test was small")
+    return None
+
+
 def _leak(result: TrainResult, names: Names) -> Weakness | None:
     used = (a.columns for a in result.alerts if a.kind == "leakage")
     kept = [names(c) for columns in used for c in columns if c not in result.excluded]
@@ -94,6 +104,8 @@ def _flags(result: TrainResult) -> Weakness | None:
     if flagged > NEARLY_ALL:
         text = f"At its cut-off it flags nearly everyone, {rough(flagged)} of the rows, as {case}."
         return Weakness(text, "it flags nearly everyone")
+    if min(precision, recall) > NEARLY_RIGHT:
+        return None
     return Weakness(
         f"At its cut-off it missed {rough(1 - recall)} of the rows with {case}, and "
         f"{rough(1 - precision)} of its flags were false alarms."
@@ -105,7 +117,7 @@ def _newcomers(result: TrainResult) -> Weakness | None:
     new, usual = result.newcomers, result.metrics.get(name)
     if not new or usual is None or (new.metrics.get(name) or usual) >= usual:
         return None
-    return Weakness(f"It does worse for a {new.column} that it has not met before.")
+    return Weakness(f"It does worse for a value of {new.column} that it has not met before.")
 
 
 def _behind(result: TrainResult) -> Weakness | None:
@@ -135,18 +147,21 @@ def _hardest_class(result: TrainResult) -> Weakness | None:
 def _hardest_group(result: TrainResult, study: GroupStudy, names: Names) -> Weakness | None:
     """Where effects multiply, large outcomes have large misses, so a miss counts as a share."""
     is_share = multiplies(result)
-    errors = [
-        (one.error[place] / (one.actual[place] if is_share else 1), group_name(one, place, names))
-        for one in study.groupings
-        for place in range(len(one.labels))
-        if one.rows[place] >= SURE_ROWS and (one.actual[place] > 0 or not is_share)
-    ]
-    if not errors:
+    found = []
+    for grouping in study.groupings:
+        usual = study.error / (grouping.overall[0] if is_share else 1)
+        # Of so many groups, one lies two standard errors off by chance.
+        spread = math.sqrt(usual * (1 - usual)) if result.classes else usual
+        for place in np.flatnonzero(grouping.rows >= SURE_ROWS).tolist():
+            error = grouping.error[place] / (
+                (grouping.actual[place] or math.inf) if is_share else 1
+            )
+            luck = 3 * spread / math.sqrt(grouping.rows[place])
+            if error > max(NOTABLE_ERROR * usual, usual + luck):
+                found.append((error, usual, group_name(grouping, place, names)))
+    if not found:
         return None
-    error, group = max(errors)
-    usual = study.error / (study.groupings[0].overall[0] if is_share else 1)
-    if error <= NOTABLE_ERROR * usual:
-        return None
+    error, usual, group = max(found)
     write = rough if is_share or result.classes else number
     figures = f"{write(error)}, against {write(usual)} overall"
     if result.classes:

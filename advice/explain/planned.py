@@ -20,7 +20,7 @@ RISE = 0.1  # of each row's own amount, since series differ in theirs
 class PlannedEffect:
     column: str
     change: float  # a share of the total
-    ends: tuple[str, str] | None  # from one setting to another; None: for a `RISE`
+    ends: tuple[str, str] | None  # from the usual setting to the most unlike; None: for a `RISE`
 
 
 def planned_effects(db: Connection, bundle: Bundle) -> list[PlannedEffect]:
@@ -43,13 +43,18 @@ def planned_effects(db: Connection, bundle: Bundle) -> list[PlannedEffect]:
         own, feature = rows.x[:, index], bundle.recipe.features[index]
         if settings := _settings(feature, past.x[:, index], index not in forecast.needed):
             totals = {label: total(index, code) for label, code in settings.items()}
-            least, *_, most = sorted(totals, key=totals.__getitem__)
-            before, after, ends = totals[least], totals[most], (least, most)
+            usual = max(settings, key=lambda label: _count(past.x[:, index], settings[label]))
+            other = max(totals, key=lambda label: abs(totals[label] - totals[usual]))
+            before, after, ends = totals[usual], totals[other], (usual, other)
         else:
             before, after, ends = total(index, own), total(index, own + RISE * abs(own)), None
         if before > 0:
             found.append(PlannedEffect(column, after / before - 1, ends))
     return sorted(found, key=lambda effect: -abs(effect.change))
+
+
+def _count(values: Floats, code: float) -> int:
+    return int(np.isclose(values, code, equal_nan=True).sum())
 
 
 def _settings(feature: Derived, values: Floats, takes_blank: bool) -> dict[str, float]:

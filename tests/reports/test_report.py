@@ -82,7 +82,9 @@ def test_the_first_screen_tells_the_true_directions_without_statistics(train):
     assert "price: the higher it is, the lower the predicted sales" in screen["what-drives"]
     assert "where region is North" in screen["where-weak"]
     # Each unit of the offer, which averages 2, adds 3 in half of the rows.
-    moves = re.findall(r"to ([\d.]+) \(.*?\) (raises|lowers) \D+ ([\d.]+\d)", screen["what-to-do"])
+    moves = re.findall(
+        r"to ([\d.]+) (?:\(.*?\) )?(raises|lowers) \D+ ([\d.]+\d)", screen["what-to-do"]
+    )
     assert len(moves) == 2 and "noise7" not in screen["what-to-do"]
     for offer, way, size in moves:
         change = float(size) * (1 if way == "raises" else -1)
