@@ -7,6 +7,8 @@ import numpy as np
 
 from ..advice.explain.dependence import Dependence
 from ..advice.explain.drivers import Drivers
+from ..features.recipe import Text
+from ..spec.features import Phrase
 from ..spec.table import Target
 from .names import Names
 from .wording import cell_text, cell_value, number, percent, significant
@@ -60,13 +62,23 @@ def change_text(target: Target, change: float) -> str:
     return f"{100 * change:.1f} percentage points" if target.classes else number(change)
 
 
-def directions(drivers: Drivers, target: Target, names: Names) -> list[tuple[str, str]]:
+def directions(
+    drivers: Drivers, texts: list[Text], target: Target, names: Names
+) -> list[tuple[str, str]]:
     """The clearest drivers, each with the way in which it moves the prediction."""
-    clear = {effect.column for effect in drivers.effects if effect.is_clear}
-    swings = [(d, np.ptp(d.means[:, d.output])) for d in drivers.dependences if d.column in clear]
+    swings = [(one, np.ptp(one.means[:, one.output])) for one in drivers.dependences]
     least = SLIGHT * max((swing for _, swing in swings), default=0)
-    told = [one for one, swing in swings if swing > least]
-    return [(names(one.column), _direction(one, target)) for one in told[:TOLD_DRIVERS]]
+    told = {one.column: _direction(one, target) for one, swing in swings if swing > least}
+    told |= {text.column: _mention(text.phrases[0], target) for text in texts if text.phrases}
+    clear = [one.column for one in drivers.effects if one.is_clear and one.column in told]
+    return [(names(column), told[column]) for column in clear[:TOLD_DRIVERS]]
+
+
+def _mention(phrase: Phrase, target: Target) -> str:
+    label = phrase.label or "".join(target.classes[1:2])
+    what = f"the share with {target.column} = {label}" if label else f"the average {target.column}"
+    own, usual = (output_text(target, value) for value in (phrase.outcome, phrase.usual))
+    return f"in rows that mention “{phrase.text}”, {what} is {own}, against {usual} overall."
 
 
 def _direction(dependence: Dependence, target: Target) -> str:

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from ..advice.explain.drivers import Drivers, shuffled
@@ -51,8 +52,9 @@ def write_report(
     sample = shuffled(holdout, config.seed).slice(0, size)
     rows = bundle.encode(db, sample, holdout=True)
     predictions = probe.predict_coded(rows)
-    # The terms are of all rows: a holdout by time may lack months and levels.
+    # A holdout by time may lack months and levels, and the stored rows lack their words.
     past = bundle.encode(db, bundle.past.slice(0, size))
+    x = np.vstack([rows.x, past.x])
     examples = score_examples(probe, sample, rows, predictions, drivers)
     charts = {
         "target": target.column,
@@ -65,7 +67,7 @@ def write_report(
             "threshold": result.threshold,
         },
         "quality": quality_charts(result, rows.outcome, predictions),
-        "terms": term_charts(bundle.served.model.additive, recipe, target, past.x, names),
+        "terms": term_charts(bundle.served.model.additive, recipe, target, x, names),
         "segments": segment_charts(result, drivers.groups, list(recipe.segment_by), target),
         **timeline_charts(bundle, rows, predictions, names),
         **comparison_charts(result),
@@ -83,7 +85,7 @@ def write_report(
         headline(result, weak),
         skill_points(result, float(rows.outcome.mean()), is_weighted),
         weak,
-        directions(drivers, target, names) if is_skilled(result) else [],
+        directions(drivers, recipe.texts, target, names) if is_skilled(result) else [],
         next_steps(result, weak, moves, remedies, settings.get("costs")),
     )
     page = render_page(

@@ -53,7 +53,8 @@ def term_charts(
         by_features[_plain_features(recipe, term)].append(term)
     nothing = np.zeros_like(model.intercept)
     sums = {key: Additive(nothing, tuple(terms)) for key, terms in by_features.items() if key}
-    sizes = {key: part.scores(x[:RANKING_ROWS]).std(axis=0).max() for key, part in sums.items()}
+    some = x[:: max(len(x) // RANKING_ROWS, 1)]
+    sizes = {key: part.scores(some).std(axis=0).max() for key, part in sums.items()}
     ranked = sorted((key for key in sums if sizes[key] > 0), key=lambda key: -sizes[key])
     if not ranked:
         return None

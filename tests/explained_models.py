@@ -137,14 +137,16 @@ def members_table(rows, seed):
     random = np.random.default_rng(seed)
     plan, fee = random.choice(["monthly", "yearly"], rows), random.uniform(10, 50, rows).round(1)
     first, second = random.integers(0, 9, (2, rows))
-    score = 2 * (plan == "monthly") + fee / 10 - first / 3 + second / 4 - 4.5
+    is_cross = random.random(rows) < 0.3
+    score = 2 * (plan == "monthly") + fee / 10 - first / 3 + second / 4 + 3 * is_cross - 5.5
     left = score > random.logistic(size=rows)
     columns = {"plan": plan, "fee": fee, MEETINGS[0]: first, MEETINGS[1]: second}
     private = {
         "member": [f"secret-{row}" for row in range(rows)],
-        "agent": [f"Agent secret{row % 70}" for row in range(rows)],
+        "agent": [f"Agent unnamed{row % 70}" for row in range(rows)],
         "note": [
-            f"Wrote to us on secret matter {row}, and asked for a call" for row in range(rows)
+            f"Wrote to us on matter secret{row}, and asked for a {'refund' if cross else 'call'}"
+            for row, cross in enumerate(is_cross)
         ],
     }
     return pd.DataFrame(columns | private | {"worth": 1 + 2 * left, "left": left.astype(int)})

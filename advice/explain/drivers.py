@@ -10,6 +10,7 @@ from ...sql.engine import Connection
 from .dependence import Dependence, dependences
 from .groups import GroupStudy, study_groups
 from .importance import Importance, permutation_effects
+from .labels import free_texts
 from .probe import Probe
 
 TOP_DRIVERS = 6
@@ -43,7 +44,7 @@ def study_drivers(db: Connection, bundle: Bundle, holdout: pa.Table) -> Drivers:
     measured = [effect.column for effect in effects]
     top = [effect.column for effect in effects[:TOP_DRIVERS] if effect.matters]
     levers = [column for column in measured if column in config.levers and column not in top]
-    swept = top + levers[:MOST_LEVERS]
+    swept = [c for c in top + levers[:MOST_LEVERS] if c not in free_texts(bundle.recipe)]
     return Drivers(
         rows=rows,
         effects=effects,

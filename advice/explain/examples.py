@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ...bundle.bundle import Bundle
 from ...bundle.explain import reasons, served_contributions
@@ -15,7 +16,7 @@ from ...models.rows import Floats, Indexes, Rows
 from ..levers.actions import Action, applied, read_levers
 from ..levers.support import Mask, Support
 from .drivers import Drivers
-from .labels import MOST_LEVELS
+from .labels import MOST_LEVELS, free_texts
 from .moves import Move, average_moves
 from .probe import Probe, expected
 
@@ -95,12 +96,13 @@ def score_examples(
 def private_columns(bundle: Bundle) -> set[str]:
     """Those whose cells may name a person: ids, free text, and labels too many to list."""
     manifest, recipe = bundle.manifest, bundle.recipe
-    labels = {f.column: len(f.levels) for f in recipe.features if f.levels and not f.parts}
-    texts = {name for name, one in recipe.inputs.items() if one.kind not in ("number", "date")}
-    listed = {name for name, count in labels.items() if count <= MOST_LEVELS}
-    listed -= {name for name in texts if recipe.inputs[name].kind in ("id", "text")}
-    unlisted = (texts | labels.keys()) - listed - recipe.segment_by.keys()
-    return unlisted | {name for name in (manifest.config.id, manifest.split.entity) if name}
+    counts = {f.column: len(f.levels) for f in recipe.features if not f.parts}
+    for name, format in recipe.inputs.items():
+        if format.kind == "category":
+            counts[name] = pc.count_distinct(bundle.past[name]).as_py()
+    many = {name for name, count in counts.items() if count > MOST_LEVELS}
+    named = {name for name in (manifest.config.id, manifest.split.entity) if name}
+    return (many - recipe.segment_by.keys()) | named | free_texts(recipe)
 
 
 def settings_of(levers: dict[str, list[Any]], most: int) -> list[Action]:

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...features.recipe import Derived
+from ...features.recipe import Derived, Recipe
 from ...models import buckets
 from ...models.rows import Floats
 
@@ -17,6 +17,12 @@ NAMED_PARTS = {"month": [*calendar.month_abbr], "isodow": ["", *calendar.day_abb
 
 def is_date(feature: Derived) -> bool:
     return feature.kind == "number" and feature.source_kind == "date" and not feature.date_part
+
+
+def free_texts(recipe: Recipe) -> set[str]:
+    """The inputs whose cells are never shown."""
+    unlisted = {name for name, format in recipe.inputs.items() if format.kind in ("id", "text")}
+    return unlisted | {text.column for text in recipe.texts}
 
 
 def date_text(days: float) -> str:

@@ -287,8 +287,10 @@ def test_a_weighted_model_with_costs_labels_and_private_columns(models, opened):
     assert set(MEETINGS) < set(page.locator("#what-if-cells td").all_text_contents())
     packed = page.text_content("#packed-data")
     data = json.loads(gzip.decompress(base64.b64decode(packed)))
-    assert "agent" in data["examples"]["withheld"]
-    assert "secret" not in json.dumps(data["examples"])
+    assert set(data["examples"]["withheld"]) == {"agent", "note"}
+    assert "unnamed" not in json.dumps(data["examples"])
+    assert "secret" not in json.dumps(data) + page.inner_text("main")
+    expect(page.locator("#what-drives")).to_contain_text("note: in rows that mention “")
 
 
 def test_on_a_phone_and_on_paper(models, opened):
