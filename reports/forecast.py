@@ -35,7 +35,7 @@ def write_forecast_report(
     """Returns the charts' numbers, from which `write_images` draws."""
     recipe, panel, backtest = bundle.recipe, bundle.forecast.panel, result.backtest
     assert backtest
-    names = Names(bundle.manifest)
+    names = Names(bundle)
     result = names.in_result(result)
     ahead, now = recipe.series.ahead, panel.periods
     origins = np.unique(later.cells.origin)

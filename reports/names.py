@@ -2,24 +2,21 @@
 
 from collections import Counter
 
-from ..bundle.manifest import Manifest
+from ..bundle.bundle import Bundle
+from ..bundle.naming import label_of
 from ..features.recipe import Derived
 from ..spec.results import TrainResult
 
 
 class Names:
-    def __init__(self, manifest: Manifest) -> None:
-        settings = (manifest.config.model_extra or {}).get("columns", {})
-        labels = {column: own["label"] for column, own in settings.items() if own.get("label")}
-        columns = dict.fromkeys([*manifest.dataset.formats, *labels])
-        uses = Counter(labels.get(column, column) for column in columns)
-        self._labels = {
-            column: label if uses[label] == 1 else f"{label} ({column})"
-            for column, label in labels.items()
-        }
+    def __init__(self, bundle: Bundle) -> None:
+        self._bundle = bundle
+        self._uses = Counter(label_of(bundle, column) for column in bundle.manifest.dataset.formats)
 
     def __call__(self, column: str) -> str:
-        return self._labels.get(column, column)
+        """A label that two columns share would not tell them apart."""
+        label = label_of(self._bundle, column)
+        return f"{label} ({column})" if label != column and self._uses[label] > 1 else label
 
     def of_all(self, columns: list[str]) -> list[str]:
         return [*map(self, columns)]

@@ -45,7 +45,7 @@ def write_report(
     remedies: list[Remedy],
 ) -> dict[str, Any]:
     """Returns the charts' numbers, from which `write_images` draws."""
-    config, recipe, names = bundle.manifest.config, bundle.recipe, Names(bundle.manifest)
+    config, recipe, names = bundle.manifest.config, bundle.recipe, Names(bundle)
     result, probe = names.in_result(result), Probe(db, bundle)
     target = bundle.target.model_copy(update={"column": result.target})
     size = max(CELLS // probe.width, FEWEST_ROWS)

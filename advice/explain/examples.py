@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...bundle.bundle import Bundle
-from ...bundle.explain import reasons, served_contributions
+from ...bundle.explain import served_contributions
+from ...bundle.reasons import reasons
 from ...features.recipe import Derived
 from ...models.predictor import Predictions
 from ...models.rows import Floats, Indexes, Rows

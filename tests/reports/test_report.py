@@ -151,7 +151,7 @@ def test_maps_name_every_month_leave_impossible_cells_empty_and_count_what_is_le
     axes = (Axis(0, cap=70), Axis(1, edges=tuple(range(2, 13))))
     table = np.indices([axis.size for axis in axes])[0].astype(float) ** 2
     model = Additive(np.zeros(1), (Term(axes, table.reshape(-1, 1)),))
-    chart = term_charts(model, recipe, bundle.target, x, Names(bundle.manifest))["joint"][0]
+    chart = term_charts(model, recipe, bundle.target, x, Names(bundle))["joint"][0]
     down, across = chart["axes"]
     assert across["values"] == list(calendar.month_abbr)[1:]
     assert (down["values"], down["left_out"]) == (cities.levels[10:], 10)
@@ -287,7 +287,7 @@ def test_a_combination_is_drawn_over_its_three_parts(train):
     index, triple = next((i, f) for i, f in enumerate(recipe.features) if len(f.parts) == 3)
     axis = Axis(index, cap=len(triple.levels))
     codes = Term((axis,), np.arange(axis.size, dtype=float)[:, None])
-    terms, names = Additive(np.zeros(1), (codes,)), Names(model.bundle.manifest)
+    terms, names = Additive(np.zeros(1), (codes,)), Names(model.bundle)
     charts = term_charts(terms, recipe, model.bundle.target, rows.x, names)
     axes, table = charts["joint"][0]["axes"], charts["joint"][0]["outputs"][0]["table"]
     assert [axis["column"] for axis in axes] == [SCRIPT, END, IMAGE]
