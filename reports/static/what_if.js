@@ -55,7 +55,7 @@ function startExamples(data) {
     const cells = rows[subject.example.row];
     levers.forEach(({ column }, index) => (selects[index].options[0].text = subject.rows.length > 1 ? "As they are" : `As it is: ${cells[column]}`));
     const changes = levers.flatMap(({ column }, index) => (selects[index].selectedIndex ? `${columns[column]} set to ${selects[index].value}` : []));
-    byId("what-if-setting").textContent = changes.length ? `With ${changes.join(", and ")}.` : "";
+    byId("what-if-setting").textContent = changes.length ? `With ${new Intl.ListFormat("en").format(changes)}.` : "";
     byId("what-if-cells-title").textContent = `Show the values of ${subject.example.name}`;
     byId("what-if-cells").replaceChildren(...cells.map((cell, index) => element("tr", {}, element("td", {}, columns[index]), element("td", {}, cell))));
     showPrediction(data, subject, settingOf.get(String(selects.map((select) => select.selectedIndex - 1))));
