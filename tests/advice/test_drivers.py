@@ -16,7 +16,7 @@ def dependence_of(model, column):
 
 
 def grouping_of(model, name):
-    return next(found for found in model.drivers.groups.groupings if found.name == name)
+    return next(found for found in model.drivers.groups.groupings if found.columns == [name])
 
 
 @pytest.mark.exhaustive
