@@ -22,8 +22,8 @@ class Names:
         return [*map(self, columns)]
 
     def of_feature(self, feature: Derived) -> str:
-        """A part of a date is named after its column."""
-        if feature.date_part:
+        """A part of a date, or the score of a text, is named after its column."""
+        if feature.date_part or feature.score:
             return self(feature.column) + feature.name.removeprefix(feature.column)
         return self(feature.name)
 

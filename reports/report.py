@@ -94,6 +94,7 @@ def write_report(
         config=config,
         names=names,
         drivers=drivers,
+        texts=recipe.texts,
         remedies=remedies,
         advice_on=advice_on,
         opening=opening,

@@ -141,7 +141,7 @@ def _check_keys(feed: Feed, table: EventTable, training: Table) -> None:
     if (in_case or 0) > OTHER_CASE * (matched or 0):
         raise InputError(
             f"{in_case:,} keys have events in {feed.name!r} only in another letter case. "
-            f"Write them alike, or set merge_case = true under [columns.{ident(next(iter(table.on)))}]."
+            f"Write them alike, or set merge_case = true for {next(iter(table.on))!r}."
         )
 
 

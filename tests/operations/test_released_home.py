@@ -38,6 +38,8 @@ def run(shop, cli):
 def assert_scores_as_released(run, shop, name, version):
     run("score", name, f"{name}_new.csv", "--explain", "-o", "scored.csv")
     scored, expected = (pd.read_csv(shop / f) for f in ("scored.csv", f"{name}_v{version}.csv"))
+    expected = expected.drop(columns=expected.filter(like="reason_"))  # they are worded anew
+    assert scored["reason_1"].notna().all()
     pd.testing.assert_frame_equal(scored[expected.columns], expected, rtol=1e-9, atol=1e-9)
 
 
