@@ -16,9 +16,8 @@ from ..features.training_rows import holdout_sample
 from ..gate import forecast as gate
 from ..gate.forecast_duel import OtherVersion
 from ..gate.holds import find_hold
-from ..models.forecasting.backtest import Backtested, backtested
+from ..models.forecasting.backtest import Backtested, backtested, plan_misleads
 from ..models.forecasting.evaluation import algorithms_for, evaluate, loss_for, record_of
-from ..models.forecasting.rules import RULES
 from ..registry.catalog import read_catalog
 from ..registry.stored import open_version
 from ..spec.home import Home
@@ -45,7 +44,8 @@ class ForecastChallenger:
 def train_forecast(series: Series, folder: Path) -> ForecastChallenger:
     unplanned = backtest_without_plan(series) if series.rows.panel.inputs else None
     tested = backtest(series)
-    if unplanned and tested.served.algorithm in RULES and unplanned.served.algorithm not in RULES:
+    config = series.features.labelled.config
+    if unplanned and plan_misleads(tested, unplanned, loss_for(config), bool(config.levers)):
         return build_forecast(without_plan(series), unplanned, None, folder)
     return build_forecast(series, tested, unplanned, folder)
 

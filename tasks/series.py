@@ -75,7 +75,7 @@ def load_series(checked: Checked) -> Series:
 
 @step("Leaving the planned columns out")
 def without_plan(series: Series) -> Series:
-    features, why = series.features, "only a forecast without a plan beats the rules of thumb"
+    features, why = series.features, "the backtests are better without a plan"
     excluded = features.labelled.excluded | dict.fromkeys(features.recipe.series.planned, why)
     labelled = replace(features.labelled, excluded=excluded)
     recipe = learn_forecast_recipe(labelled)

@@ -153,7 +153,7 @@ def _withholding(bundle: Bundle, rows: Rows, private: set[str]) -> tuple[Bundle,
     """For the reasons' words: each private column has one value, which tells nothing."""
     features, x = [*bundle.recipe.features], rows.x.copy(order="F")
     for index, feature in enumerate(features):
-        if feature.column in private:
+        if feature.column in private and not feature.score:  # a text gives only a common phrase
             names = {"name": feature.name, "column": feature.column}
             features[index], x[:, index] = Derived(kind="category", levels=[WITHHELD], **names), 0
     recipe = bundle.recipe.model_copy(update={"features": features})

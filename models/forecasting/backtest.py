@@ -20,6 +20,7 @@ from .rules import RULES, rules_of
 FEWEST_ORIGINS, MOST_ORIGINS = 4, 12  # in a stretch
 ENOUGH_SERIES = 200  # times origins
 SURELY_BETTER = 0.02  # by which another algorithm must beat the preferred one
+MISLEADING = 0.05  # by which planned columns must raise the loss to be left out
 RESAMPLES, RESAMPLED_SERIES, RESAMPLED_BLOCKS = 60, 1000, 8
 PREFERRED = ("blend", "glassbox", "boosting")
 
@@ -97,6 +98,18 @@ def backtested(
     factor = factors.get(winner, 1) * _widenings(later, panel)[winner]
     served = fit_forecaster(panel, ahead, [winner], seed).widened({winner: factor})
     return Backtested(served, earlier, later, is_overturned)
+
+
+def plan_misleads(tested: Backtested, unplanned: Backtested, metric: str, is_needed: bool) -> bool:
+    """Whether the forecast without the planned columns should be served. Over both stretches, since
+    a column that merely drifts with the series may suit one of them."""
+    if tested.served.algorithm in RULES or unplanned.served.algorithm in RULES:
+        return unplanned.served.algorithm not in RULES
+    planned, plain = (
+        sum(stretch.loss(one.served.algorithm, metric) for stretch in (one.earlier, one.later))
+        for one in (tested, unplanned)
+    )
+    return not is_needed and planned > (1 + MISLEADING) * plain
 
 
 def later_stretch(served: Forecaster, seed: int) -> Stretch:
