@@ -19,7 +19,7 @@ demo: install
 	$(BIN)/stratafit demo
 
 test: install
-	$(BIN)/pytest -n 3 --dist loadfile -q -m 'not exhaustive'
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist loadfile -q -m 'not exhaustive'
 
 test-all: install
 	$(BIN)/uv pip install --quiet --python $(BIN)/python -c requirements.txt --editable '.[s3-tests]'

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..features.recipe import Derived
+from ..features.recipe import LACKS, Derived
 from ..models.rows import Floats, Indexes, Rows
 from .bundle import Bundle
 from .explain import Contributions
@@ -120,10 +120,17 @@ def _phrases(bundle: Bundle, column: str, rows: Rows, chosen: Indexes) -> tuple[
 
 def _mentions(label: str, phrases: np.ndarray) -> tuple[pa.Array, Indexes]:
     found = pa.array(phrases, pa.string()).dictionary_encode(null_encoding="encode")
-    subject = f"{label} {'mention' if re.search('[^isu]s$', label) else 'mentions'}"
-    quoted = pc.binary_join_element_wise(f'{subject} "', found.dictionary, '"', "")
-    quoted = pc.if_else(pc.equal(found.dictionary, ""), f"{label} is blank", quoted)
-    return quoted.fill_null(f"{subject} nothing of note"), found.indices.to_numpy()
+    verb, negated = "mentions", "does not mention"
+    if re.search("[^isu]s$", label):
+        verb, negated = "mention", "do not mention"
+
+    def worded(phrase: str | None) -> str:
+        if not phrase:
+            return f"{label} {verb} nothing of note" if phrase is None else f"{label} is blank"
+        return f'{label} {negated if phrase[0] == LACKS else verb} "{phrase.removeprefix(LACKS)}"'
+
+    words = pa.array(map(worded, found.dictionary.to_pylist()), pa.string())
+    return words, found.indices.to_numpy()
 
 
 def _words(feature: Derived, values: Floats) -> pa.Array:

@@ -15,6 +15,7 @@ from ..spec.results import Forecast
 from ..spec.table import ColumnFormat
 
 SEGMENT_SEPARATOR = "\x1f"
+LACKS = "-"  # before a mention: the text does not have that phrase
 FAR_SPANS, FAR_DAYS = 10, 3650
 CYCLES = {"month": 365, "week": 365, "day": 31, "isodow": 7, "hour": 1}
 
@@ -53,6 +54,9 @@ class Text(BaseModel):
     @property
     def lookup(self) -> str:
         return f"phrases_{self.place}"
+
+    def chief_phrase(self, raises: bool) -> str | None:
+        return next((one.text for one in self.phrases if one.raises == raises), None)
 
     @property
     def score_columns(self) -> list[str]:

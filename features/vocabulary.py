@@ -60,7 +60,14 @@ class Vocabulary:
         words = own + own[np.append(stem, -1)]
         is_phrase = np.abs(own[:-1]) >= np.maximum(np.abs(own[first]), np.abs(own[second])) / 2
         says = words[:-1] + is_phrase * (words[first] + words[second])
-        return says * (self._precedence * (fit.masses > 0))[:, None]
+        says *= (self._precedence * (fit.masses > 0))[:, None]
+        if says.shape[1] > 1:
+            return says
+        # A phrase is no reason if it does less than the lack of one that points the other way.
+        shares = self.found.mean(axis=0)[:, None]
+        lacks = -says * shares
+        rival = np.where(says > 0, lacks.max(initial=0), -lacks.min(initial=0))
+        return says * (np.abs(says) * (1 - shares) >= rival)
 
     @cached_property
     def _precedence(self) -> Floats:
@@ -109,6 +116,7 @@ class Vocabulary:
                 )
                 for place in chosen[: max(2 * NAMED // len(ways), 3)]
             ]
+        found.sort(key=lambda one: -abs(one.outcome - one.usual) * one.rows**0.5)
         listed = pa.table({"phrase": pa.array([one.text for one in found], pa.string())})
         shown = Table.of_arrow(db, "_sf_named", listed).run("text/shown").fetchall()
         return [one.model_copy(update={"text": t}) for one, (t,) in zip(found, shown, strict=True)]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from ...data.split import Labelled
 from ...sql.engine import ident, position, render
 from ...sql.table import Table
-from ..recipe import Recipe
+from ..recipe import LACKS, Recipe
 from .history import FOLD, TRAINING_READER
 
 
@@ -14,7 +14,8 @@ def scored(recipe: Recipe, source: str, reader: str, learnt_from: str | None = N
     if not recipe.texts:
         return source
     reader = f"if({learnt_from}, {FOLD}, {reader})" if learnt_from else reader
-    return f"({render('text/scores', texts=recipe.texts, source=source, reader=reader)})"
+    query = render("text/scores", texts=recipe.texts, source=source, reader=reader, lacks=LACKS)
+    return f"({query})"
 
 
 def without_words(rows: Table, recipe: Recipe) -> Table:

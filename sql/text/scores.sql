@@ -3,6 +3,13 @@
    A score is the sum of the weights of the text's phrases, over the root of the sum of their masses,
    so that a long text does not count for more. The empty phrase holds the least mass, and the centre. #}
 {% import "text/macros.sql" as text %}
+{% macro lacking(phrase) -%}
+    {%- if phrase -%}
+        case when not contains(lower(cell), {{ phrase.rstrip("…") | literal }}) then {{ (lacks ~ phrase) | literal }} end
+    {%- else -%}
+        null
+    {%- endif -%}
+{%- endmacro %}
 with _sf_written as materialized (
     select *, {{ reader }} as _sf_text_reader from {{ source }}
 )
@@ -48,7 +55,11 @@ left join (
     select
         cell, reader, columns('^score\d+$'),
     {% if outputs | length == 1 %}
-        {{ text.shown("if(score0 > 0, most0, least)") }} as mention
+        if(
+            score0 > 0,
+            coalesce({{ text.shown("most0") }}, {{ lacking(one.chief_phrase(false)) }}),
+            coalesce({{ text.shown("least") }}, {{ lacking(one.chief_phrase(true)) }})
+        ) as mention
     {% else %}
         {% set scores %}[{% for k in outputs %}score{{ k }}, {% endfor %}]{% endset %}
         {% set phrases %}[{% for k in outputs %}most{{ k }}, {% endfor %}]{% endset %}

@@ -65,6 +65,8 @@ def test_the_model_finds_the_meetings_and_the_phrase(model, scored):
     assert reasons.str.contains(MEETINGS).mean() > 0.5
     frozen = LATER["notes"].str.contains("freeze")
     assert reasons[frozen].str.contains('notes mention "budget freeze"').mean() > 0.9
+    lacking = reasons.str.contains('notes do not mention "budget freeze"')
+    assert lacking[~frozen].mean() > 0.5 and not lacking[frozen].any()
     assert "budget freeze" in Path(model["report"]).read_text()
 
 
