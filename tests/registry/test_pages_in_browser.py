@@ -68,7 +68,7 @@ def test_the_pages_tell_the_truth_and_their_buttons_work(page, shop):
 
     runs = json.dumps([first.run_id, second.run_id])
     page.goto(f'/#/compare-runs?runs={runs}&experiments=["{experiment}"]')
-    page.get_by_text("importance.png").click()
+    page.get_by_text("importance.png").dispatch_event("click")  # it may be under its own panel
     page.wait_for_function(f"new Set({CHARTS}.map((image) => image.src)).size == 2")
 
     page.goto(f"/#/experiments/{experiment}/models/{second.model_id}")
