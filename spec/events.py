@@ -56,6 +56,8 @@ class EventTable(BaseModel):
     grain: Literal["day", "week", "month", "quarter", "year"] | None = None
     left_out: list[tuple[str, str]] = []  # the kinds that leak, as a column and its value
     rhythm: Rhythm = Rhythm()
+    # Of the kinds that came without a long break until the end, so that their absence would tell.
+    steady_kinds: list[tuple[tuple[str, str], Rhythm]] = []
     tick: float = 1  # times since an event count in whole ticks
     columns: list[EventColumn] = []
 
@@ -73,11 +75,17 @@ class EventTable(BaseModel):
         return {ours: self.formats[theirs] for ours, theirs in self.on.items()}
 
     @property
+    def kinds(self) -> list[tuple[str, str]]:
+        return list(dict.fromkeys(one.kind for one in self.columns if one.kind))
+
+    @property
     def read(self) -> dict[str, ColumnFormat]:
         """The columns of the events that are in use."""
         used = {self.time, *self.on.values(), *(one.amount for one in self.columns)}
-        used |= {kind[0] for kind in (*self.left_out, *(one.kind for one in self.columns)) if kind}
+        used |= {column for column, _ in (*self.left_out, *self.kinds)}
         return {name: format for name, format in self.formats.items() if name in used}
 
     def keeping(self, names: set[str]) -> "EventTable":
-        return self.model_copy(update={"columns": [c for c in self.columns if c.name in names]})
+        table = self.model_copy(update={"columns": [c for c in self.columns if c.name in names]})
+        table.steady_kinds = [one for one in self.steady_kinds if one[0] in table.kinds]
+        return table

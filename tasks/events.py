@@ -6,7 +6,7 @@ from dataclasses import replace
 from ..bundle.bundle import Bundle
 from ..data.events.columns import with_event_columns
 from ..data.events.feed import zone_alerts
-from ..data.events.rhythm import Days, learn_rhythm, written
+from ..data.events.rhythm import Days, with_rhythm, written
 from ..data.sources.cells import counted
 from ..data.split import Labelled, training_sample
 from ..expectations.checks import Check, Validation
@@ -40,7 +40,7 @@ def add_events(checked: Checked, champion: Bundle | None, accept_data: bool) -> 
     for feed in labelled.feeds.values():
         taken = [*labelled.kinds, *labelled.config.history, *_names(tables)]
         table = propose(feed, training, str(labelled.config.time), taken)
-        table, heard = _with_rhythm(table, labelled, champion, accept_data)
+        table, heard = _listened_to(table, labelled, champion, accept_data)
         tables.append(table)
         validation = (validation + heard).passed()
     tried, tables, leaks = _without_leaks(labelled, tables)
@@ -64,14 +64,15 @@ def _protected(labelled: Labelled, tables: list[EventTable]) -> set[str]:
     return set(_names([table for table in tables if labelled.config.events[table.name].keep]))
 
 
-def _with_rhythm(
+def _listened_to(
     table: EventTable, labelled: Labelled, champion: Bundle | None, accept_data: bool
 ) -> tuple[EventTable, Validation]:
     feed, time = labelled.feeds[table.name], str(labelled.config.time)
     rows = Days.of_rows(labelled.rows, table, time)
     # Events after the last row, such as planned ones, say nothing of the feed's health.
     events = Days.of_events(feed.typed, table).within(until=rows.days[-1])
-    table = table.model_copy(update={"rhythm": (rhythm := learn_rhythm(events))})
+    table = with_rhythm(table, events)
+    rhythm = table.rhythm
     found = accepted_or_not([feed_check(table, events, rows, True)], champion, accept_data)
     alerts = zone_alerts(feed, labelled.raw, time) if table.is_dated and not table.grain else []
     for start, end in [(-math.inf, rhythm.first), *rhythm.holes]:

@@ -1,6 +1,6 @@
 """Whether a feed has events where rows need them. Silence is not the same as no activity."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, timedelta
 
 import numpy as np
@@ -24,19 +24,25 @@ class Days:
     days: Floats
     counts: Floats
     occasions: Floats  # roughly: the different pairs of a key and a time
+    kinds: dict[tuple[str, str], Floats] = field(default_factory=dict)  # the counts of each
 
     @classmethod
     def of_events(cls, feed: Table, table: EventTable) -> "Days":
-        return cls._of(feed, table, table.time, {k: table.formats[k] for k in table.on.values()})
+        return cls._of(feed, table, table.time, [*table.on.values()], table.kinds)
 
     @classmethod
     def of_rows(cls, rows: Table, table: EventTable, time: str) -> "Days":
-        return cls._of(rows, table, time, table.keys)
+        return cls._of(rows, table, time, [*table.on], [])
 
     @classmethod
-    def _of(cls, rows: Table, table: EventTable, time: str, keys: dict) -> "Days":
-        found = rows.run("events/days", table=table, time=time, keys=keys).fetchnumpy()
-        return cls(*(np.asarray(column, float) for column in found.values()))
+    def _of(cls, rows: Table, table: EventTable, time: str, keys: list[str], kinds: list) -> "Days":
+        found = rows.run("events/days", table=table, time=time, keys=keys, kinds=kinds).fetchnumpy()
+        days, counts, occasions, *own = (np.asarray(column, float) for column in found.values())
+        return cls(days, counts, occasions, dict(zip(kinds, own, strict=True)))
+
+    def of_kind(self, kind: tuple[str, str]) -> "Days":
+        counts = self.kinds[kind]
+        return Days(self.days[counts > 0], counts[counts > 0], counts[counts > 0])
 
     @property
     def busy(self) -> Floats:
@@ -54,7 +60,19 @@ class Days:
 
     def within(self, after: float = -np.inf, until: float = np.inf) -> "Days":
         chosen = (self.days > after) & (self.days <= until)
-        return Days(self.days[chosen], self.counts[chosen], self.occasions[chosen])
+        kinds = {kind: counts[chosen] for kind, counts in self.kinds.items()}
+        return Days(self.days[chosen], self.counts[chosen], self.occasions[chosen], kinds)
+
+
+def with_rhythm(table: EventTable, events: Days) -> EventTable:
+    whole = learn_rhythm(events)
+    kinds = [(kind, learn_rhythm(events.of_kind(kind))) for kind in table.kinds]
+    steady = [
+        (kind, own)
+        for kind, own in kinds
+        if not own.holes and max(own.first - whole.first, whole.last - own.last) <= own.longest_gap
+    ]
+    return table.model_copy(update={"rhythm": whole, "steady_kinds": steady})
 
 
 def learn_rhythm(events: Days) -> Rhythm:
@@ -111,6 +129,13 @@ def feed_fault(table: EventTable, events: Days, rows: Days, is_whole: bool = Fal
         )
     if events.rate < known.events / (known.last - known.first + 1) / 2:
         return None  # those of a few customers, who may well be new, or unusual
+    for kind, own in table.steady_kinds:
+        days, _ = unheard(table.model_copy(update={"rhythm": own}), events.of_kind(kind), rows)
+        if rows.counts[np.isin(rows.days, days)].sum() > STRAY_ROWS * rows.counts.sum():
+            return (
+                f"{name} have none whose {kind[0]} is {kind[1]!r} near the rows up to "
+                f"{written(table, days[-1])}: that kind seems to have stopped, or to be renamed"
+            )
     if max(events.repeats, events.within(after=known.last).repeats) > SWOLLEN * known.repeats:
         return f"{name} seem doubled: far more share a key and a time than in training"
     reach = max(np.inf if one.needs_all_events else one.window or 0 for one in table.columns)

@@ -4,10 +4,9 @@
    to the next cut, so a running total over the cuts gives every window as a difference. No event
    is paired with a row, and the totals are exact, so a row gets the same figures in any company. #}
 {% import "events/macros.sql" as events %}
-{% import "features/macros.sql" as features %}
 {% set windows = [0] + table.columns | map(attribute="window") | select | unique | list %}
 {% set amounts = table.columns | map(attribute="amount") | select | unique | list %}
-{% set kinds = table.columns | map(attribute="kind") | select | unique | list %}
+{% set kinds = table.kinds %}
 {% set statistics = table.columns | map(attribute="statistic") | list %}
 {% macro before(measure, window=0) -%}
     coalesce(at{{ windows.index(window) }}.{{ measure }}, 0)
@@ -55,12 +54,12 @@ _sf_happened as (
         {% for amount in amounts %}
             , if(abs({{ amount | ident }}) < 1e18, {{ amount | ident }}, null) as amount{{ loop.index0 }}
         {% endfor %}
-        {% for column, value in kinds %}
-            , lower({{ features.text(column, table.formats[column].kind) }}) = {{ value | literal }} as is_kind{{ loop.index0 }}
+        {% for kind in kinds %}
+            , {{ events.is_kind(table, kind) }} as is_kind{{ loop.index0 }}
         {% endfor %}
         from {{ feed }}
-        {% for column, value in table.left_out %}
-        {{ "where" if loop.first else "and" }} lower({{ features.text(column, table.formats[column].kind) }}) is distinct from {{ value | literal }}
+        {% for kind in table.left_out %}
+        {{ "where" if loop.first else "and" }} {{ events.is_kind(table, kind) }} is not true
         {% endfor %}
     )
     inner join _sf_keys using (key)

@@ -24,3 +24,7 @@
 {% macro day(table, column) -%}
     floor({{ moment(table, column) }} / {{ table.unit }})
 {%- endmacro %}
+
+{% macro is_kind(table, kind) -%}
+    (lower({{ features.text(kind[0], table.formats[kind[0]].kind) }}) = {{ kind[1] | literal }})
+{%- endmacro %}

@@ -127,6 +127,10 @@ def test_a_feed_that_has_stopped_is_not_read_as_no_activity(model, tmp_path):
             command()
     alerts = monitor(model["name"], Job(data=rows, events=events)).alerts
     assert any(one.kind == "drift" and "have stopped" in one.message for one in alerts)
+    renamed = EVENTS["type"].mask(EVENTS["happened"] > START + 420 * DAY, "visit")
+    EVENTS.assign(type=renamed).to_parquet(tmp_path / "renamed.parquet")
+    with pytest.raises(ValidationError, match="none whose type is 'meeting'"):
+        score(model["name"], LATER, events={"activities": tmp_path / "renamed.parquet"})
     anyway = score(model["name"], LATER, events=events, accept_data=True)
     warned = anyway["warning"].str.contains("no events in activities")
     assert (warned == (LATER["opened"] >= START + 453 * DAY)).all()
