@@ -32,11 +32,18 @@ class Reading:
     days: int
     months: int
     years: int
+    has_odd_years: bool
     last_day: int | None
     example: str | None
     unread: list[str] | None
     readable: int = 0  # in this order or another
     in_other_order: str | None = None  # a cell that only another order reads
+
+    @property
+    def may_be_codes(self) -> bool:
+        """K1 1500 is no quarter, and LED 10 and PRO 20 are no Czech months."""
+        lacks_days = bool(self.patterns) and self.days <= 1
+        return lacks_days and (self.has_odd_years or (bool(self.words) and self.months < 3))
 
 
 def readings(cells: Survey, name: str) -> list[Reading]:

@@ -17,6 +17,8 @@ from .labels import label_format
 from .month_names import date_words
 from .survey import Survey
 
+_IF_LABELS = ' If its cells are labels, set type = "category" for the column.'
+
 
 def learn_formats(
     cells: Survey,
@@ -79,9 +81,12 @@ def _date_readings(
         return [reading for reading in readings(cells, name) if reading.read == found.numbers]
     may_be_dates = settings.type or kinds.is_mostly_dates(found, found.date_like)
     tried = readings(cells, name) if may_be_dates else []
+    if settings.type or is_time or (stored and stored.kind == "date"):
+        return tried
     # Release 0.1.0 took quarters and foreign months for labels, and a retrain keeps the kind.
-    was_label = stored and stored.kind == "category" and not (settings.type or is_time)
-    return [one for one in tried if not (was_label and (one.words or "%q" in str(one.patterns)))]
+    if stored and stored.kind == "category":
+        tried = [one for one in tried if not (one.words or "%q" in str(one.patterns))]
+    return [one for one in tried if not one.may_be_codes]
 
 
 def _configured_reading(cells: Survey, name: str, pattern: str) -> Reading:
@@ -127,7 +132,8 @@ def _blanked(cells: Survey, name: str, kind: Kind, dates: Reading | None) -> lis
     is_missing = missing and missing_sql(ident(name), cells.types[name], missing)
     if is_missing and (count := cells.source.count(is_missing)):
         causes.append(f"{counted(count, 'cell')} with a value listed in `missing`")
-    message = f"Read as blank in {name!r}: {'; '.join(causes)}."
+    has_words = kind == "number" and found.numbers + found.markers < found.filled
+    message = f"Read as blank in {name!r}: {'; '.join(causes)}." + _IF_LABELS * has_words
     return [Alert(kind="missing", columns=[name], message=message)] if causes else []
 
 
@@ -153,7 +159,8 @@ def _reinterpreted(cells: Survey, numbers: list[str]) -> Iterator[Alert]:
         yield noted(f"Formatted numbers were read by their value: {listed}.", *dressed)
     for name, each in found.items():
         if each.duration:
-            yield noted(f"{name!r} has times, read in seconds. 3:00 is 3 {each.duration}.", name)
+            clock = f" 3:00 is 3 {each.duration}, not a ratio." * (":" in each.dressed_example)
+            yield noted(f"{name!r} has times, read in seconds.{clock}{_IF_LABELS}", name)
         if each.points and each.commas:
             points = f"{name!r} has {counted(each.points, 'number')} with a decimal point"
             commas = f"{each.commas:,} with a decimal comma"

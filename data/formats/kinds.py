@@ -23,11 +23,15 @@ def is_mostly_numbers(found: CellCounts, stored: ColumnFormat | None, is_needed:
     if stored and stored.kind == "number":
         return found.numbers > 0 and (bool(odd) or share <= 0.2)
     was_label = stored and stored.kind == "category"
-    if not found.numbers or (found.duration and (was_label or (are_few and (is_needed or words)))):
+    is_bounded = found.dressed_example.startswith(tuple("<>≤≥"))  # <5 and >5 are not one number
+    are_levels = was_label or (are_few and (is_bounded or is_needed or words))
+    if not found.numbers or ((found.duration or is_bounded) and are_levels):
         return False
-    # As classes or segments, 1, 2, 3 and "other" are four. Nor do stray digits outweigh Yes and No.
-    is_scale = found.different_numbers > 2 and share < 0.95 and not re.search(r"\d", "".join(odd))
-    if odd and not was_label and (not are_few or (is_scale and not is_needed)):
+    # Beside a few numbers, two words are levels, which one blank would merge. So is one word among
+    # classes or segments, and stray digits do not outweigh it.
+    is_one_word = len({word.lower() for word in odd}) == 1 and not re.search(r"\d", odd[0])
+    is_scale = is_one_word and found.different_numbers > 2 and share < 0.95 and not is_needed
+    if odd and not was_label and (not are_few or is_scale):
         return True
     if are_few:
         return share <= (0.1 if words <= 3 else 0.02)

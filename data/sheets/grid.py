@@ -33,7 +33,7 @@ def delimited_cells(
     width = len(column_names(dialect.header))
     if not _load_directly(db, table, file, dialect):
         load_rows(db, table, _even_rows(file, dialect), width, file)
-    cells, _ = trimmed(Table(db, table), dialect.header, dialect.above, file, source)
+    cells, _ = trimmed(Table(db, table), [*dialect.above, dialect.header], file, source)
     if not (source.encoding or dialect.encoding.startswith("utf")):
         cells.alerts.append(noted(f"Read as {dialect.encoding}. If it is garbled, set `encoding`."))
     cells.may_use_decimal_comma = dialect.delimiter != ","
@@ -54,9 +54,10 @@ def load_rows(
 
 
 def trimmed(
-    grid: Table, header: list[str], above: list[list[str]], file: Path, source: Source
+    grid: Table, head: list[list[str]], file: Path, source: Source, merged: Sequence[int] = ()
 ) -> tuple[Cells, set[int]]:
     """The cells without empty rows and columns, repeated headers or totals; and the rows gone."""
+    *above, header = head
     columns = places(len(header))
     filler = dict(grid.run("reading/filler_rows", columns=columns, header=header).fetchall())
     empty = {row for row, is_empty in filler.items() if is_empty}
@@ -70,7 +71,10 @@ def trimmed(
             'out, set totals = "drop" (--totals drop). If no row is a total, set totals = "keep".'
         )
     totals |= doubtful
-    margins = _units_row(grid)
+    across = rows_of(grid, f"rowid in (select unnest({list(merged)}::bigint[]))")
+    margins = _units_row(grid) | {
+        n: max(row) for n, row in across.items() if count_filled(row) == 1
+    }
     for row in _footer(tail, totals):
         kind = margins if _is_note(tail[row]) and row not in totals else totals
         kind.setdefault(row, next(filter(None, tail[row])))

@@ -57,7 +57,9 @@ def workbook_cells(
             yield list(map(_text, row))
 
     load_rows(db, table, texts(), len(header), file)
-    cells, dropped = trimmed(Table(db, table), header, head[:start], file, source)
+    # One cell across the whole table is the title of a section, or a note.
+    wide = [a[0] - start - 1 for a, b in merges if b[1] - a[1] + 1 >= max(count_filled(header), 2)]
+    cells, dropped = trimmed(Table(db, table), [*head[:start], header], file, source, wide)
     kept = [mix for mix, numbers in mixes.items() if not dropped.issuperset(numbers)]
     for place, column in enumerate(cells.columns):
         found = {mix[columns.index(column)] for mix in kept} - {None, CellError}

@@ -2,7 +2,7 @@
 
 {% set currency = "(?:[A-Z]{0,2}\\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|SEK|NOK|DKK|PLN|BRL|kr|zł|Kč)" %}
 {% set gap = "[\\s\\p{Zs}]*" %}
-{% set before = gap ~ "(?:" ~ currency ~ gap ~ ")?[-+−(]?" ~ gap ~ "(?:" ~ currency ~ gap ~ ")?" %}
+{% set before = "(?:[<>]=?|[≤≥])?" ~ gap ~ "(?:" ~ currency ~ gap ~ ")?[-+−(]?" ~ gap ~ "(?:" ~ currency ~ gap ~ ")?" %}
 {% set after = gap ~ "(?:%|" ~ currency ~ ")?" ~ gap ~ "[-)]?" ~ gap ~ "(?:%|" ~ currency ~ ")?" ~ gap %}
 
 {# Works `value` out once, for a body that calls it _sf_text. #}

@@ -8,6 +8,7 @@ select
     count(distinct day(moment)) as days,
     count(distinct month(moment)) as months,
     count(distinct year(moment)) as years,
+    count_if(year(moment) not between 1700 and 2100) > 0.1 * count(moment) as has_odd_years,
     max(day(moment)) as last_day,
     min(cell) filter (moment is not null and day(moment) <> month(moment)) as example,
     min(cell, 3) filter (moment is null) as unread

@@ -135,6 +135,9 @@ def test_mixed_orders_and_wrong_patterns_are_refused(read):
         ("x", [f"K-{i % 601}" for i in range(1500)], "category"),
         ("store_id", [1, 2, 3] * 10, "category"),
         ("x", ["1", "2", "3", "4+"] * 10, "category"),
+        ("x", ["K", "PK", "1", "2", "3", "4", "5"] * 5, "category"),
+        ("x", ["withheld", "1", "2", "3"] * 10, "number"),
+        ("x", ["<5", ">5"] * 10, "category"),
         ("x", ["18_25", "26_35"] * 10, "category"),
         ("x", [f"{year}-{year - 1999:02}" for year in range(2000, 2014)], "category"),
         ("x", [f"the caller was number {i} today" for i in range(40)], "text"),
@@ -235,3 +238,10 @@ def test_numbers_stay_numbers_however_often_a_word_stands_for_one(read):
         assert found[name] == np.where(chance < share, None, numbers).tolist()
     scored = read.batch(found, f"{','.join(shares)}\nwithheld,∞,soon\n")
     assert scored["_sf_warning"] == ["unreadable share 0.97: soon"]
+
+
+def test_bounds_keep_their_ends_and_a_blanked_word_names_the_setting(read):
+    numbers = list(range(10, 50, 2))
+    found = read.columns({"lab": ["<5", ">60", *numbers], "pair": ["X", "Y", *numbers]})
+    assert found["lab"] == [5, 60, *numbers]
+    assert """('X', 'Y'). If its cells are labels, set type = "category\"""" in found.messages

@@ -78,3 +78,15 @@ def test_a_day_with_an_offset_stays_that_day(read):
     )
     for name in ("days", "midnights", "times"):
         assert [moment.day for moment in found[name]] == [25, 26]
+
+
+def test_product_codes_are_no_months_or_quarters(read):
+    codes = ["PRO-2000,PRO-2020", "LED 10,PRO 20", "MAG-1000,SET-1500", "T1-2000,T3-4000"]
+    found = read.columns({pair: pair.split(",") for pair in [*codes, "K1 1500,K2 2500"]})
+    assert set(found.kinds.values()) == {"category"}
+
+
+def test_the_alert_on_times_explains_only_a_colon_and_names_the_setting(read):
+    messages = read.columns({"term": ["30 days", "60 days"], "scale": ["1:18", "1:24"]}).messages
+    assert "'term' has times, read in seconds. If its" in messages
+    assert '3 hours, not a ratio. If its cells are labels, set type = "category"' in messages

@@ -108,6 +108,9 @@ def test_full_rows_that_are_called_totals_outright(read):
         ("a,1,2 a,3,4 Total,4,6 b,1,1 b,2,2 Total,3,3", "3 ('Total'), 6 ('Total')", 4),
         ("a,p,1 a-Total,p,1 a,q,2 a-Total,q,2", "2 ('a-Total'), 4 ('a-Total')", 2),
         ("Total,p,1 BP,q,2 Total,q,3 Total,,6", "4 ('Total')", 3),
+        ("a,p,1 a,q,2 a,p,3 a,q,4 Total,World,10", "5 ('Total')", 4),
+        ("a,p,1 b,q,2 Total-sales,-,3", "3 ('Total-sales')", 2),
+        ("a,1,2 Sum,,4 b,3,4", "2 ('Sum')", 2),
         ("a,1,2 b,3,4 Total-sales,,6", "3 ('Total-sales')", 2),
     ],
 )
@@ -147,3 +150,19 @@ def test_thousands_of_subtotals(read):
 def test_a_row_that_is_called_a_total_is_found_anywhere(read):
     rows = "on,1,2\n" * 8000
     assert read.text(f"k,x,y\n{rows}Total: Search,8000,16000\n{rows}").dataset.rows_read == 16_000
+
+
+def test_ordinary_rows_that_say_total_stay(read):
+    rng, frame = np.random.default_rng(1), orders(90).sample(frac=1, random_state=0)
+    for level in ("Total", "Gesamtschule", "Subtotal", "Total (24 months)", "Colgate Total"):
+        frame[f"k{frame.shape[1]}"] = rng.choice(["Colgate", "Crest", level], 90)
+    frame["price"] = frame.price.mask((frame.k5 == "Total") | (frame.k6 == "Gesamtschule"))
+    frame["note"] = ["paid"] * 40 + ["Total: 3 boxes damaged", "Sum: unhappy", "Sum"] + ["ok"] * 47
+    for column in frame.columns[5:]:
+        text = frame[[*frame.columns[:5], column]].to_csv(index=False)
+        assert read.text(text).dataset.rows_read == 90
+
+
+@pytest.mark.parametrize("last", ["Total,4,All regions,6", "合計,4,,6"])
+def test_a_last_total_is_left_out(read, last):
+    assert read.text(f"k,x,city,y\na,1,Rome,2\nb,3,Oslo,4\n{last}\n")["x"] == [1, 3]

@@ -97,3 +97,10 @@ def test_a_header_that_is_two_rows_high(read):
 def test_a_target_of_formulas_without_values_names_that_cause(read):
     with pytest.raises(InputError, match="2 formulas without a value"):
         read.source(saved(read, [["x", "y"], [1, "=A2*2"], [2, "=A3*2"]]))
+
+
+def test_a_section_title_or_note_across_the_sheet_is_no_row(read):
+    rows = [["Report"], ["k", "x", "y"], ["a", 1, 2], ["North"], ["b", 3, 4], ["Source: CRM"]]
+    found = read.source(saved(read, rows, ["A4:C4", "A6:C6"]))
+    assert found["k"] == ["a", "b"]
+    assert "('North', 'Source: CRM')" in found.messages
