@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from typing import Any
+from functools import partial
 
 from ...spec.spelling import ordinary
 from ...spec.table import ColumnFormat, Target
@@ -14,6 +14,7 @@ _EXACT_NUMBERS = "U?(?:TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DOUBLE"
 _NUMBERS = rf"{_EXACT_NUMBERS}|FLOAT|DECIMAL\(.*\)"
 _ZONED = "TIMESTAMP WITH TIME ZONE"
 _SQL_TYPES = {"number": "double", "date": "timestamp"}
+_cells = partial(macro, "reading/cells")
 
 
 def is_number_type(sql_type: str) -> bool:
@@ -114,10 +115,10 @@ def _unread(column: str, sql_type: str, format: ColumnFormat) -> str | None:
 def _number(column: str, sql_type: str, format: ColumnFormat) -> str:
     if sql_type == "BOOLEAN" or re.fullmatch(_EXACT_NUMBERS, sql_type):
         return _cells("finite", f"try_cast({column} as double)")
+    text = f"{column}::varchar"
     if is_number_type(sql_type):
         # By way of its text, a 32-bit 0.1 is the 0.1 of a CSV file and not 0.10000000149.
-        return _cells("finite", f"try_cast({column}::varchar as double)")
-    text = f"{column}::varchar"
+        return _cells("finite", f"try_cast({text} as double)")
     return _cells("number", text, format.decimal, format.counts_percent, format.duration)
 
 
@@ -131,7 +132,3 @@ def _date(column: str, sql_type: str, format: ColumnFormat) -> str:
     text = text_sql(column, sql_type)
     text = _cells("as_utc", text) if format.is_days else text
     return _cells("date", text, format.date_patterns, format.date_words, format.zone)
-
-
-def _cells(name: str, *arguments: Any) -> str:
-    return macro("reading/cells", name, *arguments)

@@ -13,11 +13,12 @@ from ...spec.table import Alert, ColumnFormat
 from ...sql.engine import ident
 from ..sources.cells import noted
 from .casts import is_number_type
-from .dates import ORDER_NAMES, Reading, likeliest, order_of
+from .dates import ORDERS, Reading, likeliest, order_of
 from .survey import Survey
 
 Mark = Literal[".", ","]
 Choice = TypeVar("Choice")
+Choices = dict[str, Choice | None]  # by column
 
 _TYPO_SHARE = 0.02
 
@@ -39,9 +40,7 @@ class Conventions:
 
     def date_readings(self, tried: dict[str, list[Reading]]) -> dict[str, Reading]:
         tied = {name: [r for r in each if r.read == each[0].read] for name, each in tried.items()}
-        own = {
-            n: order_of(best[0].patterns) if len(best) == 1 else None for n, best in tied.items()
-        }
+        own = {n: None if rivals else order_of(one.patterns) for n, (one, *rivals) in tied.items()}
         stored = {n: order_of(self.stored[n].date_patterns) for n in tied if n in self.stored}
         shared, is_new = _shared(own, stored)
         chosen = {}
@@ -78,14 +77,14 @@ class Conventions:
         if len({reading.digest for reading in tied}) == 1 or name in self.ignored:
             return tied[0]
         if not (reading := likeliest(tied)):
-            ways = " or ".join(ORDER_NAMES[reading.order] for reading in tied)
+            ways = " or ".join(ORDERS[reading.order] for reading in tied)
             example = tied[0].example or tied[1].example
             raise InputError(
                 f"In {name!r}, dates such as {example!r} may be {ways}. {self._fix(name, tied)}"
             )
         message = (
             f"No cell of {name!r} settles the order of its dates. They were read "
-            f"{ORDER_NAMES[reading.order]}, as such dates usually are. "
+            f"{ORDERS[reading.order]}, as such dates usually are. "
             "If that is wrong, set the column's `date_format`."
         )
         self.alerts.append(noted(message, name))
@@ -97,7 +96,7 @@ class Conventions:
         if is_mixed and self.section and name not in self.ignored:
             example = f", such as {chosen.in_other_order!r}" if chosen.in_other_order else ""
             raise InputError(
-                f"{name!r} mixes dates that are {ORDER_NAMES[chosen.order]} with dates that are "
+                f"{name!r} mixes dates that are {ORDERS[chosen.order]} with dates that are "
                 f"not{example}. {self._fix(name, [chosen])}"
             )
 
@@ -111,9 +110,7 @@ class Conventions:
         )
 
 
-def _shared(
-    own: dict[str, Choice | None], stored: dict[str, Choice | None]
-) -> tuple[Choice | None, bool]:
+def _shared(own: Choices[Choice], stored: Choices[Choice]) -> tuple[Choice | None, bool]:
     """What all columns that show a convention agree on, and whether one used to have another."""
     shown = {name: choice for name, choice in own.items() if choice}
     if len(set(shown.values())) != 1:

@@ -16,8 +16,7 @@ _Q = r"(?:(?:[qtk]|qtr|quarter|quartal) ?[1-4](?!\d)|(?<!\d)[1-4]\.? ?(?:[qt]|qu
 _YEAR = r"(?:fy ?)?(?:\d\d){1,2}"
 _QUARTER = re.compile(rf"(?i)(?=.*(q|\d{{4}}))(?:{_YEAR}[-/ .]?{_Q}|{_Q}[-/ ',]*{_YEAR})")
 _RARE = re.compile(r"%m\.%d\.|%y[./]%m")
-_ORDERS = ("dmy", "mdy", "ymd")
-ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
 @dataclass
@@ -32,18 +31,12 @@ class Reading:
     days: int
     months: int
     years: int
-    has_odd_years: bool
+    may_be_codes: bool
     last_day: int | None
     example: str | None
     unread: list[str] | None
-    readable: int = 0  # in this order or another
+    readable: int  # in this order or another
     in_other_order: str | None = None  # a cell that only another order reads
-
-    @property
-    def may_be_codes(self) -> bool:
-        """K1 1500 is no quarter, and LED 10 and PRO 20 are no Czech months."""
-        lacks_days = bool(self.patterns) and self.days <= 1
-        return lacks_days and (self.has_odd_years or (bool(self.words) and self.months < 3))
 
 
 def readings(cells: Survey, name: str) -> list[Reading]:
@@ -56,7 +49,7 @@ def readings(cells: Survey, name: str) -> list[Reading]:
     layouts = [patterns_of(example) for (example,) in examples]
     candidates = {
         order: list(dict.fromkeys(layout[order] for layout in layouts if order in layout))
-        for order in _ORDERS
+        for order in ORDERS
     }
     every = list(dict.fromkeys(pattern for layout in layouts for pattern in layout.values()))
     if all(patterns == every for patterns in candidates.values()):
@@ -66,12 +59,11 @@ def readings(cells: Survey, name: str) -> list[Reading]:
         reading.readable = tried["any"].read
         others = set(reading.unread or []) - set(tried["any"].unread or [])
         reading.in_other_order = min(others, default=None)
-    return sorted((tried[order] for order in _ORDERS), key=lambda reading: -reading.read)
+    return sorted((tried[order] for order in ORDERS), key=lambda reading: -reading.read)
 
 
 def reading_by(cells: Survey, name: str, patterns: list[str], words: dict[str, str]) -> Reading:
     (reading,) = _tried(cells, name, {order_of(patterns) or "ymd": patterns}, words).values()
-    reading.readable = reading.read
     return reading
 
 
@@ -98,7 +90,7 @@ def order_of(patterns: list[str]) -> str | None:
     """The order in the first pattern that could have been taken for another."""
     for pattern in patterns:
         order = "".join(re.findall(r"%-?([dmyY])", pattern))
-        if order.lower() in _ORDERS and order != "Ymd":
+        if order.lower() in ORDERS and order != "Ymd":
             return order.lower()
     return None
 
@@ -113,15 +105,15 @@ def patterns_of(cell: str) -> dict[str, str]:
 
 def _day_patterns(day: str) -> dict[str, str]:
     if _ISO_WEEK.fullmatch(day):
-        return dict.fromkeys(_ORDERS, re.sub(r"\d\d?", "%V", re.sub(r"\d{4}", "%G", day)))
+        return dict.fromkeys(ORDERS, re.sub(r"\d\d?", "%V", re.sub(r"\d{4}", "%G", day)))
     if _QUARTER.fullmatch(day):
         by_length = {1: "%q", 2: "%y", 4: "%Y"}
-        return dict.fromkeys(_ORDERS, re.sub(r"\d+", lambda digits: by_length[len(digits[0])], day))
+        return dict.fromkeys(ORDERS, re.sub(r"\d+", lambda digits: by_length[len(digits[0])], day))
     pieces = re.split(r"(\d+|[^\W\d]+)", day)
     fields, joints = pieces[1::2], pieces[0::2]
     if joints[0] or joints[-1] or any(joint.strip("-/., ") for joint in joints):
         return {}
-    orders = {3: _ORDERS, 2: ("my", "ym")}.get(len(fields), ())
+    orders = {3: ORDERS, 2: ("my", "ym")}.get(len(fields), ())
     found = {}
     for order in orders:
         if all(codes := list(map(_code, fields, order))):
@@ -130,9 +122,9 @@ def _day_patterns(day: str) -> dict[str, str]:
     if len(fields) == 2:
         # Without a name or a whole year, 10-12 is more likely a range.
         months = [p for order, p in found.items() if "%Y" in p or (is_named and order == "my")]
-        return dict.fromkeys(_ORDERS, months[0]) if months and joints[1] != "," else {}
+        return dict.fromkeys(ORDERS, months[0]) if months and joints[1] != "," else {}
     if found and (is_named or len(found) == 1):
-        return dict.fromkeys(_ORDERS, next(iter(found.values())))
+        return dict.fromkeys(ORDERS, next(iter(found.values())))
     return found
 
 

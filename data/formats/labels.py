@@ -37,7 +37,10 @@ def label_format(
     if merge_case or _is_yes_no(labels):
         # The champion's Yes stays Yes in a file that has only YES.
         labels |= {label_key(label): label for label in known if label_key(label) in labels}
-        labels = _one_word_each(labels) if _is_yes_no(labels) else labels
+        if _is_yes_no(labels):
+            # Y and TRUE beside Yes all become the commonest of them, which comes first.
+            first = {key in YES: word for key, word in reversed(labels.items()) if key in YES + NO}
+            labels |= {key: first[key in YES] for key in labels if key in YES + NO}
         format.spellings = _aliases(labels) | labels
         alerts = _merged_alert(name, levels, labels)
         cells.columns[name].is_merged = bool(alerts)
@@ -53,12 +56,6 @@ def _is_yes_no(labels: dict[str, str]) -> bool:
     words = labels.keys() - {"na", "n/a", "unknown", "?", "-"}
     is_spelt_out = not words.isdisjoint({"yes", "no", "true", "false"})
     return words <= {*YES, *NO} if is_spelt_out else words in ({"y", "n"}, {"t", "f"})
-
-
-def _one_word_each(labels: dict[str, str]) -> dict[str, str]:
-    """Y and TRUE beside Yes all become the commonest of them, which comes first."""
-    first = {key in YES: label for key, label in reversed(labels.items()) if key in YES + NO}
-    return labels | {key: first[key in YES] for key in labels if key in YES + NO}
 
 
 def _aliases(labels: dict[str, str]) -> dict[str, str]:

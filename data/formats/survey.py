@@ -164,8 +164,6 @@ def _scan(found: Survey, names: list[str]) -> dict[str, CellCounts]:
     for (name, route), row in zip(routes.items(), figures, strict=True):
         evidence = _evidence(row, place=found.columns[name].place)
         evidence.points = evidence.numbers * (route == "decimal")
-        if route == "typed number" and not math.isfinite(evidence.high - evidence.low):
-            _count_not_finite(found, name, evidence)
         if _holds(route, evidence):
             proved[name] = evidence
     return proved
@@ -208,18 +206,6 @@ def _holds(route: str, found: CellCounts) -> bool:
     may_be_long_code = found.whole and max(-found.low, found.high) >= 1e15
     is_all_read = found.numbers + found.markers == found.filled
     return is_all_read and math.isfinite(found.high - found.low) and not may_be_long_code
-
-
-def _count_not_finite(found: Survey, name: str, evidence: CellCounts) -> None:
-    """NaN is how some tools write a blank. Infinity is a value that is lost, and is reported."""
-    value = f"{ident(name)}::double"
-    finite = f"filter (isfinite({value}))"
-    evidence.numbers, evidence.markers, evidence.low, evidence.high = found.source.select(
-        f"count(*) {finite}, count_if(isinf({value})), coalesce(min({value}) {finite}, 0), "
-        f"coalesce(max({value}) {finite}, 0)"
-    ).fetchall()[0]
-    evidence.filled, evidence.words = evidence.numbers + evidence.markers, ["inf"]
-    evidence.is_finite = False
 
 
 def _evidence(row: dict[str, Any], **more: Any) -> CellCounts:

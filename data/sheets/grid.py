@@ -31,7 +31,13 @@ def delimited_cells(
 ) -> Cells:
     dialect = sniff(file, source, wanted)
     width = len(column_names(dialect.header))
-    if not _load_directly(db, table, file, dialect):
+    is_loaded = False
+    # DuckDB reads regular UTF-8 many times faster than Python, and refuses all else.
+    if "utf-8" in dialect.encoding and not dialect.above:
+        with suppress(duckdb.Error):
+            _load(db, table, file, dialect.delimiter, len(dialect.header))
+            is_loaded = True
+    if not is_loaded:
         load_rows(db, table, _even_rows(file, dialect), width, file)
     cells, _ = trimmed(Table(db, table), [*dialect.above, dialect.header], file, source)
     if not (source.encoding or dialect.encoding.startswith("utf")):
@@ -112,9 +118,9 @@ def _some(texts: Iterable[str]) -> str:
 def _units_row(grid: Table) -> dict[int, str]:
     """The first row with its text, if it only has such cells as (kg), above numbers."""
     columns = zip(*rows_of(grid, "rowid < 2").values(), strict=True)
-    pairs = [cells for cells in columns if len(cells) == 2 and cells[0].strip("-")]
+    pairs = [cells for cells in columns if len(cells) == 2 and cells[0]]
     are_units = all(_UNIT.fullmatch(cell) for cell, _ in pairs)
-    return {0: pairs[0][0]} if are_units and any(re.match(r"-?\d", b) for _, b in pairs) else {}
+    return {0: pairs[0][0]} if are_units and any(re.match(r"\d", b) for _, b in pairs) else {}
 
 
 def _footer(tail: Rows, totals: Collection[int]) -> list[int]:
@@ -133,15 +139,6 @@ def _footer(tail: Rows, totals: Collection[int]) -> list[int]:
 
 def _is_note(row: list[str]) -> bool:
     return count_filled(row) == 1 and any(map(str.isalpha, row[0]))
-
-
-def _load_directly(db: Connection, table: str, file: Path, dialect: Dialect) -> bool:
-    """DuckDB reads regular UTF-8 many times faster than Python, and refuses all else."""
-    if "utf-8" in dialect.encoding and not dialect.above:
-        with suppress(duckdb.Error):
-            _load(db, table, file, dialect.delimiter, len(dialect.header))
-            return True
-    return False
 
 
 def _load(db: Connection, table: str, file: Path, delimiter: str, width: int) -> None:

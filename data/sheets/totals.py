@@ -23,7 +23,7 @@ _GLANCE_CELLS = 20_000
 _NEARLY_ALL = 0.9
 _FEW_ROWS = 10  # a total may be broken down, as by device
 
-Rows = dict[int, list[str]]  # the trimmed cells, by the row's number
+Rows = dict[int, list[str]]  # the trimmed cells, in which a dash is blank, by the row's number
 Verdict = Literal["total", "doubtful", "data"]
 
 
@@ -49,22 +49,20 @@ def find_totals(grid: Table, tail: Rows) -> tuple[dict[int, str], dict[int, str]
     columns = list(zip(*glance.values(), strict=True))
     last = max(rows, default=0)
     blanks = [n for n, c in zip(glance, next(filter(any, columns), ()), strict=False) if not c]
-    if (
-        is_unlabelled := last
-        and blanks == [last]
-        and not any(map(str.isalpha, "".join(rows[last])))
-    ):
+    is_unlabelled = last and blanks == [last] and not any(map(str.isalpha, "".join(rows[last])))
+    if is_unlabelled:
         del rows[last]
-    levels = {place: set(cells) for place, cells in enumerate(columns) if _has_labels(cells)}
+    # Where nearly every cell says total, as in Total cost and Total sales, no row stands out.
+    shares = [sum(bool(_LABEL.search(cell)) for cell in cells) / len(cells) for cells in columns]
+    levels = {p: set(columns[p]) for p, share in enumerate(shares) if 0 < share <= _NEARLY_ALL}
     ordinary = {n: row for n, row in rows.items() if not any(_LABEL.search(row[p]) for p in levels)}
-    filled = (sum(map(_has_value, cells)) for cells in zip(*ordinary.values(), strict=True))
+    filled = (sum(map(bool, cells)) for cells in zip(*ordinary.values(), strict=True))
     usual = [place for place, count in enumerate(filled) if count > _NEARLY_ALL * len(ordinary)]
     end = max(ordinary, default=-1)
     totals, doubtful = _judged(glance, levels, usual, end)
     if totals or doubtful:
-        for place in levels:
-            cells = grid.select(f"distinct coalesce(c{place}, '')").fetchall()
-            levels[place] = {cell.strip() for (cell,) in cells}
+        distinct = {p: grid.select(f"distinct coalesce(c{p}, '')").fetchall() for p in levels}
+        levels = {place: {cell.strip() for (cell,) in cells} for place, cells in distinct.items()}
         label = literal(rf"(?i)(^|\PL){_NAME}(\PL|$)")  # DuckDB's \b knows only ASCII
         says_total = " or ".join(f"regexp_matches(c{place}, {label})" for place in levels)
         near = f"rowid in (select rowid + unnest([-1, 0, 1]) from {grid} where {says_total})"
@@ -72,15 +70,6 @@ def find_totals(grid: Table, tail: Rows) -> tuple[dict[int, str], dict[int, str]
     if is_unlabelled:
         (totals if last - 1 in totals else doubtful)[last] = ""
     return totals, doubtful
-
-
-def _has_labels(cells: tuple[str, ...]) -> bool:
-    """Where nearly every cell says total, as in Total cost and Total sales, no row stands out."""
-    return 0 < sum(bool(_LABEL.search(cell)) for cell in cells) <= _NEARLY_ALL * len(cells)
-
-
-def _has_value(cell: str) -> bool:
-    return bool(cell.strip("-–—"))
 
 
 def _judged(
@@ -91,9 +80,9 @@ def _judged(
     for number, row in rows.items():
         for place in (place for place in levels if _LABEL.search(row[place])):
             near = [rows[n] for n in (number - 1, number + 1) if n in rows]
-            own = {p for p, c in enumerate(row) if _has_value(c) and all(c != r[p] for r in near)}
+            own = {p for p, c in enumerate(row) if c and all(c != r[p] for r in near)}
             words = {p for p, cell in enumerate(row) if p != place and _OTHER_WORD.search(cell)}
-            has_gap = not all(_has_value(row[p]) for p in usual)
+            has_gap = not all(row[p] for p in usual)
             leads = min(own, default=place) >= place
             fits = not words or (leads and not words & own)
             labelled = _Labelled(number, has_gap, not words, leads, fits, number > end)
@@ -127,13 +116,12 @@ def _verdict(label: str, rows: list[_Labelled], levels: set[str]) -> Verdict:
     is_odd_end = once and close and leads and (bare or gaps or len(levels) < rows[0].number)
     if group and group not in levels:  # Total Wine
         return "doubtful" if is_odd_end or (gaps and bare) else "data"
-    if (gaps and fit and (rows[-1].closes or (group and leads))) or (
-        once and bare and (group or close)
-    ):
+    ends_groups = rows[-1].closes or (group and leads)
+    if (gaps and fit and ends_groups) or (once and bare and (group or close)):
         return "total"
     groups = len(levels) - 1 - ("" in levels)
     is_one_each = fit if group else bare and len(rows) in (1, groups, groups + 1)
-    return "doubtful" if is_odd_end or is_one_each or (gaps and (fit or leads)) else "data"
+    return "doubtful" if is_odd_end or is_one_each or (gaps and (fit or leads or close)) else "data"
 
 
 def looks_like_total(row: list[str]) -> bool:
@@ -148,4 +136,4 @@ def is_statistic(row: list[str]) -> bool:
 
 def rows_of(grid: Table, condition: str) -> Rows:
     found = grid.db.execute(f"select rowid, * from {grid} where {condition} order by 1").fetchall()
-    return {number: [(cell or "").strip() for cell in cells] for number, *cells in found}
+    return {n: [(cell or "").strip().strip("-\u2013—") for cell in row] for n, *row in found}

@@ -64,15 +64,13 @@ def _prepared(connection: sa.Connection, table: sa.Table, rows: pa.Table) -> dic
     return places
 
 
-def _widen(
-    connection: sa.Connection, table: sa.Table, columns: list[sa.Column], is_ours: bool
-) -> None:
-    names = ", ".join(repr(column.name) for column in columns[:10])
+def _widen(connection: sa.Connection, table: sa.Table, new: list[sa.Column], is_ours: bool) -> None:
+    names = ", ".join(repr(column.name) for column in new[:10])
     problem = f"The table {table.fullname!r} lacks {names}"
     if not is_ours:
         raise InputError(f"{problem}, and is no table of scores. Write to another table.")
     quoted = connection.dialect.identifier_preparer.format_table(table)
-    for column in columns:
+    for column in new:
         definition = sa.schema.CreateColumn(column).compile(connection)
         try:
             connection.exec_driver_sql(f"alter table {quoted} add {definition}")
@@ -107,9 +105,8 @@ def _fitted(names: Iterable[str], dialect: sa.Dialect) -> dict[str, str]:
 def _values(array: pa.Array, connection: sa.Connection) -> list[Any]:
     values = array.to_pylist()
     if pa.types.is_nested(array.type):
-        return [
-            None if v is None else json.dumps(v, ensure_ascii=False, default=str) for v in values
-        ]
+        dump = json.JSONEncoder(ensure_ascii=False, default=str).encode
+        return [None if value is None else dump(value) for value in values]
     if pa.types.is_decimal(array.type) and connection.dialect.name == "sqlite":
         return [None if value is None else f"{value:f}" for value in values]
     return values

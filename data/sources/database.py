@@ -30,9 +30,8 @@ def database_cells(db: Connection, table: str, source: Source) -> Cells:
         if source.query:
             result = streaming.exec_driver_sql(source.query.strip().rstrip(";"))
         else:
-            result = streaming.execute(
-                sa.select(sa.text("*")).select_from(_find(streaming, source))
-            )
+            found = _find(streaming, source)
+            result = streaming.execute(sa.select(sa.text("*")).select_from(found))
         copy = _Copy(db, table, list(result.keys()))
         for rows in result.partitions(BATCH_CELLS // len(copy.header)):
             copy.append(rows)
@@ -91,9 +90,8 @@ class _Copy:
     def _digits(self, column: str, values: Sequence[Any]) -> pa.Array:
         if column not in self.decimals:
             self.db.execute(f"alter table {self.table} add {column}_digits text")
-        texts = [
-            None if v is None or not Decimal(v).is_finite() else f"{Decimal(v):f}" for v in values
-        ]
+        exact = (Decimal("NaN" if value is None else value) for value in values)
+        texts = [f"{value:f}" if value.is_finite() else None for value in exact]
         whole, scale = self.decimals.get(column, (0, 0))
         for before, _, after in (text.lstrip("-").partition(".") for text in texts if text):
             whole, scale = max(whole, len(before)), max(scale, len(after))

@@ -21,10 +21,7 @@ def frame_cells(
     if not len(frame.columns):
         raise InputError("The DataFrame has no columns.")
     header = [str(name) for name in frame.columns]
-    arrays = [
-        to_array(values, name.strip() in numbers)
-        for name, (_, values) in zip(header, frame.items(), strict=True)
-    ]
+    arrays = [to_array(values, str(name).strip() in numbers) for name, values in frame.items()]
     return arrow_cells(db, table, arrays, header)
 
 

@@ -76,7 +76,7 @@ def in_folder(file: Path, folder: Path) -> bool:
     )
 
 
-def partitions_of(file: Path, location: str) -> dict[str, str]:
+def partitions(file: Path, location: str) -> dict[str, str]:
     """The values in the names of `column=value` folders between a source's folder and its file."""
     folders = file.parent.parts
     given = path_of(location).parts

@@ -25,15 +25,7 @@ from ..sheets.grid import delimited_cells
 from ..sheets.layout import column_names
 from .cells import Cells, counted, noted, parquet_cells, refusing, store
 from .handles import held_frame
-from .locations import (
-    exact_pattern,
-    files_of,
-    form_of,
-    is_bucket,
-    is_database,
-    partitions_of,
-    path_of,
-)
+from .locations import exact_pattern, files_of, form_of, is_bucket, is_database, partitions, path_of
 
 _TABLE_NAME = re.compile(r'"table_name":("(?:[^"\\]|\\.)*")')
 
@@ -60,7 +52,7 @@ def open_source(db: Connection, source: Source, wanted: Collection[str], table: 
     files = {}
     for index, file in enumerate(files_of(source.data)):
         cells = files[file] = _file_cells(db, f"{table}_{index}", file, source, wanted)
-        for name, value in partitions_of(file, source.data).items():
+        for name, value in partitions(file, source.data).items():
             if name not in cells.header:
                 cells.header.append(name)
                 cells.columns.append(literal(value))
@@ -136,21 +128,15 @@ def _stacked(db: Connection, table: str, files: dict[Path, Cells]) -> Cells:
         if lacking := len(files) - count:
             message = f"{name!r} is not in {counted(lacking, 'file')}, and is blank in their rows."
             alerts.append(noted(message, name))
-    totals, start = [], 0
+    union, header = Table(db, f"({' union all by name '.join(selects)})"), list(names.values())
+    stack = Cells(union, list(map(ident, header)), header, row=None, is_stored=False, alerts=alerts)
+    stack.may_use_decimal_comma = any(cells.may_use_decimal_comma for cells in files.values())
+    start = 0
     for cells in files.values() if any(cells.totals for cells in files.values()) else ():
-        totals += [start + row for row in cells.totals]
+        stack.totals += [start + row for row in cells.totals]
         start += cells.table.count()
     db.execute(f"set max_expression_depth = {1000 + 2 * len(files)}")
-    return Cells(
-        Table(db, f"({' union all by name '.join(selects)})"),
-        [ident(name) for name in names.values()],
-        list(names.values()),
-        row=None,
-        is_stored=False,
-        alerts=alerts,
-        totals=totals,
-        may_use_decimal_comma=any(cells.may_use_decimal_comma for cells in files.values()),
-    )
+    return stack
 
 
 def _about(source: str, alerts: list[Alert]) -> list[Alert]:
@@ -203,7 +189,9 @@ def _joined_cells(db: Connection, table: str, file: Path, source: Source) -> Cel
     with refusing(f"The query in {file} does not work"):
         query = _one_select(db, _query_in(file))
         # Joins and groups give their rows in no fixed order.
-        order = "" if _is_ordered(db, query) else "order by all"
+        statements = json.loads(_parsed(db, query)).get("statements", [])
+        clauses = {clause["type"] for one in statements for clause in one["node"]["modifiers"]}
+        order = "" if "ORDER_MODIFIER" in clauses else "order by all"
         ctes = f"with {', '.join(inputs)}" if inputs else ""
         return replace(store(db, table, f"{ctes} select * from ({query}\n) {order}"), alerts=alerts)
 
@@ -235,8 +223,3 @@ def _one_select(db: Connection, text: str) -> str:
         raise InputError("A query must be one SELECT statement.")
     ends = [place for place, _ in duckdb.tokenize(text) if text.encode()[place : place + 1] == b";"]
     return text.encode()[: ends[0]].decode() if ends else text
-
-
-def _is_ordered(db: Connection, query: str) -> bool:
-    nodes = [one["node"] for one in json.loads(_parsed(db, query)).get("statements", [])]
-    return any(one["type"] == "ORDER_MODIFIER" for node in nodes for one in node["modifiers"])

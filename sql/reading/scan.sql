@@ -7,7 +7,7 @@ with read as (
         {% set cell = name | ident %}
         {{ cell }} as cell{{ loop.index0 }},
         {% if route in ("typed number", "decimal") %}
-        try_cast({{ cell }} as double)
+        {{ cells.finite("try_cast(" ~ cell ~ " as double)") }}
         {% elif route == "whole" %}
         {# Not a code such as 007, nor a first mark, which might separate thousands. #}
         case when ({{ cell }} < '00' or {{ cell }} > '0:') and not contains({{ cell }}, '.')
@@ -29,7 +29,13 @@ select
 {% for name, route in routes.items() %}
     {% set cell, value = "cell" ~ loop.index0, "value" ~ loop.index0 %}
     {
+    {% if route == "typed number" %}
+        {# NaN is how some tools write a blank. Infinity is a value that is lost, and is reported. #}
+        filled: count_if(not isnan({{ cell }}::double)), is_finite: count({{ value }}) = count({{ cell }}),
+        markers: count_if(isinf({{ cell }}::double)), words: ['inf'],
+    {% else %}
         filled: count({{ cell }}),
+    {% endif %}
     {% if route == "unique" %}
         different: count(distinct hash({{ cell }})) - (count({{ cell }}) < count(*))::integer,
     {% elif route in ("iso", "typed date") %}

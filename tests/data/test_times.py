@@ -84,6 +84,7 @@ def test_product_codes_are_no_months_or_quarters(read):
     codes = ["PRO-2000,PRO-2020", "LED 10,PRO 20", "MAG-1000,SET-1500", "T1-2000,T3-4000"]
     found = read.columns({pair: pair.split(",") for pair in [*codes, "K1 1500,K2 2500"]})
     assert set(found.kinds.values()) == {"category"}
+    assert read.column(["March 2024", "April 2024"]).kinds["x"] == "date"
 
 
 def test_the_alert_on_times_explains_only_a_colon_and_names_the_setting(read):
