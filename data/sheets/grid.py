@@ -31,9 +31,15 @@ def delimited_cells(
 ) -> Cells:
     dialect = sniff(file, source, wanted)
     width = len(column_names(dialect.header))
-    if not _load_directly(db, table, file, dialect):
+    is_loaded = False
+    # DuckDB reads regular UTF-8 many times faster than Python, and refuses all else.
+    if "utf-8" in dialect.encoding and not dialect.above:
+        with suppress(duckdb.Error):
+            _load(db, table, file, dialect.delimiter, len(dialect.header))
+            is_loaded = True
+    if not is_loaded:
         load_rows(db, table, _even_rows(file, dialect), width, file)
-    cells, _ = trimmed(Table(db, table), dialect.header, dialect.above, file, source)
+    cells, _ = trimmed(Table(db, table), [*dialect.above, dialect.header], file, source)
     if not (source.encoding or dialect.encoding.startswith("utf")):
         cells.alerts.append(noted(f"Read as {dialect.encoding}. If it is garbled, set `encoding`."))
     cells.may_use_decimal_comma = dialect.delimiter != ","
@@ -54,9 +60,10 @@ def load_rows(
 
 
 def trimmed(
-    grid: Table, header: list[str], above: list[list[str]], file: Path, source: Source
+    grid: Table, head: list[list[str]], file: Path, source: Source, merged: Sequence[int] = ()
 ) -> tuple[Cells, set[int]]:
     """The cells without empty rows and columns, repeated headers or totals; and the rows gone."""
+    *above, header = head
     columns = places(len(header))
     filler = dict(grid.run("reading/filler_rows", columns=columns, header=header).fetchall())
     empty = {row for row, is_empty in filler.items() if is_empty}
@@ -70,7 +77,10 @@ def trimmed(
             'out, set totals = "drop" (--totals drop). If no row is a total, set totals = "keep".'
         )
     totals |= doubtful
-    margins = _units_row(grid)
+    across = rows_of(grid, f"rowid in (select unnest({list(merged)}::bigint[]))")
+    margins = _units_row(grid) | {
+        n: max(row) for n, row in across.items() if count_filled(row) == 1
+    }
     for row in _footer(tail, totals):
         kind = margins if _is_note(tail[row]) and row not in totals else totals
         kind.setdefault(row, next(filter(None, tail[row])))
@@ -108,9 +118,9 @@ def _some(texts: Iterable[str]) -> str:
 def _units_row(grid: Table) -> dict[int, str]:
     """The first row with its text, if it only has such cells as (kg), above numbers."""
     columns = zip(*rows_of(grid, "rowid < 2").values(), strict=True)
-    pairs = [cells for cells in columns if len(cells) == 2 and cells[0].strip("-")]
+    pairs = [cells for cells in columns if len(cells) == 2 and cells[0]]
     are_units = all(_UNIT.fullmatch(cell) for cell, _ in pairs)
-    return {0: pairs[0][0]} if are_units and any(re.match(r"-?\d", b) for _, b in pairs) else {}
+    return {0: pairs[0][0]} if are_units and any(re.match(r"\d", b) for _, b in pairs) else {}
 
 
 def _footer(tail: Rows, totals: Collection[int]) -> list[int]:
@@ -129,15 +139,6 @@ def _footer(tail: Rows, totals: Collection[int]) -> list[int]:
 
 def _is_note(row: list[str]) -> bool:
     return count_filled(row) == 1 and any(map(str.isalpha, row[0]))
-
-
-def _load_directly(db: Connection, table: str, file: Path, dialect: Dialect) -> bool:
-    """DuckDB reads regular UTF-8 many times faster than Python, and refuses all else."""
-    if "utf-8" in dialect.encoding and not dialect.above:
-        with suppress(duckdb.Error):
-            _load(db, table, file, dialect.delimiter, len(dialect.header))
-            return True
-    return False
 
 
 def _load(db: Connection, table: str, file: Path, delimiter: str, width: int) -> None:
