@@ -87,7 +87,7 @@ def _ours(table: Table, train: pd.DataFrame) -> Predict:
 
 
 def _fitted(model, table: Table, train: pd.DataFrame) -> Predict:
-    blanks = dict.fromkeys(train.select_dtypes("str"), "")
+    blanks = dict.fromkeys(train.select_dtypes(["object", "str"]), "")
     model.fit(train.drop(columns=table.target).fillna(blanks), train[table.target])
     predict = model.predict if table.task == "regression" else model.predict_proba
     return lambda rows: predict(rows.fillna(blanks))
@@ -99,7 +99,7 @@ def _linear(table: Table, train: pd.DataFrame):
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     words = partial(TfidfVectorizer, ngram_range=(1, 2), min_df=2, sublinear_tf=True)
-    texts = train.drop(columns=table.target).select_dtypes("str")
+    texts = train.drop(columns=table.target).select_dtypes(["object", "str"])
     if table.task == "regression":
         model = linear_model.RidgeCV((0.3, 1, 3, 10), cv=3)
     else:
