@@ -142,6 +142,7 @@ def test_an_assumed_campaign_goes_to_the_best_rows_within_the_budget(recommended
     assert "<b>" not in html
 
 
+@pytest.mark.exhaustive
 def test_an_assumption_moves_a_number_or_one_class(recommended):
     _, written = recommended(
         "sales", sales(30, seed=1), value="prediction", cost="ad", assume=["ad=+5%"], ranked=True

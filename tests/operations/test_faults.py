@@ -71,6 +71,7 @@ def test_a_script_needs_no_server_and_keeps_its_state_in_the_home(original, fold
     assert not (folder / "user" / ".prefect").exists() and not (folder / "mlruns").exists()
 
 
+@pytest.mark.exhaustive
 def test_after_a_kill_the_champion_scores_and_the_next_run_concludes_it(copy, folder):
     for point, champion in (("create_model_version", 1), ("set_registered_model_alias", 3)):
         killed = start(folder / "700.csv", copy, "kill", [f"mlflow:MlflowClient.{point}"])

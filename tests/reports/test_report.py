@@ -340,6 +340,7 @@ def test_the_run_holds_the_images(train, home, tmp_path, trained, own):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_a_thousand_segments_stay_under_five_megabytes(train):
     random, rows = np.random.default_rng(0), 40_000
     store, price = np.arange(rows) % 1000, random.random(rows)

@@ -383,6 +383,7 @@ def mlflow_ui(home):
         yield address()
 
 
+@pytest.mark.exhaustive
 def test_it_works_inside_the_mlflow_ui(models, page, home, mlflow_ui):
     result, faults = models["markup"].result, []
     experiment = MlflowClient(home.tracking_uri).get_run(result.run_id).info.experiment_id
