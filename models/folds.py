@@ -34,6 +34,12 @@ def make_folds(rows: Rows, task: Task) -> list[Fold]:
     )
 
 
+def first_folds(folds: list[Fold], validation_rows: int) -> list[Fold]:
+    """As few as validate that many rows between them, or else all."""
+    validated = np.cumsum([fold.validation.sum() for fold in folds])
+    return folds[: validated.searchsorted(validation_rows) + 1]
+
+
 def fittable(rows: Rows) -> NDArray[np.bool_]:
     usable = np.ones(len(rows), dtype=bool) if rows.trainable is None else rows.trainable
     return usable if rows.weight is None else usable & (rows.weight > 0)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...models.folds import Fold, make_folds
+from ...models.folds import Fold, first_folds, make_folds
 from ...models.metrics.paired import Paired, guess_losses
 from ...models.rows import Floats, Indexes, Problem, Rows
 from ...models.segments.routing import choose_segments
@@ -39,9 +39,7 @@ class Experiments:
     def __init__(self, source: TrialRows):
         self.source = source
         rows, problem = source.under(source.config)
-        folds = make_folds(rows, problem.task)
-        validated = np.cumsum([fold.validation.sum() for fold in folds])
-        self.folds = folds[: validated.searchsorted(VALIDATION_ROWS) + 1]
+        self.folds = first_folds(make_folds(rows, problem.task), VALIDATION_ROWS)
         self.places = np.sort(np.concatenate(_places(self.folds)))
         self._rows = rows.without_matrix
         self.start = self.in_full(source.config)

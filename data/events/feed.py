@@ -15,7 +15,7 @@ from ..formats.casts import typed_query
 from ..formats.inference import learn_formats
 from ..formats.survey import CELLS, survey
 from ..formats.zones import is_days, zone_of
-from ..sources.cells import counted, refusing
+from ..sources.cells import counted, prefixed, refusing
 from ..sources.opening import open_copy, open_source
 
 
@@ -74,10 +74,7 @@ def learn_feed(
     if lost := typed.count(" or ".join(f"{ident(one)} is null" for one in (when, *on.values()))):
         message = f"No key or no time in {counted(lost, 'row')}, left out."
         alerts.append(Alert(kind="missing", columns=[], message=message))
-    alerts = [
-        alert.model_copy(update={"message": f"In the events {name!r}: {alert.message}"})
-        for alert in (*written.alerts, *alerts)
-    ]
+    alerts = prefixed(f"In the events {name!r}", [*written.alerts, *alerts])
     return Feed(name, raw, typed, on, when, formats, cells.rows, cells.digest, alerts)
 
 

@@ -81,5 +81,9 @@ def noted(message: str, *columns: str) -> Alert:
     return Alert(kind="reading", columns=list(columns), message=message)
 
 
+def prefixed(source: str, alerts: list[Alert]) -> list[Alert]:
+    return [alert.model_copy(update={"message": f"{source}: {alert.message}"}) for alert in alerts]
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"

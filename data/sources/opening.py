@@ -23,7 +23,7 @@ from ..formats.inference import learn_formats
 from ..formats.survey import survey
 from ..sheets.grid import delimited_cells
 from ..sheets.layout import column_names
-from .cells import Cells, counted, noted, parquet_cells, refusing, store
+from .cells import Cells, counted, noted, parquet_cells, prefixed, refusing, store
 from .handles import held_frame
 from .locations import exact_pattern, files_of, form_of, is_bucket, is_database, partitions, path_of
 
@@ -123,7 +123,7 @@ def _stacked(db: Connection, table: str, files: dict[Path, Cells]) -> Cells:
         named = (f"{sql} as {ident(name)}" for sql, name in zip(cells.columns, own, strict=True))
         selects.append(f"select {', '.join(named)} from {cells.table}")
         files_with.update(own)
-        alerts += _about(file.name, cells.alerts)
+        alerts += prefixed(file.name, cells.alerts)
     for name, count in files_with.items():
         if lacking := len(files) - count:
             message = f"{name!r} is not in {counted(lacking, 'file')}, and is blank in their rows."
@@ -137,10 +137,6 @@ def _stacked(db: Connection, table: str, files: dict[Path, Cells]) -> Cells:
         start += cells.table.count()
     db.execute(f"set max_expression_depth = {1000 + 2 * len(files)}")
     return stack
-
-
-def _about(source: str, alerts: list[Alert]) -> list[Alert]:
-    return [alert.model_copy(update={"message": f"{source}: {alert.message}"}) for alert in alerts]
 
 
 def _json_cells(db: Connection, table: str, file: Path) -> Cells:
@@ -185,7 +181,7 @@ def _joined_cells(db: Connection, table: str, file: Path, source: Source) -> Cel
     for index, (name, joined) in enumerate(source.sources.items()):
         query, found = _typed_source(db, f"{table}_{index}", name, joined)
         inputs.append(f"{ident(name)} as ({query})")
-        alerts += _about(name, found)
+        alerts += prefixed(name, found)
     with refusing(f"The query in {file} does not work"):
         query = _one_select(db, _query_in(file))
         # Joins and groups give their rows in no fixed order.

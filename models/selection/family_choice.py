@@ -7,7 +7,7 @@ import numpy as np
 from ...spec.config import FamilyName, Loss
 from ..additive import Additive, Axis
 from ..family import NUMBER_FAMILIES, Family, number_losses
-from ..folds import make_folds, sample
+from ..folds import first_folds, make_folds, sample
 from ..groups import Groups
 from ..rows import Floats, Problem, Rows
 from ..shrinkage import EffectSpec, axis_for, fit_effects, slope_for
@@ -28,9 +28,8 @@ class Pilot:
     def __init__(self, rows: Rows, problem: Problem) -> None:
         rows = sample(rows, max(FEWEST_ROWS, MAX_CELLS // len(problem.features)))
         folds = make_folds(rows, problem.task)
-        counts = np.cumsum([fold.validation.sum() for fold in folds])
         if rows.offset is None:  # what has an exposure is often rare, and a row tells little
-            folds = folds[: counts.searchsorted(FEWEST_ROWS) + 1]
+            folds = first_folds(folds, FEWEST_ROWS)
         self._sides = [(rows.take(fold.training), rows.take(fold.validation)) for fold in folds]
         self.rows = rows.take(np.concatenate([np.flatnonzero(f.validation) for f in folds]))
         self._problem = problem

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...spec.features import LEVEL_CAP
 from ..additive import Additive
-from ..folds import make_folds
+from ..folds import first_folds, make_folds
 from ..groups import Groups
 from ..model import Model
 from ..rows import Floats, Problem, Rows
@@ -48,9 +48,7 @@ def helpful_features(rows: Rows, problem: Problem, candidates: Sequence[int]) ->
 
 class _Trial:
     def __init__(self, rows: Rows, problem: Problem, others: list[int]) -> None:
-        folds = make_folds(rows, problem.task)
-        counts = np.cumsum([fold.validation.sum() for fold in folds])
-        folds = folds[: counts.searchsorted(VALIDATION_ROWS) + 1]
+        folds = first_folds(make_folds(rows, problem.task), VALIDATION_ROWS)
         self._sides = [(rows.take(fold.training), rows.take(fold.validation)) for fold in folds]
         self._problem, self._others = problem, others
         self.weights = np.concatenate([rows.unit_weights[fold.validation] for fold in folds])
