@@ -13,14 +13,14 @@ from fit_one import on_one_core, served_model
 from processes import STRATAFIT, row, timed
 from tables import Table
 
-_NOT_TWEETS = ("source", "id_str", "created_at", "in_reply_to_user_id_str", "favorite_count")
+_NOT_TWEETS = "source id_str created_at in_reply_to_user_id_str favorite_count"
 TEXTS = {
-    "reviews": Table("modeldata", "training_data", "score", "binary", "", ("product",)),
-    "artworks": Table("modeldata", "tate_text", "year", "regression", "", ("id",)),
-    "tweets": Table("dslabs", "trump_tweets", "retweet_count", "regression", "", _NOT_TWEETS),
-    "films": Table("ggplot2movies", "movies", "year", "regression", "", ("budget", "mpaa")),
+    "reviews": Table("modeldata/training_data", "score", "binary", "product"),
+    "artworks": Table("modeldata/tate_text", "year", "regression", "id"),
+    "tweets": Table("dslabs/trump_tweets", "retweet_count", "regression", _NOT_TWEETS),
+    "films": Table("ggplot2movies/movies", "year", "regression", "budget mpaa"),
 }
-_LAPSES = Table("", "", "lapses", "binary", "")
+_LAPSES = Table("", "lapses", "binary")
 Predict = Callable[[pd.DataFrame], np.ndarray]
 
 
