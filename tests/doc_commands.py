@@ -9,9 +9,23 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 
 
+def blocks(page, language):
+    """The text of each such fenced block of `page`, a path from the repository's root."""
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```$", (ROOT / page).read_text("utf-8"))
+
+
 def shell_blocks(page):
-    """The text of each ```sh block of `page`, a path from the repository's root."""
-    return re.findall(r"(?ms)^```sh\n(.*?)^```$", (ROOT / page).read_text("utf-8"))
+    return blocks(page, "sh")
+
+
+def not_printed(shown, printed):
+    """The lines of `shown` that `printed` lacks, figures aside. An ellipsis marks a cut."""
+
+    def plain(text):
+        return re.sub(r"[\d.,]*\d", "0", " ".join(text.split()))
+
+    printed = plain(printed)
+    return [part for part in re.split("[\n…]", shown) if plain(part) not in printed]
 
 
 def run_block(block, folder):

@@ -197,7 +197,7 @@ def test_a_life_of_retrains(train, home, tmp_path):
 
 @pytest.mark.exhaustive
 def test_the_example_in_the_manual(prefect_api, tmp_path):
-    for block in shell_blocks("docs/events-and-text.md"):
-        run_block(block, tmp_path)
+    example, tables = shell_blocks("docs/events-and-text.md")
+    run_block(tables + example, tmp_path)
     scored = (tmp_path / "scored.csv").read_text()
     assert MEETINGS in scored and 'notes mention ""budget freeze""' in scored
