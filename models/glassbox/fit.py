@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from ..additive import Term, add, average
+from ..additive import Additive, Term, add, average
 from ..folds import random_parts, row_limit
 from ..learner import Allowance, Fit, Learner
 from ..model import Model
@@ -15,11 +15,13 @@ from .bases import shares
 from .design import Block
 from .extrapolation import Ranges, follow_growth, ranges
 from .ridge import Ridge
-from .term_search import SearchSpace, search_terms
+from .steps import Steps, search_steps, with_steps
+from .term_search import SearchSpace, crossed_features, search_terms
 
 FOLDS = 5
 SEARCH_ROWS = (10_000, 50_000)  # the fewer, the more features and classes there are
 SEARCH_WORK = 2_000_000  # rows x features x scores
+MORE_FOR_STEPS = 4  # times as many rows: trees take far less time for each
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class AdditiveParams:
     blocks: tuple[Block, ...]
     noise: float
     seen: Ranges = ()  # by the search
+    steps: Steps | None = None
 
 
 class AdditiveLearner(Learner):
@@ -37,10 +40,16 @@ class AdditiveLearner(Learner):
 
     def search(self, rows: Rows, validation: Rows, problem: Problem, allowance: Allowance) -> Fit:
         most = int(np.clip(SEARCH_WORK // max(rows.x.shape[1] * problem.n_scores, 1), *SEARCH_ROWS))
-        training, validation = sample(rows, most), sample(validation, most // 2)
-        found = search_terms(training, validation, problem, self.search_space(training, problem))
+        training = sample(rows, most)
+        space = self.search_space(training, problem)
+        found = search_terms(training, sample(validation, most // 2), problem, space)
         params = AdditiveParams(tuple(found.blocks), found.noise, ranges(training.x))
-        return _fit(rows, problem, params, found)
+        smooth, freedom = _smooth(rows, problem, params, found)
+        crossed = crossed_features(found, space)
+        axes = [axis for axis in space.for_steps if axis.feature in crossed]
+        samples = sample(rows, MORE_FOR_STEPS * most), sample(validation, most)
+        steps, tables = search_steps(*samples, problem, smooth, axes)
+        return _described(tables, replace(params, steps=steps), freedom)
 
     def fit(self, rows: Rows, problem: Problem, params: AdditiveParams, final: bool = False) -> Fit:
         # The solver needs about twice the matrix's memory, so millions of rows go in parts.
@@ -50,7 +59,17 @@ class AdditiveLearner(Learner):
         return replace(fits[0], model=Model(average([fit.model.additive for fit in fits])))
 
 
-def _fit(rows: Rows, problem: Problem, params: AdditiveParams, start: Ridge | None = None) -> Fit:
+def _fit(rows: Rows, problem: Problem, params: AdditiveParams) -> Fit:
+    tables, freedom = _smooth(rows, problem, params)
+    if params.steps:
+        tables = with_steps(rows, problem, tables, params.steps)
+    return _described(tables, params, freedom)
+
+
+def _smooth(
+    rows: Rows, problem: Problem, params: AdditiveParams, start: Ridge | None = None
+) -> tuple[Additive, float]:
+    """The ridge fit's tables, and its degrees of freedom."""
     ridge = Ridge(rows, problem, params.noise)
     if start:
         ridge.restore(start.fitted)
@@ -60,11 +79,16 @@ def _fit(rows: Rows, problem: Problem, params: AdditiveParams, start: Ridge | No
     follow_growth(ridge, params.seen)
     tables = ridge.model()
     terms = tuple(_monotone(term, problem, rows.x) for term in tables.terms)
-    orders = [len(term.features) for term in terms]
-    summary = {"terms": len(terms), "pairs": orders.count(2), "triples": orders.count(3)}
-    return Fit(
-        Model(add([replace(tables, terms=terms)])), params, summary, ridge.degrees_of_freedom
-    )
+    return add([replace(tables, terms=terms)]), ridge.degrees_of_freedom
+
+
+def _described(tables: Additive, params: AdditiveParams, smooth_freedom: float) -> Fit:
+    orders = [len(features) for features in {term.features for term in tables.terms}]
+    summary = {"terms": len(orders), "pairs": orders.count(2), "triples": orders.count(3)}
+    if not params.steps:
+        return Fit(Model(tables), params, summary, smooth_freedom)
+    freedom = smooth_freedom + params.steps.freedom * len(tables.intercept)
+    return Fit(Model(tables), params, summary, freedom, 1 + params.steps.effort)
 
 
 def split(rows: Rows, seed: int, fold: int = 0) -> tuple[Rows, Rows]:

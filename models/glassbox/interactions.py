@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import accumulate, combinations
+from itertools import accumulate, chain, combinations, islice, product
 
 from ..additive import Axis, Slope
 from .bases import Basis
@@ -10,7 +10,7 @@ from .design import Block
 from .residuals import Residuals
 from .ridge import Ridge
 
-MOST_CELLS = 12_000  # in one table
+MOST_CELLS = 16_000  # in one table
 MOST_VALUES = 400_000  # in all tables, for all scores
 TERMS_A_ROUND = 20
 PARENTS = 10  # so many fitted pairs, and as many promising ones, are tried with a third feature
@@ -30,7 +30,8 @@ class Proposer:
         self._singles = [Block((basis,)) for basis in singles]
         self._candidates = list(allowed(combinations(for_pairs, 2)))
         self._for_triples = for_triples
-        self._tried: set[tuple[Basis, ...]] = set()
+        self._finer = _matching(for_triples, for_pairs) | _matching(for_pairs, singles)
+        self._tried = {block.bases for block in self._candidates}
         self._weighed: Weighed = []
 
     def look_at(self, ridge: Ridge) -> None:
@@ -44,7 +45,8 @@ class Proposer:
         promising = (block for evidence, block in weighed if evidence > 1)
         fitted = sorted(ridge.blocks, key=lambda block: -block.size)
         triples = self._new_triples([*_first_pairs(promising), *_first_pairs(fitted)])
-        self._weighed = _ranked([*weighed, *map(residuals.weigh, triples)])
+        new = self._untried(chain(triples, self._refined(fitted)))
+        self._weighed = _ranked([*weighed, *map(residuals.weigh, new)])
         self._candidates = [b for _, b in self._weighed if len(b.bases) > 1][:CARRIED_OVER]
 
     def propose(self, needed: float) -> list[Block]:
@@ -72,12 +74,31 @@ class Proposer:
         coarser = {(basis.feature, type(basis.along)): basis for basis in self._for_triples}
         for pair in pairs:
             first, second = (coarser.get((s.feature, type(s.along))) for s in pair.bases)
-            if first is None or second is None:
-                continue
-            for triple in allowed((first, second, third) for third in self._for_triples):
-                if triple.bases not in self._tried:
-                    self._tried.add(triple.bases)
-                    yield triple
+            if first and second:
+                yield from allowed((first, second, third) for third in self._for_triples)
+
+    def _refined(self, fitted: Iterable[Block]) -> Iterator[Block]:
+        """The largest interactions again, with some of their features on a finer grid."""
+        for block in [block for block in fitted if len(block.bases) > 1][:PARENTS]:
+            choices = (dict.fromkeys((b, self._finer.get(b, b))) for b in block.bases)
+            yield from allowed(islice(product(*choices), 1, None))
+
+    def _untried(self, blocks: Iterable[Block]) -> Iterator[Block]:
+        for block in blocks:
+            if block.bases not in self._tried:
+                self._tried.add(block.bases)
+                yield block
+
+
+def _matching(coarse: Sequence[Basis], fine: Sequence[Basis]) -> dict[Basis, Basis]:
+    """For each coarse basis, a fine one of the same feature that has more shapes."""
+    return {
+        basis: other
+        for basis, other in product(coarse, fine)
+        if basis.feature == other.feature
+        and isinstance(basis.along, Axis)
+        and len(other.smoothness) > 1.2 * len(basis.smoothness)
+    }
 
 
 def weak_pairs(ridge: Ridge, bases: Sequence[Basis], ranking: Sequence[int]) -> list[Block]:

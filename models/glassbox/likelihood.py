@@ -5,6 +5,8 @@ import numpy as np
 from ..rows import Floats, Problem, Rows
 from .bases import Singles
 
+LONGEST_STEP = 4.0  # of a score: further off, the loss is nothing like a parabola
+
 
 class Likelihood:
     """Its scores start at 0: a model's own are `baseline` plus `unit` times them."""
@@ -47,3 +49,13 @@ class Likelihood:
 
     def curvature(self, expected: Singles) -> Singles:
         return self.family.curvature(expected, self.weight)
+
+    def restraint(self, expected: Singles) -> Singles:
+        """Curvature to add, so that no row pulls its score further than `LONGEST_STEP`.
+
+        A row of a class that was thought impossible has a full gradient and no curvature.
+        """
+        if self.family.linear:
+            return np.zeros_like(self.weight)
+        needed = np.abs(self.gradient(expected)) / LONGEST_STEP
+        return np.maximum(needed - self.curvature(expected), 0)

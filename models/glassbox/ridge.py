@@ -15,7 +15,6 @@ from .likelihood import Likelihood
 INTERCEPT = Block((), size=1.0)
 ITERATIONS = 12
 LEAST_NOISE = 1e-6  # of the outcome's variance
-LONGEST_STEP = 6.0  # of a score: further off, the loss is nothing like a parabola
 
 
 class Ridge:
@@ -65,7 +64,8 @@ class Ridge:
         family, expected = likelihood.family, likelihood.expected(self.scores)
         variances = np.concatenate([block.variances for block in self.fitted])[:, None]
         penalty = self.noise / np.maximum(variances, 1e-20)
-        precision = design.project_squared(likelihood.curvature(expected))
+        restraint = likelihood.restraint(expected)
+        precision = design.project_squared(likelihood.curvature(expected) + restraint)
         self.degrees_of_freedom = min(
             float((precision / (precision + penalty)).sum()), expected.size
         )
@@ -73,7 +73,8 @@ class Ridge:
 
         def curve(flat: Singles) -> Singles:
             change = flat.reshape(start.shape) * scale
-            fall = family.hessian_times(design.scores(change), expected, likelihood.weight)
+            moved = design.scores(change)
+            fall = family.hessian_times(moved, expected, likelihood.weight) + restraint * moved
             return ((design.project(fall) + penalty * change) * scale).ravel()
 
         gradient = (design.project(likelihood.gradient(expected)) - penalty * start) * scale
@@ -90,10 +91,7 @@ class Ridge:
             return misfit + float((penalty * (start + length * change) ** 2).sum()) / 2
 
         before = loss(0)
-        longest = 1.0
-        if not self.likelihood.family.linear:
-            longest = LONGEST_STEP / max(LONGEST_STEP, float(np.quantile(np.abs(moved), 0.995)))
-        for length in (longest, longest / 2, longest / 4, longest / 16):
+        for length in (1, 1 / 2, 1 / 4, 1 / 16):
             if (fall := before - loss(length)) > 0:
                 self.scores = self.scores + length * moved
                 parts = zip(self.fitted, self._design.spans, strict=True)
@@ -105,10 +103,13 @@ class Ridge:
         """Estimate the noise and each block's penalty again, and drop blocks without evidence."""
         likelihood = self.likelihood
         if likelihood.family.has_dispersion:
-            spare = max(float(likelihood.weight.sum()) - self.degrees_of_freedom, 1)
+            # Terms that overlap count their degrees of freedom many times over.
+            count = float(likelihood.weight.sum())
+            spare = max(count - self.degrees_of_freedom, count / 2)
             self.noise = max(likelihood.dispersion(self.scores) / spare, LEAST_NOISE)
         expected = likelihood.expected(self.scores)
-        precision = self._design.project_squared(likelihood.curvature(expected)) / self.noise
+        curvature = likelihood.curvature(expected) + likelihood.restraint(expected)
+        precision = self._design.project_squared(curvature) / self.noise
         gradient = self._design.project(likelihood.gradient(expected)) / self.noise
         gradient += precision * self._coefficients()
         tuned = {}

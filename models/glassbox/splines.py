@@ -15,6 +15,7 @@ from .term_search import SearchSpace
 
 # (places, shapes) along an ordered feature, in a term of one, two and three features
 GRIDS = ((256, 128), (48, 24), (16, 8))
+LEADING, STEP_PLACES = 4, (32, 14)
 WIDE, VERY_WIDE = 40, 150  # features: beyond these, each gets fewer places
 ROUNDS = (7.0, 5.0, 3.0, 2.0, 1.5)  # the evidence, in nats, that a new term needs
 BREAKPOINT_ROWS = 15_000
@@ -43,9 +44,22 @@ class Glassbox(AdditiveLearner):
             by_order[0].extend(basis for each in line for basis in bases.outlying(each, rows.x))
             if axis.cap > LEVEL_CAP:  # every level still fits beside a slope or a short axis
                 by_order[1].append(tables[0])
-        most_cut = np.argsort([-strength.sum() for strength in strengths], kind="stable")[:12]
-        crossed = frozenset(axes[i].feature for i in most_cut)
-        return SearchSpace(*by_order, ROUNDS, also_crossed=crossed, careful=True)
+        most_cut = np.argsort([-strength.sum() for strength in strengths], kind="stable")
+        crossed = frozenset(axes[i].feature for i in most_cut[:12])
+        for_steps = [
+            _for_steps(axes[i], strengths[i], STEP_PLACES[rank >= LEADING])
+            for rank, i in enumerate(most_cut)
+        ]
+        for_steps.sort(key=lambda axis: axis.feature)
+        return SearchSpace(
+            *by_order, ROUNDS, also_crossed=crossed, for_steps=for_steps, careful=True
+        )
+
+
+def _for_steps(axis: Axis, strength: Floats, places: int) -> Axis:
+    if axis.edges is None:
+        return bases.capped(axis)
+    return _coarsen(axis, _freedom(axis, strength), places)[0]
 
 
 def _levels(axis: Axis, x: Floats) -> list[Basis]:
@@ -53,12 +67,15 @@ def _levels(axis: Axis, x: Floats) -> list[Basis]:
     return [bases.unordered(axis, x), frequent, frequent]
 
 
-def _curves(axis: Axis, x: Floats, strength: Floats) -> list[Basis]:
+def _freedom(axis: Axis, strength: Floats) -> Floats:
+    """How much a curve may move at each edge."""
     breakpoints = strength[: axis.size - 2]
-    steps = (1 - BREAKPOINT_SHARE) / max(len(breakpoints), 1) + BREAKPOINT_SHARE * breakpoints / (
-        breakpoints.sum() + FAINT_BREAKPOINTS
-    )
-    curves = []
+    evenly = (1 - BREAKPOINT_SHARE) / max(len(breakpoints), 1)
+    return evenly + BREAKPOINT_SHARE * breakpoints / (breakpoints.sum() + FAINT_BREAKPOINTS)
+
+
+def _curves(axis: Axis, x: Floats, strength: Floats) -> list[Basis]:
+    steps, curves = _freedom(axis, strength), []
     for places, shapes in GRIDS:
         coarse, merged = _coarsen(axis, steps, places)
         curves.append(bases.ordered(coarse, x, shapes, merged))

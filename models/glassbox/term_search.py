@@ -28,6 +28,7 @@ class SearchSpace:
     rounds: Sequence[float] = (5.0,)
     most_crossed: int = 16  # features: those with the largest effects of their own
     also_crossed: frozenset[int] = frozenset()
+    for_steps: Sequence[Axis] = ()
     careful: bool = False  # on few rows, also try all pairs at once, and other penalties
 
 
@@ -68,7 +69,7 @@ def search_terms(rows: Rows, validation: Rows, problem: Problem, space: SearchSp
     _fit_combinations(ridge, problem)
     if len(validation) < LEAST_VALIDATION:
         return ridge
-    crossed = _crossed(ridge, space)
+    crossed = crossed_features(ridge, space)
     for_pairs, for_triples = (
         [basis for basis in bases if basis.feature in crossed and len(basis.smoothness)]
         for bases in (space.for_pairs, space.for_triples)
@@ -121,7 +122,7 @@ def _fit_combinations(ridge: Ridge, problem: Problem) -> None:
         ridge.settle()
 
 
-def _crossed(ridge: Ridge, space: SearchSpace) -> set[int]:
+def crossed_features(ridge: Ridge, space: SearchSpace) -> set[int]:
     problem = ridge.problem
     most = space.most_crossed if problem.n_scores <= 8 else space.most_crossed // 2
     wanted = {*by_importance(ridge)[:most], *space.also_crossed}

@@ -1,5 +1,6 @@
 """A fitted LightGBM model, kept as its own text."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -49,6 +50,11 @@ class Booster:
     @cached_property
     def trees(self) -> Trees:
         return _parse(self.text)
+
+    @cached_property
+    def gains(self) -> Floats:
+        """The fall in the loss from each of the trees' `splits`."""
+        return np.array(" ".join(re.findall("split_gain=(.*)", self.text)).split(), float)
 
     @cached_property
     def _lightgbm(self) -> Any:

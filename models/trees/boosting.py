@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..additive import Additive
 from ..learner import Allowance, Fit, Learner
 from ..model import Model
 from ..rows import Floats, Problem, Rows
@@ -84,9 +85,16 @@ def _most_rounds(rows: int, problem: Problem) -> int:
 class _Data:
     """The binned rows, shared by the runs. A number is fitted in units of its spread."""
 
-    def __init__(self, rows: Rows, problem: Problem, linear: bool, validation: Rows | None = None):
+    def __init__(
+        self,
+        rows: Rows,
+        problem: Problem,
+        linear: bool,
+        validation: Rows | None = None,
+        start: Additive | None = None,
+    ):
         self.problem, self.linear, self.validation = problem, linear, validation
-        self.start = start = fit_start(rows, problem, linear)
+        self.start = start = start or fit_start(rows, problem, linear)
         self.start_scores, self.unit = rows.plus_offset(start.scores(rows.x)), 1.0
         if problem.family.linear:
             self.unit = float(np.std(rows.outcome - self.start_scores[:, 0])) or 1.0
@@ -161,6 +169,10 @@ class _Run:
     def grow(self, rounds: int) -> None:
         self._update(rounds)
         self._keep()
+        if self.data.validation is not None:
+            self.validation_scores = self._scores(
+                self.booster.eval_valid, self.data.validation_start
+            )
 
     def grow_while_gaining(self, most: int, deadline: float) -> None:
         data, validation = self.data, self.data.validation

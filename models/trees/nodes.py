@@ -53,22 +53,27 @@ class Trees:
     def splits(self) -> Indexes:
         return np.flatnonzero(self.children[:, 0] != self.children[:, 1])
 
+    def goes_right(
+        self, nodes: Indexes, values: Floats, has_blanks: bool = True
+    ) -> NDArray[np.bool_]:
+        right = values > self.threshold.take(nodes)
+        if has_blanks:
+            right |= np.isnan(values) & self.blank_right.take(nodes)
+        if len(self.words):
+            at = np.flatnonzero(self.n_words.take(nodes))
+            right[at] = ~self._in_set(nodes[at], values[at])
+        return right
+
     def _walk(self, x: Floats) -> Indexes:
         cells, children = x.ravel(), self.children.ravel()
         nodes = np.tile(self.roots, len(x))
         offsets = np.repeat(np.arange(len(x)) * x.shape[1], len(self.roots))
         leaves, walking = nodes.copy(), np.arange(len(nodes))
-        has_blanks = np.isnan(cells).any()
+        has_blanks = bool(np.isnan(cells).any())
         while len(walking):
             for _ in range(4):  # setting the finished walks aside costs as much as a step
                 values = cells.take(offsets + self.feature.take(nodes))
-                right = values > self.threshold.take(nodes)
-                if has_blanks:
-                    right |= np.isnan(values) & self.blank_right.take(nodes)
-                if len(self.words):
-                    at = np.flatnonzero(self.n_words.take(nodes))
-                    right[at] = ~self._in_set(nodes[at], values[at])
-                nodes = children.take(2 * nodes + right)
+                nodes = children.take(2 * nodes + self.goes_right(nodes, values, has_blanks))
             leaves[walking] = nodes
             going = np.flatnonzero(children.take(2 * nodes) != nodes)
             walking, nodes, offsets = walking[going], nodes[going], offsets[going]
