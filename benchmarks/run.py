@@ -1,6 +1,6 @@
 """The whole benchmark, or the named parts: python benchmarks/run.py [PART...]
 
-Run it on a machine that is otherwise idle. All of it takes 45 to 90 minutes on two cores.
+Run it on a machine that is otherwise idle. All of it takes about three hours on two cores.
 """
 
 import os
@@ -10,6 +10,7 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import pandas as pd
+from accuracy import accuracy, design_tables
 from amounts import amounts
 from interfaces import commands, reading, shapes
 from processes import HERE, STRATAFIT, Timed, median_of, peer_python, row, servers_up, timed
@@ -21,25 +22,6 @@ from tables import TABLES
 PEERS = HERE / "peer_processes.py"
 # Another script with the arguments of by_hand.py may stand in for it.
 YARDSTICK = os.environ.get("YARDSTICK", HERE / "by_hand.py")
-
-
-def glassbox(_: Path) -> None:
-    """Needs the extra `peers`."""
-    _fits("glassbox", "ebm", Path(sys.executable), [name for name in TABLES if name != "flights"])
-
-
-def leaderboard(_: Path) -> None:
-    python = peer_python("autogluon", "autogluon.tabular[lightgbm,catboost]==1.6.3", "xgboost-cpu")
-    _fits("leaderboard", "autogluon", python, list(TABLES))
-
-
-def _fits(ours: str, peer: str, python: Path, tables: list[str]) -> None:
-    results = []
-    for name in tables:
-        mine = timed(sys.executable, HERE / "fit_one.py", ours, name).json
-        theirs = timed(python, HERE / "fit_one.py", peer, name).json
-        results.append((name, mine["loss"], theirs["loss"], mine["seconds"], theirs["seconds"]))
-    _side_by_side(peer, results)
 
 
 def _side_by_side(peer: str, results: list[tuple[str, float, float, float, float]]) -> None:
@@ -139,8 +121,8 @@ def gate(_: Path) -> None:
 
 
 _FITS = (
-    glassbox,
-    leaderboard,
+    accuracy,
+    design_tables,
     amounts,
     series,
     many_series,

@@ -53,7 +53,7 @@ def find_combinations(rows: Rows, problem: Problem, max_levels: int) -> list[lis
         if i in usable and not features[i].monotone
     ]
     shortlist: list[Triple] = []
-    for triple in _screen(coarse, rows.x, Residuals(ridge).gradient):
+    for triple in _screen(coarse, rows.x, Residuals(ridge).gradient.T):
         columns = {features[a.feature].column or features[a.feature].name for a in triple}
         if len(columns) == 3 and (fitting := _within(triple, max_levels, problem, rows.x)):
             shortlist.append(fitting)
@@ -73,9 +73,9 @@ def _smooth_bases(index: int, problem: Problem, x: Floats) -> list[Basis]:
     return [bases.ordered(axis, x, most_shapes=16), *bases.straight(axis, x)]
 
 
-def _screen(axes: Sequence[Axis], x: Floats, residuals: Floats) -> list[Triple]:
+def _screen(axes: Sequence[Axis], x: Floats, residuals: Singles) -> list[Triple]:
     """The triples whose three-way contrasts follow the residuals beyond chance, the best first."""
-    residuals = residuals[np.argsort(-residuals.var(axis=1))[:MOST_SCORES]].astype(np.float32)
+    residuals = residuals[np.argsort(-residuals.var(axis=1))[:MOST_SCORES]]
     contrasts: dict[Axis, Singles] = {}
     room = MOST_CONTRASTS / np.cbrt(len(residuals))
     for axis in axes:
@@ -97,7 +97,7 @@ def _screen(axes: Sequence[Axis], x: Floats, residuals: Floats) -> list[Triple]:
 
 
 def _chi_squares(
-    contrasts: Sequence[Singles], residuals: Floats
+    contrasts: Sequence[Singles], residuals: Singles
 ) -> Iterator[tuple[int, Floats, Floats]]:
     """For each feature, the statistic and its degrees of freedom with every pair of later ones."""
     for first in range(len(contrasts) - 2):

@@ -46,10 +46,10 @@ class AdditiveLearner(Learner):
         params = AdditiveParams(tuple(found.blocks), found.noise, ranges(training.x))
         smooth, freedom = _smooth(rows, problem, params, found)
         crossed = crossed_features(found, space)
-        axes = [axis for axis in space.for_steps if axis.feature in crossed]
+        axes = sorted((a for a in space.for_steps if a.feature in crossed), key=lambda a: a.feature)
         samples = sample(rows, MORE_FOR_STEPS * most), sample(validation, most)
         steps, tables = search_steps(*samples, problem, smooth, axes)
-        return _described(tables, replace(params, steps=steps), freedom)
+        return _described(tables, replace(params, steps=steps), freedom, steps)
 
     def fit(self, rows: Rows, problem: Problem, params: AdditiveParams, final: bool = False) -> Fit:
         # The solver needs about twice the matrix's memory, so millions of rows go in parts.
@@ -61,9 +61,10 @@ class AdditiveLearner(Learner):
 
 def _fit(rows: Rows, problem: Problem, params: AdditiveParams) -> Fit:
     tables, freedom = _smooth(rows, problem, params)
-    if params.steps:
-        tables = with_steps(rows, problem, tables, params.steps)
-    return _described(tables, params, freedom)
+    if not (params.steps and params.steps.suit(rows)):
+        return _described(tables, params, freedom, None)
+    tables = with_steps(rows, problem, tables, params.steps)
+    return _described(tables, params, freedom, params.steps)
 
 
 def _smooth(
@@ -82,13 +83,15 @@ def _smooth(
     return add([replace(tables, terms=terms)]), ridge.degrees_of_freedom
 
 
-def _described(tables: Additive, params: AdditiveParams, smooth_freedom: float) -> Fit:
+def _described(
+    tables: Additive, params: AdditiveParams, smooth_freedom: float, steps: Steps | None
+) -> Fit:
     orders = [len(features) for features in {term.features for term in tables.terms}]
     summary = {"terms": len(orders), "pairs": orders.count(2), "triples": orders.count(3)}
-    if not params.steps:
+    if not steps:
         return Fit(Model(tables), params, summary, smooth_freedom)
-    freedom = smooth_freedom + params.steps.freedom * len(tables.intercept)
-    return Fit(Model(tables), params, summary, freedom, 1 + params.steps.effort)
+    freedom = smooth_freedom + steps.freedom * len(tables.intercept)
+    return Fit(Model(tables), params, summary, freedom, 1 + steps.effort)
 
 
 def split(rows: Rows, seed: int, fold: int = 0) -> tuple[Rows, Rows]:

@@ -1,8 +1,8 @@
 """What a fit leaves unexplained, against which new blocks are tried one at a time."""
 
 import numpy as np
+from scipy import sparse
 
-from ..rows import Floats
 from .bases import Singles
 from .design import Block
 from .evidence import first_penalty
@@ -14,15 +14,16 @@ OWN_SCATTER, OWN_SCATTER_OF_FEW = 0.2, 0.5
 
 
 class Residuals:
-    """Its arrays are (scores, rows)."""
+    """Its arrays are (rows, scores)."""
 
     def __init__(self, ridge: Ridge) -> None:
         likelihood = ridge.likelihood
         expected = likelihood.expected(ridge.scores)
         self._located = ridge.located
-        self.gradient = np.ascontiguousarray(likelihood.gradient(expected).T / ridge.noise, float)
-        self._curvature = np.ascontiguousarray(
-            likelihood.curvature(expected).T / ridge.noise, float
+        self._ones, self._starts = np.ones(len(expected), np.float32), np.arange(len(expected) + 1)
+        self.gradient, self._curvature = (
+            np.ascontiguousarray(by_row / ridge.noise, np.float32)
+            for by_row in (likelihood.gradient(expected), likelihood.curvature(expected))
         )
         scatter = self.gradient**2
         # A fit leaves less scatter on its own rows than it expects, down to none.
@@ -42,21 +43,19 @@ class Residuals:
         gradient, precision = self._sums(block, self._curvature)
         penalty = 1 / block.variances[:, None]
         coefficients = gradient / (precision + penalty)
-        change = block.table(coefficients).T[:, self._located.cells(block.axes)]
+        change = block.table(coefficients)[self._located.cells(block.axes)]
         if block.slope:
-            change = change * self._located.values(block.slope)
+            change = change * self._located.values(block.slope)[:, None]
         curve = (self._curvature * change**2).sum() + (penalty * coefficients**2).sum()
         length = float((gradient * coefficients).sum() / (curve or 1))
         self.gradient -= length * self._curvature * change
         return length * coefficients
 
-    def _sums(self, block: Block, curvature: Floats) -> tuple[Singles, Singles]:
-        cells, gradient = self._located.cells(block.axes), self.gradient
+    def _sums(self, block: Block, curvature: Singles) -> tuple[Singles, Singles]:
+        values = self._located.values(block.slope).astype(np.float32) if block.slope else self._ones
+        cells, shape = self._located.cells(block.axes), (block.n_cells, len(values))
+        into_cells = sparse.csc_array((values, cells, self._starts), shape)
+        gradient = block.project(into_cells @ self.gradient)
         if block.slope:
-            values = self._located.values(block.slope)
-            gradient, curvature = gradient * values, curvature * values**2
-
-        def by_cell(by_row: Floats) -> Singles:
-            return np.array([np.bincount(cells, v, block.n_cells) for v in by_row], np.float32).T
-
-        return block.project(by_cell(gradient)), block.project_squared(by_cell(curvature))
+            into_cells.data = values**2
+        return gradient, block.project_squared(into_cells @ curvature)

@@ -15,7 +15,7 @@ from .term_search import SearchSpace
 
 # (places, shapes) along an ordered feature, in a term of one, two and three features
 GRIDS = ((256, 128), (48, 24), (16, 8))
-LEADING, STEP_PLACES = 4, (32, 14)
+LEADING, STEP_PLACES = 4, (32, 14)  # so many features get the finer grid for their steps
 WIDE, VERY_WIDE = 40, 150  # features: beyond these, each gets fewer places
 ROUNDS = (7.0, 5.0, 3.0, 2.0, 1.5)  # the evidence, in nats, that a new term needs
 BREAKPOINT_ROWS = 15_000
@@ -50,7 +50,6 @@ class Glassbox(AdditiveLearner):
             _for_steps(axes[i], strengths[i], STEP_PLACES[rank >= LEADING])
             for rank, i in enumerate(most_cut)
         ]
-        for_steps.sort(key=lambda axis: axis.feature)
         return SearchSpace(
             *by_order, ROUNDS, also_crossed=crossed, for_steps=for_steps, careful=True
         )

@@ -23,7 +23,7 @@ SHARES = (0.4, 0.6, 0.8, 1.0)  # that the trees' fit may get in the average of t
 LEAST_VALIDATION = 100  # rows
 MARGIN = 1.0  # standard errors of gain on the validation rows
 LEFT_OUT = 0.02  # of the trees' gain: what the many faintest tables add up to
-PROBE_TREES, PROBE_SHARE, PROBE_MARGIN = 12, 0.05, 1.0
+PROBE_TREES, PROBE_SHARE, PROBE_MARGIN = 12, 0.05, 0.5
 PILOT_TREES = 60
 MOST_ROUNDS = 400
 MOST_CELLS = 40_000
@@ -35,7 +35,6 @@ SETTINGS: dict[str, Any] = {
     "min_data_in_leaf": 5,
     "min_data_per_group": 10,
     "cat_smooth": 5,
-    "max_cat_threshold": 32,
 }
 PILOT = {"max_depth": 3, "num_leaves": 8, "learning_rate": 0.3}
 
@@ -45,6 +44,10 @@ class Steps:
     axes: tuple[Axis, ...]
     boosting: BoostingParams
     share: float
+
+    def suit(self, rows: Rows) -> bool:
+        """On far fewer rows, such as one segment's, so many trees would learn the noise."""
+        return len(rows) >= self.boosting.rows / 4
 
     @property
     def freedom(self) -> float:
