@@ -16,7 +16,16 @@ from ..tasks.features import derive_features, widen
 from ..tasks.forecast import judge_forecast, train_forecast
 from ..tasks.ingest import find_champion, ingest, split
 from ..tasks.judge import judge, unchanged_result
-from ..tasks.register import Trained, log_version, publish_tables, register, report, start_run
+from ..tasks.register import (
+    Trained,
+    keep_suspects,
+    log_checks,
+    log_version,
+    publish_tables,
+    register,
+    report,
+    start_run,
+)
 from ..tasks.release import release
 from ..tasks.run_page import note, with_page
 from ..tasks.series import load_series, validate_series
@@ -25,8 +34,6 @@ from ..tasks.train import train
 from ..tasks.validate import (
     SuspectRows,
     find_suspects,
-    keep_suspects,
-    log_checks,
     validate,
     validate_features,
     validate_source,

@@ -1,5 +1,6 @@
 """From a challenger to a registered version, with all that must exist before it can go live."""
 
+import json
 import shutil
 from dataclasses import replace
 
@@ -7,14 +8,18 @@ import numpy as np
 import tomlkit
 
 from ..advice.improve.kept import kept_remedies, remedies_in_use
+from ..bundle.bundle import Bundle
 from ..bundle.warehouse import backtest_table, holdout_table, write_snapshot, write_warehouse
 from ..data.ingest import Ingested
 from ..expectations.checks import Validation
 from ..features.encoder import matrix_sql
+from ..gate.suspects import Suspects
 from ..registry import packaging, runs
 from ..registry.attempts import Attempt
 from ..registry.store import reaching
 from ..registry.stored import load_bundle
+from ..registry.suspects import write_suspects
+from ..reports.checks import checks_page
 from ..reports.forecast import write_forecast_report
 from ..reports.images import write_images
 from ..reports.report import write_report
@@ -31,6 +36,25 @@ Trained = Challenger | ForecastChallenger
 @step("Starting the MLflow run")
 def start_run(attempt: Attempt, ingested: Ingested) -> runs.Run:
     return runs.start_run(attempt, ingested.config, ingested.dataset)
+
+
+@step("Logging the checks")
+def log_checks(run: runs.Run, validation: Validation) -> None:
+    with runs.uploading(run) as folder:
+        (folder / "checks.html").write_text(checks_page(run.name, validation), "utf-8")
+        for name, (suite, result) in validation.suites.items():
+            if validation.stop:  # perhaps by a check that is in no suite
+                result = result | {"success": False, "meta": {"run_stopped": validation.stop}}
+            (folder / "validation").mkdir(exist_ok=True)
+            for part, content in (("suite", suite), ("result", result)):
+                (folder / f"validation/{name}_{part}.json").write_text(
+                    json.dumps(content, indent=1)
+                )
+
+
+@step("Noting the rows that are out of line")
+def keep_suspects(run: runs.Run, champion: Bundle, suspects: Suspects) -> None:
+    write_suspects(run.home, run.name, run.id, champion.version or 0, suspects)
 
 
 @step("Registering the version")

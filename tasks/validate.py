@@ -1,6 +1,5 @@
 """Whether the rows, and then the features, are fit to train on."""
 
-import json
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -22,10 +21,8 @@ from ..features.recipe import Recipe
 from ..gate.holds import foreign_source, rollback_hold
 from ..gate.new_rows import Review, review_new_rows, with_findings, with_revisions
 from ..gate.suspects import Suspects
-from ..registry import runs
 from ..registry import suspects as stored
 from ..registry.catalog import read_catalog
-from ..reports.checks import checks_page
 from ..spec.home import Home
 from ..spec.table import Alert
 from .ingest import rolled_back
@@ -104,20 +101,6 @@ def validate_features(checked: Checked, recipe: Recipe) -> Validation:
     return (checked.validation + check_features(checked.labelled, recipe)).passed()
 
 
-@step("Logging the checks")
-def log_checks(run: runs.Run, validation: Validation) -> None:
-    with runs.uploading(run) as folder:
-        (folder / "checks.html").write_text(checks_page(run.name, validation), "utf-8")
-        for name, (suite, result) in validation.suites.items():
-            if validation.stop:  # perhaps by a check that is in no suite
-                result = result | {"success": False, "meta": {"run_stopped": validation.stop}}
-            (folder / "validation").mkdir(exist_ok=True)
-            for part, content in (("suite", suite), ("result", result)):
-                (folder / f"validation/{name}_{part}.json").write_text(
-                    json.dumps(content, indent=1)
-                )
-
-
 def find_suspects(name: str) -> Suspects | None:
     run_id = stored.run_with_suspects(read_catalog(Home(), name))
     return read_suspects(run_id) if run_id else None
@@ -126,11 +109,6 @@ def find_suspects(name: str) -> Suspects | None:
 @step("Looking up the rows that were out of line")
 def read_suspects(run_id: str) -> Suspects | None:
     return stored.read_suspects(Home(), run_id)
-
-
-@step("Noting the rows that are out of line")
-def keep_suspects(run: runs.Run, champion: Bundle, suspects: Suspects) -> None:
-    stored.write_suspects(run.home, run.name, run.id, champion.version or 0, suspects)
 
 
 def _against_champion(
