@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from .options import AsJson, checked_config
-from .terminal import emit, figure, say, table
+from .terminal import emit, figure, say, show_progress, table
 
 if TYPE_CHECKING:
     from ..spec.results import ImproveResult, Remedy
@@ -21,9 +21,8 @@ def improve(
 ) -> None:
     """Try remedies for what holds the model back, and rank them by their measured gain."""
     settings = checked_config(config)
-    from .flow_runs import start_without_server
 
-    start_without_server()
+    show_progress()
     from ..flows import improving
 
     result = improving.improve(settings, config if apply else None)

@@ -1,5 +1,6 @@
 """The entry point. A command imports its libraries as it runs, so mistakes answer at once."""
 
+import gc
 import sys
 from collections.abc import Callable
 
@@ -35,11 +36,14 @@ for panel, commands in PANELS.items():
 
 
 def run() -> None:
+    gc.set_threshold(20_000)  # imports make millions of objects and no garbage
     try:
         refuse_windows()
         app()
     except Exception as error:
         sys.exit(failure(error, as_json="--json" in sys.argv))
+    finally:
+        gc.freeze()  # or Python would search them all again as it exits
 
 
 if __name__ == "__main__":

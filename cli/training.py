@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from .options import AcceptData, AsJson, Expectations, checked_config, with_settings, with_suite
-from .terminal import emit, say
+from .terminal import emit, say, show_progress
 
 if TYPE_CHECKING:
     from ..spec.config import Config
@@ -27,9 +27,10 @@ def train(
 ) -> None:
     """Train a version, compare it with the champion, and promote it or say why not."""
     from .flow_runs import run_retrain
-    from .summary import show_training
 
     result = run_retrain(with_suite(config, expectations), accept_data, force)
+    from .summary import show_training  # only now, so that the server starts sooner
+
     emit(result, as_json, show_training)
     if fail_if_not_promoted and not result.promoted:
         raise typer.Exit(NOT_PROMOTED)
@@ -43,11 +44,10 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """Read and validate a table. Trains and registers nothing."""
-    from .flow_runs import start_without_server
     from .summary import show_check
 
     config = with_suite(config, expectations)
-    start_without_server()
+    show_progress()
     from ..flows import checking
 
     emit(checking.check(config, accept_data), as_json, show_check)
@@ -61,12 +61,11 @@ def init(config: "Config", expectations: Expectations = None, as_json: AsJson = 
     path = Path(f"{config.name}.toml")
     if path.exists():
         raise InputError(f"{path} exists already. Remove it, or pass another --name.")
-    from .flow_runs import start_without_server
     from .starter import starter_config
     from .summary import show_check
 
     config = with_suite(config, expectations)
-    start_without_server()
+    show_progress()
     from ..flows import checking
 
     result = checking.check(config, against_champion=False)

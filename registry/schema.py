@@ -3,9 +3,11 @@
 import logging
 import sqlite3
 import tempfile
+import warnings
 import zlib
 from contextlib import closing
 from pathlib import Path
+from uuid import uuid4
 
 from ..spec.errors import InputError
 from ..spec.home import DRAFT, Home, replacing
@@ -16,8 +18,12 @@ log = logging.getLogger("stratafit")
 def create_store(store: Path) -> None:
     from mlflow import MlflowClient
 
-    with replacing(store) as draft:  # so that a kill never leaves half a schema
-        MlflowClient(f"sqlite:///{draft}").search_experiments()
+    # In memory, or each of MLflow's hundreds of schema changes would wait for the disk.
+    address = f"file:{uuid4()}?mode=memory&cache=shared&uri=true"
+    with closing(sqlite3.connect(address, uri=True)) as made, replacing(store) as draft:
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # of its pool
+            MlflowClient(f"sqlite:///{address}").search_experiments()
+        _copy(made, draft)  # a draft, so that a kill never leaves half a schema
         with closing(sqlite3.connect(draft)) as db:
             db.execute("pragma journal_mode = wal")  # scoring reads while a retrain writes
             db.execute(f"pragma user_version = {_stamp(db)}")

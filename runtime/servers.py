@@ -6,8 +6,9 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
@@ -23,6 +24,7 @@ RUN_SETTINGS = {
     "PREFECT_LOGGING_TO_API_WHEN_MISSING_FLOW": "ignore",  # `check` runs steps alone
 }
 
+Chores = Iterable[Callable[[], object]]
 log = logging.getLogger("stratafit")
 
 
@@ -43,12 +45,12 @@ def keep_prefect_in_home() -> None:
     )
 
 
-def is_up() -> None:
+def is_up(meanwhile: Chores = ()) -> None:
     """The wait for a server that runs already."""
 
 
 @contextmanager
-def prefect_server(home: Home, port: int | None = None) -> Iterator[Callable[[], object]]:
+def prefect_server(home: Home, port: int | None = None) -> Iterator[Callable[..., object]]:
     """Points Prefect at a server, and yields the function that waits until it answers.
 
     That is the user's server, or the one that `ui` or `serve` holds in this home, or a new one.
@@ -67,7 +69,7 @@ def prefect_server(home: Home, port: int | None = None) -> Iterator[Callable[[],
 
         if url := PREFECT_API_URL.value() or os.environ.get("PREFECT_API_URL"):
             stack.close()
-            wait: Callable[[], object] = is_up
+            wait: Callable[..., object] = is_up
             is_ours = is_of_home(home, url) and not PREFECT_API_AUTH_STRING.value()
         else:
             port, wait = early or stack.enter_context(_home_server(home, port))
@@ -81,7 +83,7 @@ def prefect_server(home: Home, port: int | None = None) -> Iterator[Callable[[],
 
 
 @contextmanager
-def _home_server(home: Home, port: int | None) -> Iterator[tuple[int, Callable[[], object]]]:
+def _home_server(home: Home, port: int | None) -> Iterator[tuple[int, Callable[..., object]]]:
     shared = home.own("prefect", "shared_port")
     # One server at a time uses the database, so commands with a brief one take turns.
     with ExitStack() as turn:
@@ -149,12 +151,13 @@ class _Server:
     def __exit__(self, *_: object) -> None:
         self.process.communicate()
 
-    def wait(self) -> str:
-        deadline = time.monotonic() + START_SECONDS
+    def wait(self, meanwhile: Chores = ()) -> str:
+        """Does as many of the chores as fit into the wait."""
+        deadline, chores = time.monotonic() + START_SECONDS, iter(meanwhile)
         while not _answers(self.port, self.health):
             if self.process.poll() is not None or time.monotonic() > deadline:
                 raise UnavailableError(f"The {self.kind} server did not start. See {self.log}.")
-            time.sleep(0.03)
+            next(chores, partial(time.sleep, 0.03))()
         return f"http://{LOOPBACK}:{self.port}"
 
 
@@ -175,6 +178,7 @@ class _PrefectServer(_Server):
             "PREFECT_PROFILES_PATH": os.devnull,
             "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": f"http://{LOOPBACK}:{port}",
             "PREFECT_SERVER_DEPLOYMENTS_CONCURRENCY_SLOT_WAIT_SECONDS": "5",
+            "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": str(not is_brief),
             "PREFECT_SERVER_MEMO_STORE_PATH": str(home.own("prefect", "memo_store.toml")),
             "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": str(not is_brief),
             "PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED": "events" + ",flow_runs" * (not is_brief),
@@ -189,8 +193,8 @@ class _PrefectServer(_Server):
             env[f"PREFECT_SERVER_{part}_ENABLED"] = "false"
         super().__init__(home, "prefect", [f"{__package__}.prefect_app"], env, port, "/api/health")
 
-    def wait(self) -> str:
-        address = super().wait()
+    def wait(self, meanwhile: Chores = ()) -> str:
+        address = super().wait(meanwhile)
         self.unfinished.unlink(missing_ok=True)
         return address
 
