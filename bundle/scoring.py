@@ -11,6 +11,7 @@ from ..data.batch import Batch
 from ..data.sheets.layout import distinct_names
 from ..features.encoder import scoring_matrix
 from ..features.matrix import BATCH_ROWS, scoring_columns, to_rows
+from ..features.recipe import Recipe
 from ..models.jobs import ahead
 from ..models.predictor import Predictions
 from ..spec.environment import cores
@@ -38,14 +39,21 @@ def predicted_columns(target: Target, predictions: Predictions) -> dict[str, pa.
 
 def score_typed(typed: Table, bundle: Bundle, explain: bool = False) -> Iterator[pa.RecordBatch]:
     """The added columns for `typed`, in its order. There is always a first batch."""
-    columns = ", ".join(scoring_columns(bundle.recipe))
-    matrix = scoring_matrix(bundle.recipe, typed)
-    warning = render("features/warning", recipe=bundle.recipe)
-    query = f"select {columns}, {warning} as _sf_warning from {matrix}"
-    if bundle.recipe.histories or bundle.recipe.texts:
-        query += " order by _sf_row"
+    return score_query(typed.db, scoring_query(typed, bundle.recipe), bundle, explain)
+
+
+def scoring_query(typed: Table, recipe: Recipe) -> str:
+    """For the matrix and the warning of each row."""
+    columns, warning = ", ".join(scoring_columns(recipe)), render("features/warning", recipe=recipe)
+    query = f"select {columns}, {warning} as _sf_warning from {scoring_matrix(recipe, typed)}"
+    return query + " order by _sf_row" * bool(recipe.histories or recipe.texts)
+
+
+def score_query(
+    db: Connection, query: str, bundle: Bundle, explain: bool
+) -> Iterator[pa.RecordBatch]:
     bundle.predictor  # noqa: B018 (loaded once, before the threads need it)
-    matrices = query_batches(typed.db, query, batch_rows(bundle, explain))
+    matrices = query_batches(db, query, batch_rows(bundle, explain))
     return ahead(lambda matrix: _added_columns(bundle, matrix, explain), matrices, cores())
 
 

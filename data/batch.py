@@ -1,14 +1,14 @@
 """Rows to score or monitor, read as a stored model read its training data."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
 
 from ..spec.addresses import FRAME
 from ..spec.config import ColumnSettings, Source
 from ..spec.errors import InputError, if_garbled, nearest
 from ..spec.spelling import matching_column, twin_headers
 from ..spec.table import ROW, WARNING, Alert, ColumnFormat, Target
-from ..sql.engine import Connection, ident, macro, position
+from ..sql.engine import Connection, ident, macro, position, render
 from ..sql.table import Table
 from .formats.casts import is_date_type, text_sql, typed_query
 from .formats.conventions import Conventions
@@ -65,8 +65,7 @@ def open_batch(
             return Batch(raw, typed, raw.count(), cells.header, cells.alerts, totals, exact)
     from .sources.frames import frame_cells
 
-    numbers = {name for name, format in formats.items() if format.kind == "number"}
-    cells = frame_cells(db, _TABLE, source, numbers)
+    cells = frame_cells(db, _TABLE, source, formats)
     raw = cells.named("raw")
     # For a few rows, planning the casts takes longer than running them: a table plans once.
     typed = raw.create("table", "typed", f"from {retype(raw, formats, target)}")
@@ -85,19 +84,47 @@ def _with_warning(typed: Table, totals: list[int]) -> Table:
 
 def retype(raw: Table, formats: dict[str, ColumnFormat], target: Target | None = None) -> Table:
     """The cells as values, by the stored formats. It has the outcome if `raw` has the target."""
-    types = raw.types
-    found_as = _match(formats, [name for name in types if name != ROW], target)
-    written = {
-        own_name: formats[name]
-        for name, own_name in found_as.items()
-        if _is_written(formats[name], types[own_name])
-    }
-    texts = {name: text_sql(ident(name), types[name]) for name in written}
-    if written and raw.run("reading/contradictions", formats=written, texts=texts).fetchall():
-        written = _inferred_again(raw, written)
-    current = {name: written.get(own_name, formats[name]) for name, own_name in found_as.items()}
-    outcome = target if target and target.column in found_as else None
-    return Table(raw.db, f"({typed_query(raw, types, current, target=outcome, found_as=found_as)})")
+    reading = Reading.of(raw, formats, target)
+    if (query := reading.contradictions()) and raw.db.execute(query).fetchall():
+        reading = replace(reading, written=_inferred_again(raw, reading.written))
+    return reading.typed()
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How the stored formats read a table. It follows from the columns' names and types alone."""
+
+    raw: Table
+    types: dict[str, str]
+    formats: dict[str, ColumnFormat]
+    target: Target | None
+    found_as: dict[str, str]
+    written: dict[str, ColumnFormat]  # of the columns whose values depend on a convention
+
+    @classmethod
+    def of(cls, raw: Table, formats: dict[str, ColumnFormat], target: Target | None = None) -> Self:
+        types = raw.types
+        found_as = _match(formats, [name for name in types if name != ROW], target)
+        written = {
+            own_name: formats[name]
+            for name, own_name in found_as.items()
+            if _is_written(formats[name], types[own_name])
+        }
+        return cls(raw, types, formats, target, found_as, written)
+
+    def contradictions(self) -> str | None:
+        """A query that has a row if the cells follow other conventions, where they could."""
+        if not self.written:
+            return None
+        texts = {name: text_sql(ident(name), self.types[name]) for name in self.written}
+        return render("reading/contradictions", source=self.raw, formats=self.written, texts=texts)
+
+    def typed(self) -> Table:
+        raw, found_as, target = self.raw, self.found_as, self.target
+        current = {n: self.written.get(own, self.formats[n]) for n, own in found_as.items()}
+        outcome = target if target and target.column in found_as else None
+        query = typed_query(raw, self.types, current, target=outcome, found_as=found_as)
+        return Table(raw.db, f"({query})")
 
 
 def _is_written(format: ColumnFormat, sql_type: str) -> bool:

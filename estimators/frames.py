@@ -3,6 +3,8 @@
 Columns are named by their position, so that the user's names never reach SQL.
 """
 
+import os
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,19 +17,46 @@ import pyarrow as pa
 from pandas.api import types
 
 from ..data.split import Labelled, Split
+from ..features.encoder import encoding_query
+from ..features.matrix import to_rows
+from ..features.recipe import Recipe
+from ..models.rows import Rows
 from ..spec.config import ColumnSettings, Config, Kind
 from ..spec.table import OUTCOME, ColumnFormat, Dataset, Target
 from ..sql.engine import Connection, connect, render
+from ..sql.plans import Plans
 from ..sql.table import Table
 
 NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean"}
 DATES = {"datetime64", "datetime", "date"}
+
+_idle: dict[int, list[Plans]] = defaultdict(list)  # by process: a fork cannot use its parent's
 
 
 @contextmanager
 def database() -> Iterator[Connection]:
     with TemporaryDirectory() as folder, connect(Path(folder)) as db:
         yield db
+
+
+def encoded(frame: pd.DataFrame, recipe: Recipe) -> Rows:
+    """Opening a database and planning the query take longer than a few rows do, so both are kept.
+
+    They are the process's and not the estimator's, which must pickle.
+    """
+
+    def plan(inputs: Table) -> tuple[str, Recipe]:  # holding the recipe keeps its id its own
+        return plans.prepared(encoding_query(recipe, inputs)), recipe
+
+    idle = _idle[os.getpid()]
+    try:
+        plans = idle.pop()
+    except IndexError:
+        plans = Plans()
+    with plans.over(typed(frame, recipe.inputs), id(recipe), plan) as (query, _):
+        rows = to_rows(recipe, plans.db.sql(query).to_arrow_table())
+    idle.append(plans)
+    return rows
 
 
 def kind_of(column: pd.Series, monotone: int) -> Kind:

@@ -9,7 +9,7 @@ import pyarrow as pa
 from ..data.expressions import with_expressions
 from ..data.split import Labelled
 from ..models.rows import Rows
-from ..spec.table import OUTCOME, ColumnFormat
+from ..spec.table import OUTCOME, ROW, ColumnFormat
 from ..sql.engine import Connection
 from ..sql.table import Table
 from .inputs import input_format
@@ -93,12 +93,17 @@ def training_matrix(recipe: Recipe, labelled: Table) -> Table:
 def encode(db: Connection, recipe: Recipe, typed: pa.Table, holdout: bool = False) -> Rows:
     """Typed input columns, and the outcome if any, as the models' rows in the same order."""
     outcome = [OUTCOME] * (OUTCOME in typed.schema.names)
-    inputs = typed.select([*recipe.inputs, *outcome])
-    inputs = inputs.append_column("_sf_place", pa.arange(0, len(inputs)))
-    matrix = scoring_matrix(recipe, Table.of_arrow(db, "_sf_inputs", inputs), holdout)
-    query = f"select {', '.join([*scoring_columns(recipe), *outcome])} from {matrix}"
-    order = " order by _sf_place" * _joins(recipe)  # a join loses the order
-    return to_rows(recipe, db.sql(query + order).to_arrow_table())
+    inputs = typed.select([*recipe.inputs, *outcome]).append_column(ROW, pa.arange(0, len(typed)))
+    query = encoding_query(recipe, Table.of_arrow(db, "_sf_inputs", inputs), holdout, outcome)
+    return to_rows(recipe, db.sql(query).to_arrow_table())
+
+
+def encoding_query(
+    recipe: Recipe, numbered: Table, holdout: bool = False, also: Sequence[str] = ()
+) -> str:
+    columns = ", ".join([*scoring_columns(recipe), *also])
+    order = f" order by {ROW}" * _joins(recipe)  # a join loses the order
+    return f"select {columns} from {scoring_matrix(recipe, numbered, holdout)}{order}"
 
 
 def _through(sources: Sequence[FeatureSource], recipe: Recipe, relation: str, reader: str) -> str:

@@ -1,12 +1,13 @@
 """Loads Python values: a pandas DataFrame, or the rows that a database driver returns."""
 
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
 from ...spec.errors import InputError
+from ...spec.table import ColumnFormat
 from ...sql.engine import Connection
 from .cells import Cells, places, store
 
@@ -15,14 +16,20 @@ if TYPE_CHECKING:
 
 
 def frame_cells(
-    db: Connection, table: str, frame: "pd.DataFrame", numbers: Collection[str]
+    db: Connection, table: str, frame: "pd.DataFrame", formats: Mapping[str, ColumnFormat]
 ) -> Cells:
-    """`numbers` names the columns that the model reads as numbers."""
+    return arrow_cells(db, table, *frame_columns(frame, formats))
+
+
+def frame_columns(
+    frame: "pd.DataFrame", formats: Mapping[str, ColumnFormat]
+) -> tuple[list[Any], list[str]]:
+    """The arrays and the header. `formats` says which columns the model reads as numbers."""
     if not len(frame.columns):
         raise InputError("The DataFrame has no columns.")
-    header = [str(name) for name in frame.columns]
+    numbers = {name for name, format in formats.items() if format.kind == "number"}
     arrays = [to_array(values, str(name).strip() in numbers) for name, values in frame.items()]
-    return arrow_cells(db, table, arrays, header)
+    return arrays, [str(name) for name in frame.columns]
 
 
 def arrow_cells(db: Connection, table: str, arrays: list[Any], header: list[str]) -> Cells:

@@ -35,7 +35,7 @@ def open_source(db: Connection, source: Source, wanted: Collection[str], table: 
     if source.data == FRAME:
         from .frames import frame_cells
 
-        return frame_cells(db, table, held_frame(), numbers=())
+        return frame_cells(db, table, held_frame(), formats={})
     if is_bucket(source.data):
         from .buckets import download
 
