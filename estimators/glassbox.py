@@ -162,8 +162,7 @@ class _Glassbox(BaseEstimator):
         )
 
     def _rows(self, frame: pd.DataFrame) -> Rows:
-        with frames.database() as db:
-            return encode(db, self.recipe_, frames.typed(frame, self.recipe_.inputs))
+        return frames.encoded(frame, self.recipe_)
 
     def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
         if not reset:
