@@ -58,10 +58,15 @@ def find_outliers(
         name: [_fences(shape, tail_end), _fences(shape, THIN_TAIL)]
         for name, shape in usable.items()
     }
-    counts = labelled.run("profile/outliers", fences=fences, disguised=disguised).fetchall()
+    counts = iter(
+        labelled.run("profile/outliers", fences=fences, disguised=disguised).fetchall()[0]
+    )
     found = {}
-    for (name, (far, near)), beyond in zip(fences.items(), counts[0], strict=True):
-        (far.count, far.disguised), (near.count, near.disguised) = beyond
+    for name, (far, near) in fences.items():
+        for fence in (far, near):
+            beyond = next(counts)
+            fence.disguised = next(counts) if name in disguised else 0
+            fence.count = beyond - fence.disguised
         found[name] = near if near.count >= CROWD_SHARE * rows + CROWD_ROWS else far
     return found
 

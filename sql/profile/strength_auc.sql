@@ -8,6 +8,8 @@ classes as (
     where place = 1
     group by outcome
     qualify least(members, others) >= {{ min_rows }}
+        {# Of two classes, each has the other's AUC. #}
+        and (count(*) over () > 2 or class = min(class) over ())
     order by members desc, class
     limit 10
 ),
@@ -55,9 +57,16 @@ areas as (
     select
         place,
         class,
-        0.5 + abs(avg(position) filter (outcome = class) - avg(position) filter (outcome != class))
-    from ranked, classes
-    where is_ordered
+        0.5 + abs(
+            sum(total) filter (outcome = class) / sum(size) filter (outcome = class)
+            - sum(total) filter (outcome != class) / sum(size) filter (outcome != class)
+        )
+    from (
+        select place, outcome, sum(position) as total, count(*) as size
+        from ranked
+        where is_ordered
+        group by all
+    ), classes
     group by place, class
 )
 
