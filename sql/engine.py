@@ -86,20 +86,20 @@ def position(text: str, levels: Sequence[str]) -> str:
     return f"case {' '.join(branches)} end"
 
 
-_templates = jinja2.Environment(
+templates = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__, ""),  # a logged model has them in a zip
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.filters.update(ident=ident, literal=literal)
-_templates.globals.update(enum=enum, position=position, WIDE=WIDE, NARROW=NARROW)
+templates.filters.update(ident=ident, literal=literal)
+templates.globals.update(enum=enum, position=position, WIDE=WIDE, NARROW=NARROW)
 
 
 def render(template: str, /, **values: Any) -> str:
     """The text of `sql/<template>.sql`. Its names go through `| ident`, its values `| literal`."""
-    return _templates.get_template(f"{template}.sql").render(values).strip()
+    return templates.get_template(f"{template}.sql").render(values).strip()
 
 
 def records(db: Connection, query: str) -> list[dict[str, Any]]:
@@ -114,4 +114,4 @@ def scalar(db: Connection, query: str) -> Any:
 
 def macro(template: str, name: str, /, *arguments: Any) -> str:
     """One macro of `sql/<template>.sql`, as an SQL expression."""
-    return str(getattr(_templates.get_template(f"{template}.sql").module, name)(*arguments))
+    return str(getattr(templates.get_template(f"{template}.sql").module, name)(*arguments))
