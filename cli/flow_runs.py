@@ -5,7 +5,7 @@ import logging
 from functools import partial
 
 from ..registry.attempts import CANCELLED
-from ..runtime.servers import prefect_server
+from ..runtime.servers import Chores, prefect_server
 from ..spec.config import Config
 from ..spec.environment import without_collecting
 from ..spec.errors import CancelledError
@@ -13,13 +13,16 @@ from ..spec.home import Home
 from ..spec.results import TrainResult
 from .terminal import show_progress
 
-# What a retrain imports late, and only if its data has changed. It fills the wait for a server.
+# What a retrain imports late, and only if its data has changed.
 LIBRARIES = (
     "scipy.stats",
     "great_expectations",
     "sklearn.ensemble",
     "lightgbm",
     "matplotlib.figure",
+    "matplotlib.backends.backend_agg",
+    "mlflow.pyfunc.model",
+    "scipy.cluster.hierarchy",
 )
 
 
@@ -27,6 +30,17 @@ def load_libraries(*names: str) -> None:
     with without_collecting():
         for name in names or (*LIBRARIES, "stratafit.flows.retraining"):
             importlib.import_module(name)
+
+
+def _preparations() -> Chores:
+    """What a retrain would do on first use, to fill the wait for a server."""
+    from ..reports import page
+    from ..sql import engine
+
+    yield from (partial(load_libraries, name) for name in LIBRARIES)
+    for templates, kind in ((page.templates, "html"), (engine.templates, "sql")):
+        for name in templates.list_templates([kind]):
+            yield partial(templates.get_template, name)
 
 
 def run_retrain(config: Config, accept_data: bool = False, force: bool = False) -> TrainResult:
@@ -39,7 +53,7 @@ def run_retrain(config: Config, accept_data: bool = False, force: bool = False) 
         from ..registry.store import tracking_client
 
         tracking_client(home)
-        wait_until_up(partial(load_libraries, name) for name in LIBRARIES)
+        wait_until_up(_preparations())
         settings = config.model_dump(mode="json", exclude_defaults=True)
         state = retrain(settings, accept_data=accept_data, force=force, return_state=True)
         if state.is_cancelling() or state.is_cancelled():
