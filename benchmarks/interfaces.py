@@ -5,6 +5,7 @@ import subprocess
 import sys
 import timeit
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -12,7 +13,8 @@ import duckdb
 import httpx
 import numpy as np
 import pandas as pd
-from processes import STRATAFIT, row, servers_up, timed
+from processes import PEERS, STRATAFIT, YARDSTICK, median_of, row, servers_up, timed
+from series import weekly_sales
 from stores import store_sales
 
 from stratafit.data.ingest import ingest
@@ -31,12 +33,30 @@ SHAPES = {
 
 
 def commands(folder: Path) -> None:
+    sides = {"train, 50,000 rows; the plain pipeline": _from_empty_homes(folder)}
     with servers_up() as home:
         small, large = (_each_command(folder, *size) for size in ((5000, 5), (1_000_000, 1000)))
         row("command", "5,000 rows", "1,000,000 rows")
         for label in small:
             row(label, round(small[label], 1), round(large[label], 1))
-        _in_python_and_over_http(home, "models:/stores_5000@champion")
+        _other_commands(folder)
+        _in_python_and_over_http(home, "stores_5000")
+        unchanged = median_of(3, STRATAFIT, "train", "--config", folder / "stores_5000.toml")
+        empty = median_of(3, sys.executable, PEERS, "empty_flow")
+    sides["train, data unchanged; an empty flow"] = unchanged.seconds, empty.seconds
+    loading = median_of(3, sys.executable, "-c", "import great_expectations")
+    sides["init; importing Great Expectations"] = small["init"], loading.seconds
+    row("ours; the other", "seconds", "the other's", "ratio", "times as fast")
+    for label, (ours, other) in sides.items():
+        row(label, *(round(figure, 2) for figure in (ours, other, ours / other, other / ours)))
+
+
+def _from_empty_homes(folder: Path) -> tuple[float, float]:
+    store_sales(50_000, 5).to_parquet(data := folder / "first.parquet")
+    options = ["--target", "units", "--segment-by", "store"]
+    ours = timed(STRATAFIT, "train", data, *options, STRATAFIT_HOME=folder / "first")
+    plain = timed(sys.executable, YARDSTICK, data, "units", "store", folder / "plain")
+    return ours.seconds, plain.seconds
 
 
 def _each_command(folder: Path, rows: int, stores: int) -> dict[str, float]:
@@ -44,27 +64,56 @@ def _each_command(folder: Path, rows: int, stores: int) -> dict[str, float]:
     data, config, output = (
         folder / f"{name}{end}" for end in (".parquet", ".toml", "_out.parquet")
     )
-    store_sales(rows, stores).to_parquet(data)
+    sales, series = store_sales(rows, stores), folder / f"weeks_{rows}.parquet"
+    sales[: rows * 9 // 10].to_parquet(earlier := folder / "earlier.parquet")
+    sales.to_parquet(data)
+    weekly_sales(-(-rows // 15_000), min(rows // 150, 100)).to_parquet(series)
     value = ["--value", "prediction * price", "--cost", "150 * promo"]
     arguments = {
         "init": ["init", data, "--target", "units", "--segment-by", "store"],
         "check": ["check", "--config", config],
-        "train": ["train", "--config", config],
+        "train, on nine tenths": ["train", earlier, "--config", config],
+        "train, against that champion": ["train", "--config", config],
         "train, data unchanged": ["train", "--config", config],
         "improve": ["improve", "--config", config],
         "score": ["score", name, data, "-o", output],
+        "score --explain": ["score", name, data, "-o", output, "--explain"],
         "score to CSV": ["score", name, data, "-o", output.with_suffix(".csv")],
         "simulate": ["simulate", name, data, "--set", "promo=1"],
         "recommend": ["recommend", name, data, "-o", output, "--lever", "promo=0,1", *value],
         "monitor": ["monitor", name, data],
-        "export": ["export", name, "--sql"],
+        "compare": ["compare", name, 1, 2],
+        "train, of series": ["train", series, "--target", "units", "--time", "week"],
+        "forecast": ["forecast", series.stem, "-o", output],
     }
     return {label: timed(STRATAFIT, *own, cwd=folder).seconds for label, own in arguments.items()}
 
 
-def _in_python_and_over_http(home: Home, uri: str) -> None:
+def _other_commands(folder: Path) -> None:
+    """Those that read no table."""
+    name = "stores_5000"
+    arguments = {
+        "--help": [],
+        "status": [name],
+        "export": [name, "--sql"],
+        "promote": [name, 1],
+        "rollback": [name],
+        "prune": [],
+        "demo": [],
+    }
+    row("command", "seconds")
+    for command, own in arguments.items():
+        row(command, round(timed(STRATAFIT, command, *own, cwd=folder).seconds, 1))
+
+
+def _in_python_and_over_http(home: Home, name: str) -> None:
     import mlflow
 
+    from stratafit.flows import score
+    from stratafit.models import GlassboxRegressor
+
+    uri, sales = f"models:/{name}@champion", store_sales(5000, 5)
+    estimator = GlassboxRegressor().fit(sales.drop(columns="units"), sales.units)
     mlflow.set_tracking_uri(home.embedded_uri)
     model, port = mlflow.pyfunc.load_model(uri), free_port(0)
     serve = ["mlflow", "models", "serve", "-m", uri, "-p", str(port), "--env-manager", "local"]
@@ -83,10 +132,16 @@ def _in_python_and_over_http(home: Home, uri: str) -> None:
 
         try:
             client.get("/ping")
-            row("rows", "predict, ms", "HTTP, ms")
+            calls = {
+                "MLflow's predict": model.predict,
+                "HTTP": post,
+                "the estimator's predict": estimator.predict,
+                "score()": partial(score, name),
+            }
+            row("rows", *(f"{label}, ms" for label in calls))
             for size in (1, 100, 10_000):
-                rows = store_sales(size, 5).drop(columns="units")
-                row(size, *(round(1000 * _median(call, rows)) for call in (model.predict, post)))
+                rows = store_sales(10_000, 5).drop(columns="units")[:size]
+                row(size, *(round(1000 * _median(call, rows), 1) for call in calls.values()))
         finally:
             server.terminate()
 

@@ -1,5 +1,6 @@
 """Timing whole processes."""
 
+import compileall
 import json
 import os
 import subprocess
@@ -10,6 +11,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,9 @@ from stratafit.runtime.servers import prefect_server
 from stratafit.spec.home import Home
 
 HERE = Path(__file__).parent
+PEERS = HERE / "peer_processes.py"
+# Another script with the arguments of by_hand.py may stand in for it.
+YARDSTICK = os.environ.get("YARDSTICK", HERE / "by_hand.py")
 STRATAFIT = Path(sys.executable).with_name("stratafit")
 
 
@@ -36,6 +41,7 @@ class Timed:
 
 
 def timed(*command: object, cwd: Path | None = None, **environment: object) -> Timed:
+    _compile_source()
     settings = os.environ | {name: str(value) for name, value in environment.items()}
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         started = time.time()
@@ -51,6 +57,13 @@ def timed(*command: object, cwd: Path | None = None, **environment: object) -> T
         if status:
             sys.exit(f"{command} failed:\n{errors.read()}")
         return Timed(started, seconds, peak.result(), ["", *output.read().splitlines()][-1])
+
+
+@cache
+def _compile_source() -> None:
+    """As an installation is. A checkout may be barred from keeping its bytecode."""
+    for package in HERE.parent.glob("*/py.typed"):
+        compileall.compile_dir(package.parent, quiet=1)
 
 
 def _peak_gib(process: subprocess.Popen[bytes]) -> float:
