@@ -12,15 +12,22 @@ from statistics import geometric_mean
 import pandas as pd
 from amounts import amounts
 from interfaces import commands, reading, shapes
-from processes import HERE, STRATAFIT, Timed, median_of, peer_python, row, servers_up, timed
+from processes import (
+    HERE,
+    PEERS,
+    STRATAFIT,
+    YARDSTICK,
+    Timed,
+    median_of,
+    peer_python,
+    row,
+    servers_up,
+    timed,
+)
 from related import events, many_events, text
 from series import many_series, series
 from stores import store_sales
 from tables import TABLES
-
-PEERS = HERE / "peer_processes.py"
-# Another script with the arguments of by_hand.py may stand in for it.
-YARDSTICK = os.environ.get("YARDSTICK", HERE / "by_hand.py")
 
 
 def glassbox(_: Path) -> None:
