@@ -1,6 +1,8 @@
 """From columns of text to the scores of their words, where those help and do not leak."""
 
+from collections.abc import Collection
 from dataclasses import replace
+from typing import TypeVar
 
 from ..bundle.bundle import Bundle
 from ..data.split import Labelled
@@ -18,6 +20,8 @@ from ..sql.table import Table
 from .step import step
 from .validate import Checked
 
+Value = TypeVar("Value")
+
 IDLE = "free text whose words do not help"
 
 
@@ -32,53 +36,74 @@ def text_columns(checked: Checked) -> dict[str, float]:
     )
     labels = [name for name in found.features if found.columns[name].levels >= MANY_SPELLINGS]
     names = [name for name in (*may_hold_words(found), *labels) if name not in named]
-    return {
-        name: length
-        for name, length in wordy_columns(labelled, names).items()
-        if name not in labels or name in config.keep or shares_meaning(labelled, name, length)
-    }
+    lengths = wordy_columns(labelled, names)
+    doubtful = {n: length for n, length in lengths.items() if n in labels and n not in config.keep}
+    plain = find_plain_labels(labelled, doubtful) if doubtful else set()
+    return _without(lengths, plain)
+
+
+@step("Trying the words of the labels")
+def find_plain_labels(labelled: Labelled, lengths: dict[str, float]) -> set[str]:
+    """Those whose words tell nothing of their other values."""
+    return {name for name, length in lengths.items() if not shares_meaning(labelled, name, length)}
 
 
 @step("Learning from the text")
 def add_text(
     checked: Checked, lengths: dict[str, float], champion: Bundle | None, accept_data: bool
 ) -> Checked:
-    labelled, keep = checked.labelled, set(checked.labelled.config.keep)
-    late = _filled_late(checked, set(lengths) - keep)
-    validation = checked.validation + Validation.of([*unfinished.late_columns(late)])
+    labelled = checked.labelled
+    late = _filled_late(checked, set(lengths) - set(labelled.config.keep))
     idle = {name: IDLE for name in lengths if labelled.kinds[name] == "text"}
-    excluded = labelled.excluded | idle | late.excluded
-    lengths = {name: length for name, length in lengths.items() if name not in late.excluded}
-    learnt, found = Recipe(), late
-    strengths: dict[str, float] = {}
-    # A leak would hide what the other texts say, so they are learnt again without it.
-    while lengths:
-        # A label is here since its words tell of other spellings, so it need not beat itself.
-        labels = {name: "tried" for name in lengths if labelled.kinds[name] == "category"}
-        learnt = learn_texts(
-            replace(labelled, excluded=excluded | labels), lengths, {*keep, *labels}
-        )
-        scored = with_text_scores(labelled, learnt)
-        found = _screened(scored, learnt.texts, None if accept_data else champion)
-        validation += Validation.of(
-            [c for c in found.checks if not found.excluded or {*c.columns} & {*found.excluded}]
-        )
-        if not found.excluded:
-            labelled = scored
-            break
-        strengths |= found.strengths
-        excluded, learnt = excluded | found.excluded, Recipe()
-        lengths = {name: length for name, length in lengths.items() if name not in found.excluded}
-    found = replace(found, strengths=found.strengths | strengths)
+    labelled = replace(labelled, excluded=labelled.excluded | idle | late.excluded)
+    labelled, learnt, found = _learnt_without_leaks(
+        labelled, _without(lengths, late.excluded), None if accept_data else champion, late
+    )
+    validation = checked.validation + Validation.of([*unfinished.late_columns(late)])
+    validation += Validation.of(found.checks)
+
+    # A column that is read by its words is in use, whatever was said of its levels.
     used = {text.column for text in learnt.texts}
-    labelled = replace(labelled, excluded={k: v for k, v in excluded.items() if k not in used})
+    labelled = replace(labelled, excluded=_without(labelled.excluded, used))
     alerts = [a for a in validation.alerts if a.kind != "cardinality" or not used & {*a.columns}]
-    validation = replace(validation, alerts=alerts)
     if labelled.split.entity in used:  # a new spelling is no stranger
         labelled = replace(labelled, split=labelled.split.model_copy(update={"entity": None}))
     return checked.with_columns(
-        labelled, found, validation, texts=learnt.texts, lookups=learnt.lookups
+        labelled,
+        found,
+        replace(validation, alerts=alerts),
+        texts=learnt.texts,
+        lookups=learnt.lookups,
     )
+
+
+def _learnt_without_leaks(
+    labelled: Labelled, lengths: dict[str, float], champion: Bundle | None, found: Screening
+) -> tuple[Labelled, Recipe, Screening]:
+    """The rows with the texts' scores, their recipe, and what the screening found of them.
+
+    A leak would hide what the other texts say, so they are learnt again without it.
+    """
+    if not lengths:
+        return labelled, Recipe(), replace(found, checks=[], strengths={})
+    # A label is here since its words tell of other spellings, so it need not beat itself.
+    labels = {name: "tried" for name in lengths if labelled.kinds[name] == "category"}
+    others = replace(labelled, excluded=labelled.excluded | labels)
+    learnt = learn_texts(others, lengths, {*labelled.config.keep, *labels})
+    scored = with_text_scores(labelled, learnt)
+    found = _screened(scored, learnt.texts, champion)
+    if not (leaks := found.excluded):
+        return scored, learnt, found
+    labelled = replace(labelled, excluded=labelled.excluded | leaks)
+    scored, learnt, rest = _learnt_without_leaks(
+        labelled, _without(lengths, leaks), champion, found
+    )
+    checks = [check for check in found.checks if leaks.keys() & check.columns] + rest.checks
+    return scored, learnt, replace(rest, checks=checks, strengths=rest.strengths | found.strengths)
+
+
+def _without(named: dict[str, Value], names: Collection[str]) -> dict[str, Value]:
+    return {name: value for name, value in named.items() if name not in names}
 
 
 def _filled_late(checked: Checked, names: set[str]) -> Screening:
