@@ -25,8 +25,9 @@ def rows_to_decide(
         with opened(name, version, source, accept_data, totals) as found:
             yield found
         return
-    if not load_bundle(Home(), name, version).recipe.forecast:
+    bundle = load_bundle(Home(), name, version)
+    if not bundle.recipe.forecast:
         raise InputError(f"{name!r} is not a forecast, so it needs DATA and takes no --ahead.")
-    with coming(name, version, source, accept_data) as (bundle, rows):
+    with coming(bundle, source, accept_data) as rows:
         event_sources(bundle, source.events)  # a forecast has none, so this refuses any
         yield bundle, rows.batch

@@ -4,7 +4,9 @@ from pydantic import BaseModel
 
 from ..bundle.scoring import score_typed
 from ..data.output import check_destination
+from ..registry.stored import load_bundle
 from ..spec.config import ForecastJob
+from ..spec.home import Home
 from ..tasks.score import coming, write_scored
 
 
@@ -23,7 +25,8 @@ def forecast(
 ) -> Forecasted:
     assert job.output
     check_destination(job.output, job if job.data else None, job.output_table)
-    with coming(name, version, job, accept_data) as (bundle, rows):
+    bundle = load_bundle(Home(), name, version)
+    with coming(bundle, job, accept_data) as rows:
         warned = write_scored(rows.batch, score_typed(rows.batch.typed, bundle, job.explain), job)
     return Forecasted(
         name=name,

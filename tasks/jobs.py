@@ -12,8 +12,10 @@ from ..data.batch import Batch
 from ..data.output import file_stamp, for_destination, write_rows
 from ..data.sources.cells import counted
 from ..data.sources.locations import is_database
+from ..registry.stored import load_bundle
 from ..runtime.deployments import is_paused
 from ..spec.config import ForecastJob, Job
+from ..spec.home import Home
 from . import receipts
 from .monitor import inspect_batch, opened_with_outcomes
 from .run_page import note
@@ -32,7 +34,8 @@ def score_batch(name: str, job: Job, accept_data: bool) -> tuple[str, Summary]:
 
 @step("Forecasting")
 def forecast_batch(name: str, job: ForecastJob, accept_data: bool) -> tuple[str, Summary]:
-    with coming(name, None, job, accept_data) as (bundle, rows):
+    bundle = load_bundle(Home(), name)
+    with coming(bundle, job, accept_data) as rows:
         return _delivered(bundle, rows.batch, job, "Forecast")
 
 

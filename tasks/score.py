@@ -50,22 +50,18 @@ def feeds_for(db: Connection, bundle: Bundle, source: Source) -> dict[str, Table
 
 
 @contextmanager
-def coming(
-    name: str, version: int | str | None, job: ForecastJob, accept_data: bool
-) -> Iterator[tuple[Bundle, Coming]]:
-    """A forecast, and its series in the coming periods, with the plan of `job`."""
-    home = Home()
-    bundle = load_bundle(home, name, version)
+def coming(bundle: Bundle, job: ForecastJob, accept_data: bool) -> Iterator[Coming]:
+    """A forecast's series in the coming periods, with the plan of `job`."""
     if not bundle.recipe.forecast:
         raise InputError(
-            f"Version {bundle.version} of {name!r} is not a forecast. `score` a table with it, or "
-            "train with --time COLUMN --forecast on."
+            f"Version {bundle.version} of {bundle.name!r} is not a forecast. `score` a table with "
+            "it, or train with --time COLUMN --forecast on."
         )
-    with home.workspace() as folder, connect(folder) as db:
+    with Home().workspace() as folder, connect(folder) as db:
         plan = open_plan(db, as_trained(job, bundle, "drop"), bundle.recipe) if job.data else None
         rows = coming_rows(db, bundle, job.ahead or bundle.recipe.series.ahead, plan)
         _guarded(rows.batch, bundle, accept_data)
-        yield bundle, rows
+        yield rows
 
 
 def write_scored(batch: Batch, added: Iterable[pa.RecordBatch], job: Job) -> int:
