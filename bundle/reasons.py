@@ -11,11 +11,11 @@ from ..features.recipe import LACKS, Derived
 from ..models.rows import Floats, Indexes, Rows
 from .bundle import Bundle
 from .explain import Contributions
+from .figures import significant
 from .naming import chance_of, label_of
 
 REASONS = 3
 WAYS = ("Lowers", "Raises")
-_POWERS = 10.0 ** np.arange(16)
 
 
 def reasons(bundle: Bundle, rows: Rows, parts: Contributions) -> list[pa.Array]:
@@ -65,7 +65,7 @@ def _directions(bundle: Bundle, parts: Contributions, amounts: Floats) -> pa.Arr
 def _sizes(bundle: Bundle, amounts: Floats) -> pa.Array:
     """Up to the colon. Null for an effect of nothing."""
     in_points = bool(bundle.target.classes)
-    sizes = pa.array(_rounded(np.abs(amounts), 2 if in_points else 3)).dictionary_encode()
+    sizes = pa.array(significant(np.abs(amounts), 2 if in_points else 3)).dictionary_encode()
     numbers, units = sizes.dictionary, ": "
     if in_points:
         units = pc.if_else(pc.equal(numbers, 1), " percentage point: ", " percentage points: ")
@@ -141,12 +141,4 @@ def _words(feature: Derived, values: Floats) -> pa.Array:
     if feature.source_kind == "date":
         days = np.floor(np.nan_to_num(values)).astype(np.int32)
         return pa.array(days, pa.date32(), mask=blank).cast(pa.string())
-    return pa.array(_rounded(values, 6), mask=blank).cast(pa.string())
-
-
-def _rounded(values: Floats, digits: int) -> Floats:
-    """To `digits` significant digits, but never into the whole part."""
-    with np.errstate(divide="ignore"):
-        places = np.fmin(digits - 1 - np.floor(np.log10(np.abs(values))), len(_POWERS) - 1)
-    scale = _POWERS[places.clip(0).astype(np.intp)]
-    return np.round(values * scale) / scale
+    return pa.array(significant(values, 6), mask=blank).cast(pa.string())

@@ -1,5 +1,6 @@
 """Rows to score or monitor, read as a stored model read its training data."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
@@ -33,6 +34,11 @@ class Batch:
     alerts: list[Alert]  # the rows and columns that were left out as not being data
     totals: list[int]  # the rows that look like one
     exact: Table | None = None  # where `raw` has a database's decimals as floats
+
+    def booleans(self, names: Iterable[str]) -> list[str]:
+        """Those of `names` that the source holds as true or false."""
+        held = {name.casefold() for name, kind in self.raw.types.items() if kind == "BOOLEAN"}
+        return [name for name in names if name.casefold() in held]
 
     def written(self) -> str:
         """A query for the cells of the output. Only DuckDB has an infinite date, so it is blank."""

@@ -13,6 +13,7 @@ from mlflow.types.schema import AnyType
 
 from ..bundle.bundle import Bundle
 from ..bundle.scoring import predicted_columns
+from ..features.recipe import Recipe
 from ..models.predictor import Predictions
 from ..spec.errors import InputError
 from ..spec.home import Home
@@ -98,10 +99,14 @@ def _log_model(
     return logged.model_id
 
 
+def _given_inputs(recipe: Recipe) -> list[str]:
+    return [name for name in recipe.inputs if name not in recipe.event_columns]
+
+
 def _example(bundle: Bundle, typed: pa.Table) -> pa.Table:
     """Without the users' texts. Each row has one event, at its own time, to show their shape."""
     recipe = bundle.recipe
-    rows = typed.select([name for name in recipe.inputs if name not in recipe.event_columns])
+    rows = typed.select(_given_inputs(recipe))
     for text in recipe.texts:
         phrases = pa.array([" ".join(phrase.text for phrase in text.phrases[:2])] * len(rows))
         rows = rows.set_column(rows.column_names.index(text.column), text.column, phrases)
@@ -130,9 +135,9 @@ def _signature(bundle: Bundle, predictions: Predictions) -> ModelSignature:
 def _spellings(bundle: Bundle) -> list[str]:
     """MLflow drops each column that the signature does not name, so our reader would not see it."""
     recipe, padded = bundle.recipe, bundle.manifest.dataset.padded
-    names = [name for name in recipe.inputs if name not in recipe.event_columns]
+    names = _given_inputs(recipe)
     names += [table.name for table in recipe.events]
     names += [padded[name] for name in names if name in padded]
-    names += [format.twin for format in bundle.recipe.inputs.values() if format.twin]
+    names += [format.twin for format in recipe.inputs.values() if format.twin]
     cases = (str, str.lower, str.upper, str.title, str.capitalize)
     return list(dict.fromkeys(case(name) for case in cases for name in names))

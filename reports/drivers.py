@@ -7,11 +7,12 @@ import numpy as np
 
 from ..advice.explain.dependence import Dependence
 from ..advice.explain.drivers import Drivers
+from ..bundle.figures import cell_text, significant
 from ..features.recipe import Text
 from ..spec.features import Phrase
 from ..spec.table import Target
 from .names import Names
-from .wording import cell_text, cell_value, number, percent, significant
+from .wording import cell_value, number, percent
 
 FEWEST_BARS, MOST_BARS = 5, 20
 MOST_CURVES = 80

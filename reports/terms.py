@@ -15,6 +15,7 @@ from ..advice.explain.labels import (
     is_date,
     range_labels,
 )
+from ..bundle.figures import significant
 from ..features.recipe import Derived, Recipe
 from ..models import buckets
 from ..models.additive import Additive, Term
@@ -24,7 +25,6 @@ from ..spec.features import BLANK
 from ..spec.table import Target
 from .drivers import output_labels
 from .names import Names
-from .wording import significant
 
 MOST_SINGLE, MOST_JOINT = 40, 15
 MOST_CLASSES = 5  # of each term: those that it moves most

@@ -8,10 +8,10 @@ import pyarrow as pa
 from ..advice.explain.examples import Examples
 from ..advice.explain.probe import expected
 from ..bundle.bundle import Bundle
+from ..bundle.figures import cell_text, significant
 from ..spec.results import TrainResult
 from .drivers import output_labels
 from .names import Names
-from .wording import cell_text, significant
 
 
 def example_charts(examples: Examples, bundle: Bundle, names: Names) -> dict[str, Any]:

@@ -2,15 +2,9 @@
 
 import math
 from collections.abc import Mapping
-from datetime import datetime
-from typing import Any, NamedTuple
-
-import numpy as np
-from numpy.typing import ArrayLike
+from typing import NamedTuple
 
 from ..models import algorithms
-from ..models.rows import Floats
-from ..spec.features import BLANK
 
 UNDEFINED = "\N{EN DASH}"
 MINUS = "\N{MINUS SIGN}"
@@ -87,21 +81,6 @@ def metric_text(metric: str, value: float | None) -> str:
 def cell_value(value: float) -> str:
     """A number from the user's table, such as a year or a price, as it might be written there."""
     return f"{round(value) if abs(value) >= 1e3 else float(f'{value:.4g}'):.15g}"
-
-
-def cell_text(value: Any) -> str:
-    """A cell of the user's table, in full."""
-    if isinstance(value, datetime):
-        return str(value).removesuffix(" 00:00:00")
-    return BLANK if value is None else f"{value:.15g}" if isinstance(value, float) else str(value)
-
-
-def significant(values: ArrayLike, digits: int = 6) -> Floats:
-    """Rounded, which keeps the page small. The whole part stays whole."""
-    numbers = np.asarray(values, float)
-    places = digits - 1 - np.floor(np.log10(np.abs(np.nan_to_num(numbers)) + 1e-300))
-    scale = 10.0 ** places.clip(0, 22)
-    return np.round(numbers * scale) / scale
 
 
 def rough(share: float | None) -> str:

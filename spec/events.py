@@ -46,6 +46,11 @@ class Rhythm(BaseModel):
     repeats: float = 1  # events that share a key and a time
     events: int = 0  # up to the end of `last`
 
+    @property
+    def odd_silence(self) -> float:
+        """Any longer one is unlike the feed."""
+        return 2 * self.longest_gap + 1
+
 
 class EventTable(BaseModel):
     name: str

@@ -4,7 +4,6 @@ import csv
 import itertools
 import math
 from collections.abc import Sequence
-from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...bundle.bundle import Bundle
+from ...bundle.figures import cell_text
 from ...bundle.manifest import Manifest
 from ...bundle.naming import label_of
 from ...data.formats.casts import value_sql
@@ -132,9 +132,7 @@ def describe(bundle: Bundle, action: Action) -> str:
 
 
 def value_text(value: Any) -> str:
-    if isinstance(value, datetime):
-        return str(value).removesuffix(" 00:00:00")
-    return "blank" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
+    return cell_text(value, "blank", digits=12)  # a computed setting has noise beyond those
 
 
 def _assignments(manifest: Manifest, flags: Sequence[str]) -> dict[str, str | None]:

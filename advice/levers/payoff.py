@@ -56,8 +56,7 @@ class Payoff:
         self.typed = Table(
             self._db, f"(select *{undone} from {typed})"
         )  # all that is read of a row
-        booleans = {name.casefold() for name, kind in batch.raw.types.items() if kind == "BOOLEAN"}
-        self._booleans = [name for name in formulas.columns if name.casefold() in booleans]
+        self._booleans = batch.booleans(formulas.columns)
         nothing = _of_no_rows(self.typed, bundle)
         source = self._source(nothing, nothing)
         type_of(source, formulas.value, "--value")

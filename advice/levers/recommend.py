@@ -41,7 +41,7 @@ def with_recommendations(
     db, actions = batch.raw.db.cursor(), appraisal.actions
     levers, ranks = list(actions[-1]), np.zeros(batch.rows, np.int64)
     ranks[plan.ranked] = np.arange(len(plan.ranked)) + 1
-    booleans = {name.casefold() for name, kind in batch.raw.types.items() if kind == "BOOLEAN"}
+    booleans = batch.booleans(levers)
     names = [describe(bundle, action) for action in actions]
     whys = pa.array([": ".join(WORDS[one]).format(name) for name in names for one in Obstacle])
     query, start, current = f"select {', '.join(map(ident, levers))} from {typed}", 0, None
@@ -54,7 +54,7 @@ def with_recommendations(
         added = added.append_column("why_no_action", pc.if_else(is_left, why, ""))
         for lever, now in zip(levers, next(current).columns, strict=True):
             chosen = settings_after(now, lever, actions, plan.actions[part])
-            if lever.casefold() in booleans:
+            if lever in booleans:
                 chosen = chosen.cast(pa.bool_())
             added = added.append_column(f"recommended_{lever}", chosen)
         added = added.append_column("expected_gain", pa.array(plan.gains[part]))

@@ -58,6 +58,11 @@ class Days:
     def repeats(self) -> float:
         return self.counts.sum() / max(self.occasions.sum(), 1)
 
+    def beyond_strays(self, days: Floats) -> float:
+        """The count on those `days`, or 0 if so few may be strays."""
+        count = self.counts[np.isin(self.days, days)].sum()
+        return count if count > STRAY_ROWS * self.counts.sum() else 0
+
     def within(self, after: float = -np.inf, until: float = np.inf) -> "Days":
         chosen = (self.days > after) & (self.days <= until)
         kinds = {kind: counts[chosen] for kind, counts in self.kinds.items()}
@@ -96,7 +101,7 @@ def unheard(table: EventTable, events: Days, rows: Days) -> tuple[Floats, float]
         return rows.days, known.last
     # A file with the events of a few customers has longer gaps than the whole feed.
     sparse = BY_CHANCE * (known.last - known.first) / events.counts.sum()
-    allowed, ends = max(2 * known.longest_gap + 1, sparse), np.append(busy[1:], np.inf)
+    allowed, ends = max(known.odd_silence, sparse), np.append(busy[1:], np.inf)
     reach = max(one.window or 0 for one in table.columns) / table.unit
     found, since = np.zeros(len(rows.days), bool), known.last
     for start, end in reversed(
@@ -117,7 +122,7 @@ def feed_fault(table: EventTable, events: Days, rows: Days, is_whole: bool = Fal
     if not len(events.days):
         return f"{name} are empty, or have no key or time that can be read"
     days, since = unheard(table, events, rows)
-    if (count := rows.counts[np.isin(rows.days, days)].sum()) > STRAY_ROWS * rows.counts.sum():
+    if count := rows.beyond_strays(days):
         return (
             f"{name} seem to have stopped after {written(table, since)}: {count:,.0f} rows, up to "
             f"{written(table, days[-1])}, would read that silence as no activity"
@@ -131,7 +136,7 @@ def feed_fault(table: EventTable, events: Days, rows: Days, is_whole: bool = Fal
         return None  # those of a few customers, who may well be new, or unusual
     for kind, own in table.steady_kinds:
         days, _ = unheard(table.model_copy(update={"rhythm": own}), events.of_kind(kind), rows)
-        if rows.counts[np.isin(rows.days, days)].sum() > STRAY_ROWS * rows.counts.sum():
+        if rows.beyond_strays(days):
             return (
                 f"{name} have none whose {kind[0]} is {kind[1]!r} near the rows up to "
                 f"{written(table, days[-1])}: that kind seems to have stopped, or to be renamed"
@@ -140,7 +145,7 @@ def feed_fault(table: EventTable, events: Days, rows: Days, is_whole: bool = Fal
         return f"{name} seem doubled: far more share a key and a time than in training"
     reach = max(np.inf if one.needs_all_events else one.window or 0 for one in table.columns)
     needed = max(known.first, rows.days.min(initial=np.inf) - reach / table.unit)
-    if events.busy[0] - needed > 2 * known.longest_gap + 1:
+    if events.busy[0] - needed > known.odd_silence:
         return (
             f"{name} start on {written(table, events.busy[0])}, and in training they went back to "
             f"{written(table, known.first)}: the rows need more of their history"
