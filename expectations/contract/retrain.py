@@ -1,6 +1,7 @@
 """The data contract: learnt from a version's data, and held against the next retrain's."""
 
 import math
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from .reference import HISTOGRAMS, SEGMENT_COLUMNS, Contract, Driver, stored_tab
 from .slices import shared_inputs
 
 HISTOGRAM_ROWS = 200_000
+PLANNED_COLUMNS = 100
 MAIN_SHARE = 0.1  # of the importance
 MOVES_WITH_TIME = 0.9  # a correlation
 
@@ -114,10 +116,11 @@ def _learn_numbers(
         return
     arrival, sample = labelled.split.arrival, draw_sample(labelled.rows, kinds).rows
     kind = labelled.kinds.get(arrival or "")
-    summaries = sample.run(
-        "profile/numbers", columns=numbers, arrival=arrival, kind=kind, time=recipe.time
+    summarise = partial(sample.run, "profile/numbers", arrival=arrival, kind=kind, time=recipe.time)
+    summaries = (
+        one for some in _few_at_a_time(numbers) for one in summarise(columns=some).fetchall()[0]
     )
-    for name, found in zip(numbers, summaries.fetchall()[0], strict=True):
+    for name, found in zip(numbers, summaries, strict=True):
         grows = name in recipe.event_columns and recipe.event_columns[name].grows
         if name == recipe.time or grows or (found["trend"] or 0) >= MOVES_WITH_TIME:
             contract.moving.append(name)
@@ -155,14 +158,20 @@ def _segment_columns(
     rows: Table, kinds: dict[str, Kind], segment_by: dict[str, Kind], target: Target, is_new: str
 ) -> str:
     numbers = {name for name, kind in kinds.items() if kind == "number"}
-    return render(
+    query = partial(
+        render,
         "profile/segment_columns",
         source=rows,
-        columns=kinds,
         numbers=numbers - {target.column} if target.classes else numbers,
         segment_by=segment_by,
         is_new=is_new,
     )
+    return " union all ".join(f"({query(columns=some)})" for some in _few_at_a_time([*kinds]))
+
+
+def _few_at_a_time(columns: list[str]) -> list[list[str]]:
+    """DuckDB's time to plan grows with the square of the aggregates in one select."""
+    return [columns[at : at + PLANNED_COLUMNS] for at in range(0, len(columns), PLANNED_COLUMNS)]
 
 
 def _in_use(champion: Manifest, config: Config) -> list[str]:
