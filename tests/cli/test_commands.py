@@ -30,13 +30,31 @@ def test_a_wrong_call_is_one_line_and_exit_2(cli, table, arguments, words):
     assert len(done.stderr.splitlines()) == 1
 
 
+def loaded_by(arguments, folder):
+    command = [sys.executable, "-X", "importtime", "-m", "stratafit.cli.main", *arguments]
+    imports = subprocess.run(command, capture_output=True, text=True, cwd=folder).stderr
+    return {line.rpartition("|")[2].strip() for line in imports.splitlines()}
+
+
 @pytest.mark.parametrize("arguments", [["--help"], ["train", "sales.csv", "--target", "unitz"]])
 def test_help_and_mistakes_load_no_heavy_library(table, arguments):
-    command = [sys.executable, "-X", "importtime", "-m", "stratafit.cli.main", *arguments]
-    imports = subprocess.run(command, capture_output=True, text=True, cwd=table.parent).stderr
-    loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
+    loaded = loaded_by(arguments, table.parent)
     assert "typer" in loaded
     assert not loaded & {"duckdb", "numpy", "pandas", "prefect", "mlflow", "sklearn"}
+
+
+@pytest.mark.slow
+def test_checking_loads_neither_prefect_nor_mlflow(table):
+    loaded = loaded_by(["check", "sales.csv", "--target", "units"], table.parent)
+    assert loaded & {"great_expectations", "prefect", "mlflow"} == {"great_expectations"}
+
+
+@pytest.mark.exhaustive
+def test_a_retrain_of_unchanged_data_loads_no_library_for_training(cli, prefect_api, table):
+    arguments = ["train", "sales.csv", "--target", "units", "--algorithm=glm", "--name=unchanged"]
+    cli(*arguments, cwd=table.parent)
+    loaded = loaded_by(arguments, table.parent)
+    assert loaded & {"mlflow", "great_expectations", "sklearn", "matplotlib"} == {"mlflow"}
 
 
 @pytest.mark.exhaustive
