@@ -51,9 +51,15 @@ def prune(home: Home, name: str | None, keep: int, dry_run: bool = False) -> Pru
     names, done = home.models(), Pruned(dry_run=dry_run)
     if name and name not in names and not read_catalog(home, name).versions:
         raise InputError(f"There is no model {name!r} in {home.root}. {nearest(name, names)}")
-    for one in [name] if name else names:
-        with home.lock(f"run-{one}"), home.lock(f"alias-{one}"), reaching(home):
-            _prune_model(home, read_catalog(home, one), keep, done)
+    deleted: list[Any] = []
+    try:
+        for one in [name] if name else names:
+            with home.lock(f"run-{one}"), home.lock(f"alias-{one}"), reaching(home):
+                deleted += _prune_model(home, read_catalog(home, one), keep, done)
+    finally:  # for all models at once, as each purge takes seconds to start
+        for start in range(0, len(deleted) * home.is_embedded, _RUNS_AT_ONCE):
+            with reaching(home):
+                _purge(home, deleted[start : start + _RUNS_AT_ONCE])
     drafts = {*home.root.glob(f"**/.stratafit-*{DRAFT}")}  # of writes that were killed
     drafts |= {path for path in made(home.root) if path.match(".stratafit-*")}
     done.remove(draft for draft in drafts if draft.exists() and _is_old(draft.stat().st_mtime))
@@ -69,7 +75,8 @@ def spared(catalog: Catalog, keep: int) -> list[Version]:
     return [v for v in catalog.versions if v.number in numbers or not v.is_ours]
 
 
-def _prune_model(home: Home, catalog: Catalog, keep: int, done: Pruned) -> None:
+def _prune_model(home: Home, catalog: Catalog, keep: int, done: Pruned) -> list[Any]:
+    """Gives the runs that it has deleted."""
     name, kept = catalog.name, spared(catalog, keep)
     dropped = [version for version in catalog.versions if version not in kept]
     done.kept[name], done.versions[name] = ([v.number for v in part] for part in (kept, dropped))
@@ -86,11 +93,13 @@ def _prune_model(home: Home, catalog: Catalog, keep: int, done: Pruned) -> None:
     done.remove(home.root / "artifacts" / name / run.info.run_id for run in runs)
     done.remove(home.root / "artifacts" / name / "models" / model for model in _models_of(runs))
     _prune_snapshots(home, {run.data.params.get("fingerprint") for run in runs}, done)
-    if not done.dry_run:
-        for version in dropped:
-            tracking_client(home).delete_model_version(name, str(version.number))
-        _delete_runs(home, runs)
-        read_catalog(home, name)  # refreshes what scoring falls back on while a server is away
+    if done.dry_run:
+        return []
+    for version in dropped:
+        tracking_client(home).delete_model_version(name, str(version.number))
+    _delete_runs(home, runs)
+    read_catalog(home, name)  # refreshes what scoring falls back on while a server is away
+    return runs
 
 
 def _spent_runs(home: Home, name: str, needed: set[str], keep: int) -> list[Any]:
@@ -148,9 +157,6 @@ def _delete_runs(home: Home, runs: list[Any]) -> None:
         if is_our_retrain(run):
             get_artifact_repository(run.info.artifact_uri).delete_artifacts()
         client.delete_run(run.info.run_id)
-    if home.is_embedded:
-        for start in range(0, len(runs), _RUNS_AT_ONCE):
-            _purge(home, runs[start : start + _RUNS_AT_ONCE])
 
 
 def _purge(home: Home, runs: list[Any]) -> None:
