@@ -2,19 +2,28 @@
 
 import importlib
 import logging
-import os
+from functools import partial
 
 from ..registry.attempts import CANCELLED
-from ..runtime.servers import keep_prefect_in_home, prefect_server
+from ..runtime.servers import Chores, prefect_server
 from ..spec.config import Config
-from ..spec.environment import set_defaults, without_collecting
+from ..spec.environment import without_collecting
 from ..spec.errors import CancelledError
 from ..spec.home import Home
 from ..spec.results import TrainResult
 from .terminal import show_progress
 
-# What a retrain imports late. Loading it at the start fills the wait for the server.
-LIBRARIES = ("great_expectations", "lightgbm", "matplotlib.figure", "sklearn.ensemble")
+# What a retrain imports late, and only if its data has changed.
+LIBRARIES = (
+    "scipy.stats",
+    "great_expectations",
+    "sklearn.ensemble",
+    "lightgbm",
+    "matplotlib.figure",
+    "matplotlib.backends.backend_agg",
+    "mlflow.pyfunc.model",
+    "scipy.cluster.hierarchy",
+)
 
 
 def load_libraries(*names: str) -> None:
@@ -23,12 +32,15 @@ def load_libraries(*names: str) -> None:
             importlib.import_module(name)
 
 
-def start_without_server() -> None:
-    """For the commands that call a retrain's steps as plain functions."""
-    show_progress()
-    set_defaults({"PREFECT_HOME": os.devnull})  # or importing Prefect would make a folder
-    keep_prefect_in_home()
-    load_libraries("great_expectations", "stratafit.flows.checking")
+def _preparations() -> Chores:
+    """What a retrain would do on first use, to fill the wait for a server."""
+    from ..reports import page
+    from ..sql import engine
+
+    yield from (partial(load_libraries, name) for name in LIBRARIES)
+    for templates, kind in ((page.templates, "html"), (engine.templates, "sql")):
+        for name in templates.list_templates([kind]):
+            yield partial(templates.get_template, name)
 
 
 def run_retrain(config: Config, accept_data: bool = False, force: bool = False) -> TrainResult:
@@ -36,12 +48,12 @@ def run_retrain(config: Config, accept_data: bool = False, force: bool = False) 
     show_progress()
     logging.getLogger("stratafit").info("Starting")
     with prefect_server(home) as wait_until_up:
-        load_libraries()
+        load_libraries("stratafit.flows.retraining")
         from ..flows import retrain
         from ..registry.store import tracking_client
 
         tracking_client(home)
-        wait_until_up()
+        wait_until_up(_preparations())
         settings = config.model_dump(mode="json", exclude_defaults=True)
         state = retrain(settings, accept_data=accept_data, force=force, return_state=True)
         if state.is_cancelling() or state.is_cancelled():
