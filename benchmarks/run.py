@@ -14,7 +14,6 @@ from accuracy import accuracy, design_tables
 from amounts import amounts
 from interfaces import commands, reading, shapes
 from processes import (
-    HERE,
     PEERS,
     STRATAFIT,
     YARDSTICK,

@@ -3,7 +3,7 @@
 import errno
 import json
 import logging
-import sys
+import shutil
 import time
 import traceback
 from collections.abc import Callable, Iterable, Sequence
@@ -69,7 +69,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         )
     for row in rows:
         drawn.add_row(*(Text(_printable(figure(cell))) for cell in row))
-    Console(width=None if sys.stdout.isatty() else 140).print(drawn)
+    Console(width=shutil.get_terminal_size(fallback=(140, 24)).columns).print(drawn)
 
 
 def show_alerts(alerts: Sequence["Alert"]) -> None:

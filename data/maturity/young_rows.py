@@ -162,7 +162,9 @@ def _is_date(labelled: Labelled) -> bool:
 
 def _young(labelled: Labelled, age: float) -> str:
     span = f"{age:,.0f}" if age >= 10 else f"{age:.2g}"
-    return f"the rows of the last {span}" + _is_date(labelled) * f" day{'s' * (span != '1')}"
+    if _is_date(labelled):
+        span = "day" if span == "1" else f"{span} days"
+    return f"the rows of the last {span}"
 
 
 def _moment(labelled: Labelled, time: float) -> str:
@@ -171,5 +173,6 @@ def _moment(labelled: Labelled, time: float) -> str:
 
 def _alerted(labelled: Labelled, message: str) -> Labelled:
     columns = [labelled.dataset.target.column, str(labelled.split.arrival)]
-    alert = Alert(kind="maturity", columns=columns, message=f"{message} {REMEDY}")
+    message += "" if labelled.config.maturity else f" {REMEDY}"
+    alert = Alert(kind="maturity", columns=columns, message=message)
     return replace(labelled, alerts=[*labelled.alerts, alert])
