@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..data.revisions import written_outcome
+from ..data.seen import Seen
 from ..features.encoder import encode
 from ..features.matrix import problem_of
 from ..features.recipe import Recipe
@@ -99,9 +100,9 @@ class Bundle:
         """What is served, of either kind."""
         return self.forecast if self.recipe.forecast else self.served
 
-    @cached_property
-    def seen(self) -> pa.Table:
-        return _read(self.folder / SEEN)
+    @property
+    def seen(self) -> Seen:
+        return Seen(self.folder / SEEN)
 
     @cached_property
     def revisions(self) -> pa.Table | None:

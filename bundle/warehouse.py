@@ -1,5 +1,6 @@
 """The tables that a run leaves for people to query, and the snapshot that can repeat it."""
 
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import pyarrow as pa
@@ -7,7 +8,7 @@ import pyarrow as pa
 from ..data.split import Labelled
 from ..features.encoder import training_matrix
 from ..features.panel import PanelRows
-from ..features.training_rows import TrainingRows
+from ..features.training_rows import Tested
 from ..models.forecasting.backtest import Stretch
 from ..models.predictor import Predictions
 from ..spec.features import LEVEL_CAP
@@ -26,11 +27,13 @@ def write_snapshot(raw: Table, path: Path) -> None:
             Table(raw.db, f"(select * exclude (_sf_row) from {raw})").write_parquet(draft)
 
 
-def holdout_table(bundle: Bundle, rows: TrainingRows) -> pa.Table:
-    target, y = bundle.target, rows.holdout.outcome
-    actual = pa.array(target.classes).take(y.astype(int)) if target.classes else y
-    predicted = predicted_columns(target, bundle.holdout_model.predict(rows.holdout))
-    return pa.table({"_sf_row": rows.holdout_numbers, "actual": actual, **predicted})
+def holdout_tables(bundle: Bundle, tested: Iterable[Tested]) -> Iterator[pa.Table]:
+    target = bundle.target
+    for part in tested:
+        y = part.rows.outcome
+        actual = pa.array(target.classes).take(y.astype(int)) if target.classes else y
+        predicted = predicted_columns(target, part.predictions)
+        yield pa.table({"_sf_row": part.numbers, "actual": actual, **predicted})
 
 
 def backtest_table(bundle: Bundle, rows: PanelRows, later: Stretch) -> pa.Table:
@@ -48,7 +51,9 @@ def backtest_table(bundle: Bundle, rows: PanelRows, later: Stretch) -> pa.Table:
     return pa.table(columns | predicted_columns(bundle.target, predictions))
 
 
-def write_warehouse(path: Path, labelled: Labelled, bundle: Bundle, predictions: pa.Table) -> None:
+def write_warehouse(
+    path: Path, labelled: Labelled, bundle: Bundle, predictions: Iterable[pa.Table]
+) -> None:
     """A new file takes the old one's place, so a user who has it open never blocks a run."""
     db, recipe, target = labelled.rows.db, bundle.recipe, bundle.target
     matrix = training_matrix(recipe, labelled.rows)
@@ -57,14 +62,17 @@ def write_warehouse(path: Path, labelled: Labelled, bundle: Bundle, predictions:
         "features": render(
             "features/table", recipe=recipe, source=matrix, target=target.column, cap=LEVEL_CAP
         ),
-        "predictions": f"select *, {bundle.version} as model_version from "
-        f"{Table.of_arrow(db, '_sf_predictions', predictions)}",
     }
     with replacing(path) as draft:
         db.execute(f"attach {literal(draft)} as _sf_warehouse (storage_version 'v1.0.0')")
         try:
             for name, query in tables.items():
                 db.execute(f"create table _sf_warehouse.{name} as {query}")
+            write = "create table _sf_warehouse.predictions as"
+            for part in predictions:
+                rows = Table.of_arrow(db, "_sf_predictions", part)
+                db.execute(f"{write} select *, {bundle.version} as model_version from {rows}")
+                write = "insert into _sf_warehouse.predictions"
         finally:
             db.execute("detach _sf_warehouse")
         # DuckDB would replay a killed session's changes to the old file into the new one.

@@ -17,6 +17,7 @@ from .arrival import arrival_column
 from .entity import find_entity
 from .expressions import Expression, columns_read, read_expressions, type_of, with_expressions
 from .ingest import Ingested
+from .seen import Seen
 from .sources.cells import counted
 from .time_outliers import ordinary_times, time_outlier_alert
 
@@ -63,7 +64,7 @@ class Labelled(Ingested):
 
 
 def split_rows(
-    ingested: Ingested, stored: Split | None = None, seen: pa.Table | None = None
+    ingested: Ingested, stored: Split | None = None, seen: Seen | None = None
 ) -> Labelled:
     """`stored` is the champion's split, and `seen` has the prints of its rows."""
     config, dataset, typed = ingested.config, ingested.dataset, ingested.typed
@@ -86,7 +87,7 @@ def split_rows(
     )  # fmt: skip
 
 
-def narrowed(labelled: Labelled, condition: str, seen: pa.Table | None) -> Labelled:
+def narrowed(labelled: Labelled, condition: str, seen: Seen | None) -> Labelled:
     """Split again, with only the rows that meet the condition."""
     config, split = labelled.config, labelled.split
     rows, alerts = _label_rows(labelled.derived, config, labelled.kinds, split, seen, condition)
@@ -140,7 +141,7 @@ def _label_rows(
     config: Config,
     kinds: dict[str, Kind],
     split: Split,
-    seen: pa.Table | None,
+    seen: Seen | None,
     only: str | None = None,
 ) -> tuple[Table, list[Alert]]:
     time, outcome_time = (
@@ -171,7 +172,7 @@ def _label_rows(
         cut=_time_cut(derived, time, ordinary) if time else None,
         ordinary=ordinary,
         filters=config.filters,
-        seen=None if seen is None else Table.of_arrow(derived.db, "_sf_seen", seen),
+        seen=None if seen is None else seen.table(derived.db),
     )
     try:
         rows = derived.create("table", "labelled", query)

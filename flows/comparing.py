@@ -1,6 +1,7 @@
 """Going back to a version's own data: to compare it with another, or to train it again."""
 
 from dataclasses import replace
+from functools import partial
 
 from pydantic import BaseModel
 
@@ -14,13 +15,13 @@ from ..data.split import Labelled, split_rows
 from ..features.encoder import training_matrix
 from ..features.panel import load_panel
 from ..features.sources.text import with_text_scores
-from ..features.training_rows import load_rows
+from ..features.training_rows import Tested, load_parts
 from ..gate.champion import ChampionOnNewData
 from ..gate.forecast import same_series
 from ..gate.forecast_duel import OtherVersion
+from ..models.folds import part_limit
 from ..models.forecasting.backtest import later_stretch
 from ..models.forecasting.evaluation import loss_for
-from ..models.metrics.paired import losses_on
 from ..registry.catalog import existing_catalog
 from ..registry.stored import load_bundle
 from ..spec.config import Config, Source
@@ -82,7 +83,7 @@ def _at_same_origins(older: Bundle, newer: Bundle, labelled: Labelled) -> Duel:
 def compare(name: str, first: str, second: str) -> Duel:
     bundles = (load_bundle(Home(), name, wanted) for wanted in (first, second))
     older, newer = sorted(bundles, key=lambda bundle: bundle.version or 0)
-    with Home().workspace() as folder, connect(folder) as db:
+    with Home().workspace() as folder, connect(folder, on_disk=True) as db:
         ingested = ingest(db, repeating(newer), newer.manifest.dataset)
         labelled = split_rows(ingested, newer.manifest.split, older.seen)
         if older.recipe.forecast or newer.recipe.forecast:
@@ -92,16 +93,16 @@ def compare(name: str, first: str, second: str) -> Duel:
         labelled = revised(replace(labelled, arrival=newer.recipe.arrival), newer.revisions)
         wider = with_event_columns(labelled, newer.recipe.events, "_sf_with_events")
         matrix = training_matrix(newer.recipe, with_text_scores(wider, newer.recipe).rows)
-        rows = load_rows(matrix, newer.recipe, labelled.config)
-        loss = newer.manifest.record.loss
-        losses = losses_on(loss, rows.holdout, newer.holdout_model.predict(rows.holdout))
-        champion = ChampionOnNewData(older, labelled).duel(loss, rows, losses)
-    if champion.paired is None:
+        size, limit = labelled.rows.count(), part_limit(newer.problem)
+        _, parts = load_parts(matrix, newer.recipe, labelled.config, size, limit)
+        tested = parts.kept(partial(Tested.of, newer.holdout_model))
+        champion = ChampionOnNewData(older, labelled).duel(newer.manifest.record.loss, tested)
+    if champion.contrast is None:
         raise InputError(
             f"Version {older.version} cannot score the data of version {newer.version}: they "
             "differ in their target or their columns."
         )
-    comparison = champion.paired.compare()
+    comparison = champion.contrast.compare()
     return Duel(
         older=older.version, newer=newer.version, comparison=comparison, refitted=champion.refitted
     )

@@ -128,7 +128,7 @@ def _seen_rows(raw: Table, bundle: Bundle) -> Indexes | None:
         outcome_time=None,
         horizon=0.0,
         filters=[],
-        seen=Table.of_arrow(raw.db, "_sf_seen", bundle.seen),
+        seen=bundle.seen.table(raw.db),
     )
     seen = raw.db.execute(f"select _sf_row from ({labelled}) where not _sf_new").fetchnumpy()
     return np.asarray(seen["_sf_row"], dtype=np.intp)

@@ -1,7 +1,8 @@
 """The champion on the challenger's data: the rows as it reads them, and its losses in the duel."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from operator import attrgetter, itemgetter
 from typing import NamedTuple, Self
 
 import duckdb
@@ -16,10 +17,13 @@ from ..data.revisions import FAULTY, written_outcome
 from ..data.split import Labelled, sampled
 from ..features.encoder import scoring_matrix
 from ..features.matrix import BATCH_ROWS, matrix_columns, problem_of, to_rows
-from ..features.training_rows import TrainingRows
+from ..features.training_rows import Tested, coded_parts, in_parts
 from ..models.family import Gamma, Tweedie
-from ..models.metrics.paired import Paired, losses_on
-from ..models.rows import Floats, Problem, Rows
+from ..models.folds import part_limit
+from ..models.metrics.paired import Contrast, Paired, losses_on
+from ..models.parts import Parts
+from ..models.predictor import Predictor
+from ..models.rows import Problem, Rows
 from ..models.segments.refit import Selection
 from ..spec.config import Loss
 from ..spec.errors import InputError
@@ -82,7 +86,7 @@ class ChampionOnNewData:
 
     @cached_property
     def _seen(self) -> Table:
-        return Table.of_arrow(self.labelled.rows.db, "_sf_seen", self.bundle.seen)
+        return self.bundle.seen.table(self.labelled.rows.db)
 
     @property
     def untrained(self) -> str:
@@ -94,7 +98,7 @@ class ChampionOnNewData:
     @property
     def unchanged(self) -> str:
         """A condition for its rows that have kept their outcome. Format 1 kept no outcomes."""
-        if "_sf_written" not in self.bundle.seen.column_names:
+        if not self.bundle.seen.has_outcomes:
             return "not _sf_new"
         written = written_outcome(self.labelled.dataset.target)
         return (
@@ -123,17 +127,11 @@ class ChampionOnNewData:
         """As its served model reads the rows, or else its holdout model."""
         rows = self.labelled.rows
         chosen = sampled(rows, limit, condition) if limit else rows.where(condition)
-        try:
-            matrix = self._matrix(
-                chosen, holdout, self.bundle.manifest.config.for_training().filters
-            )
-        except duckdb.BinderException:  # a filter's column has gone
-            matrix = self._matrix(chosen, holdout, [])
-        table = matrix.order("_sf_row").to_arrow_table()
+        table = self._filtered_matrix(chosen, holdout).select().order("_sf_row").to_arrow_table()
         return Sample(to_rows(self.bundle.recipe, table), table["_sf_print"].to_numpy())
 
-    def refitted(self, rows: Rows) -> Selection:
-        """Its recipe and its algorithm, on other rows."""
+    def refitted(self, rows: Rows, parts: Parts[Rows] | None = None) -> Selection:
+        """Its recipe and its algorithm, on other rows. `parts` hold all, if these are a sample."""
         from ..models.segments.routing import choose_segments
         from ..models.selection.leaderboard import run_leaderboard
 
@@ -141,14 +139,14 @@ class ChampionOnNewData:
         config = manifest.config.for_training().model_copy(
             update={"algorithm": [manifest.algorithm]}
         )
-        if isinstance(problem.family, Gamma) and rows.outcome.min() <= 0:  # it knows no zeros
+        has_zeros = any((part.outcome <= 0).any() for part in parts or [rows])
+        if isinstance(problem.family, Gamma) and has_zeros:  # it knows none
             problem = replace(problem, distribution=Tweedie())
-        return choose_segments(run_leaderboard(rows, problem, config), rows, problem, config)
+        board = run_leaderboard(rows, problem, config)
+        return choose_segments(board, rows, problem, config, parts=parts)
 
-    def duel(
-        self, loss: Loss, rows: TrainingRows, challenger: Floats, among: str = "true"
-    ) -> Champion:
-        """`challenger` holds its holdout model's loss on each holdout row."""
+    def duel(self, loss: Loss, tested: Parts[Tested], among: str = "true") -> Champion:
+        """`tested` is the holdout, by the challenger's holdout model."""
         manifest, labelled = self.bundle.manifest, self.labelled
         same_recipe = (
             manifest.config.for_training().recipe_digest() == labelled.config.recipe_digest()
@@ -169,29 +167,42 @@ class ChampionOnNewData:
             return champion
         champion = replace(champion, rewritten=self.rewritten > TOLERANCE)
         holdout, model = f"_sf_split = 'holdout' and {among}", self.bundle.holdout_model
-        if self._holdout_model_is_fair(len(rows.holdout)):
+        if self._holdout_model_is_fair(sum(len(part.rows) for part in tested)):
             holdout += f" and {self.untrained}"
         elif same_recipe:  # its refit would be the challenger itself
-            return replace(
-                champion, paired=Paired(loss, challenger, challenger, rows.holdout), refitted=True
-            )
+            itself = tested.map(partial(_against_itself, loss))
+            return replace(champion, contrast=Contrast.of(itself), refitted=True)
         else:
-            model = self.refitted(self.read("_sf_split = 'train'", holdout=True).rows).holdout_model
-            champion = replace(champion, refitted=True)
-        before, met, is_new = (np.zeros(len(challenger), kind) for kind in (float, bool, bool))
-        for batch in self._matrix(labelled.rows.where(holdout), True, []).to_arrow_reader(
-            BATCH_ROWS
-        ):
+            model, champion = self._refitted_on_training(), replace(champion, refitted=True)
+        tables = in_parts(self._matrix(labelled.rows.where(holdout), True, []), len(tested))
+        found = tested.kept(partial(self._paired, loss, model), tables)
+        if not any(len(is_new) for _, is_new in found):
+            return champion
+        contrast = Contrast.of(found.map(itemgetter(0)))
+        # A champion that took the date for any column has hindsight on the old rows.
+        has_new = any(is_new.any() for _, is_new in found)
+        has_hindsight = labelled.arrival != self.bundle.recipe.arrival and has_new
+        if has_hindsight and contrast.compare().low > 0:
+            contrast = Contrast.of(found.map(lambda part: part[0].take(part[1])))
+        return replace(champion, contrast=contrast)
+
+    def _paired(
+        self, loss: Loss, model: Predictor, tested: Tested, matrix: Table
+    ) -> tuple[Paired, np.ndarray]:
+        """On those of the `tested` rows that are in its `matrix`; and which of them are new."""
+        before, met, is_new = (np.zeros(len(tested.rows), kind) for kind in (float, bool, bool))
+        for batch in matrix.select().to_arrow_reader(BATCH_ROWS):
             own = to_rows(self.bundle.recipe, batch)
-            places = rows.holdout_numbers.searchsorted(batch["_sf_row"].to_numpy())
+            places = tested.numbers.searchsorted(batch["_sf_row"].to_numpy())
             before[places], met[places] = losses_on(loss, own, model.predict(own)), True
             is_new[places] = batch["_sf_new"].to_numpy(zero_copy_only=False)
-        paired = Paired(loss, before, challenger, rows.holdout)
-        # A champion that took the date for any column has hindsight on the old rows.
-        has_hindsight = labelled.arrival != self.bundle.recipe.arrival and is_new.any()
-        if has_hindsight and paired.take(met).compare().low > 0:
-            met = is_new
-        return replace(champion, paired=paired.take(met) if met.any() else None)
+        return replace(_against_itself(loss, tested), before=before).take(met), is_new[met]
+
+    def _refitted_on_training(self) -> Predictor:
+        training = self.labelled.rows.where("_sf_split = 'train'")
+        matrix, limit = self._filtered_matrix(training, True), part_limit(self.problem)
+        some, parts = coded_parts(matrix, self.bundle.recipe, training.count(), limit)
+        return self.refitted(some.training, parts.map(attrgetter("training"))).holdout_model
 
     def _holdout_model_is_fair(self, holdout_rows: int) -> bool:
         """Not when few holdout rows are unseen by it, or when its rows return in another guise."""
@@ -204,7 +215,15 @@ class ChampionOnNewData:
             or recognised >= MOST * min(len(self.bundle.seen), rows.count())
         )
 
-    def _matrix(self, rows: Table, holdout: bool, filters: list[str]) -> duckdb.DuckDBPyRelation:
+    def _filtered_matrix(self, rows: Table, holdout: bool) -> Table:
+        matrix = self._matrix(rows, holdout, self.bundle.manifest.config.for_training().filters)
+        try:
+            matrix.select()
+        except duckdb.BinderException:  # a filter's column has gone
+            return self._matrix(rows, holdout, [])
+        return matrix
+
+    def _matrix(self, rows: Table, holdout: bool, filters: list[str]) -> Table:
         outcome = "labelled._sf_outcome"
         if labels := _labels(self.bundle.target):
             codes = [labels.index(label) for label in _labels(self.labelled.dataset.target)]
@@ -218,14 +237,19 @@ class ChampionOnNewData:
             weight=self.labelled.config.weight,
             filters=filters,
         )
-        columns = ["_sf_row", "_sf_print", "_sf_new", "_sf_outcome", "_sf_trainable"]
+        columns = ["_sf_row", "_sf_print", "_sf_split", "_sf_new", "_sf_outcome", "_sf_trainable"]
         columns += ["(_sf_key // 5)::ubigint as _sf_key", *matrix_columns(self.bundle.recipe)]
         columns += ["_sf_weight"] * bool(self.labelled.config.weight)
         learnt_from = f"not ({self.untrained})" if holdout else "not _sf_new"
         matrix = scoring_matrix(
             self.bundle.recipe, Table(rows.db, f"({source})"), holdout, learnt_from
         )
-        return matrix.select(", ".join(columns))
+        return Table(rows.db, f"(select {', '.join(columns)} from {matrix})")
+
+
+def _against_itself(loss: Loss, tested: Tested) -> Paired:
+    losses = losses_on(loss, tested.rows, tested.predictions)
+    return Paired(loss, losses, losses, tested.rows)
 
 
 def _labels(target: Target) -> list[str]:

@@ -21,7 +21,6 @@ from ..models.rows import Indexes, Rows
 from ..spec.config import Loss
 from ..spec.errors import InputError
 from ..spec.results import Comparison
-from ..sql.table import Table
 
 
 @dataclass(frozen=True)
@@ -79,7 +78,7 @@ class OtherVersion:
 
     def _of_rows(self, stretch: Stretch, algorithm: str, loss: Loss) -> Comparison | None:
         """A model of single rows: its holdout model, where it was not trained on them."""
-        seen = Table.of_arrow(self.labelled.rows.db, "_sf_seen", self.bundle.seen)
+        seen = self.bundle.seen.table(self.labelled.rows.db)
         trained = f"_sf_print in (select _sf_print from {seen} where _sf_trained)"
         fair = self.labelled.rows.where(f"not {trained}").select("_sf_row").fetchnumpy()["_sf_row"]
         return self._on_rows(self.bundle.holdout_model, fair, stretch, algorithm, loss)

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import pyarrow as pa
-
 from ..bundle.bundle import Bundle
 from ..data.revisions import written_outcome
+from ..data.seen import Seen
 from ..data.split import Labelled
 from ..spec.addresses import is_address
 from ..spec.config import Config
@@ -63,8 +62,7 @@ def older_export(labelled: Labelled, champion: Bundle) -> Hold | None:
 def rollback_hold(labelled: Labelled, champion: Bundle, undone: Bundle) -> Hold | None:
     """What was rolled back is the rows that the version added; or, without any, its recipe."""
     db = labelled.rows.db
-    theirs = Table.of_arrow(db, f"_sf_undone_{undone.version}", undone.seen)
-    ours = Table.of_arrow(db, "_sf_live", champion.seen)
+    theirs, ours = undone.seen.table(db), champion.seen.table(db)
     added = f"(from {theirs} anti join {ours} using ({_identity(undone.seen, champion.seen)}))"
     written = written_outcome(labelled.dataset.target)
     present = f"(select _sf_print, {written} as _sf_written from {labelled.rows})"
@@ -81,9 +79,8 @@ def rollback_hold(labelled: Labelled, champion: Bundle, undone: Bundle) -> Hold 
     )
 
 
-def _identity(*seen: pa.Table) -> str:
-    """Format 1 kept no outcomes."""
-    return "_sf_print" + ", _sf_written" * all("_sf_written" in one.column_names for one in seen)
+def _identity(*seen: Seen) -> str:
+    return "_sf_print" + ", _sf_written" * all(one.has_outcomes for one in seen)
 
 
 def _place(config: Config) -> tuple[str, str | None]:

@@ -60,7 +60,7 @@ def review_new_rows(
     on_old, on_new = error_jump(record, *on_tested), batches.objection(yardstick)
     if on_old or on_new:
         # Without the old outcomes, a mended history cannot be told from a spoilt one.
-        is_blind = on_old and "_sf_written" not in bundle.seen.column_names
+        is_blind = on_old and not bundle.seen.has_outcomes
         fresh = None if is_blind else second_opinion(champion)
         if on_old and (not fresh or error_jump(fresh.record, tested, fresh.served.predict(tested))):
             return Review(f"{jumped} the rows that it was tested on: {on_old}.")

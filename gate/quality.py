@@ -43,7 +43,7 @@ def _missed_segments(evaluation: Evaluation) -> list[Alert]:
 def _skill_alerts(
     baseline: Baseline, evaluation: Evaluation, importance: dict[str, float]
 ) -> list[Alert]:
-    skill = baseline.paired.compare()
+    skill = baseline.contrast.compare()
     if not has_skill(skill, evaluation):
         message = (
             f"The model is no better than the baseline, {baseline.name} "

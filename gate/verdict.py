@@ -1,12 +1,17 @@
 """Whether a challenger goes live. This only decides; the registry acts."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..models.metrics.paired import LOSS_NAMES, Paired, as_figure, describe, figure_in, record_of
+from ..models.metrics.paired import (
+    LOSS_NAMES,
+    Contrast,
+    as_figure,
+    describe,
+    figure_in,
+)
 from ..spec.results import Change, Comparison, Evaluation, Record, Verdict
 from .baseline import Baseline
 from .error_jump import is_below_record
@@ -21,7 +26,7 @@ SEGMENT_RISK = 0.005  # of refusing an honest challenger over any one of its seg
 class Champion:
     version: int
     record: Record
-    paired: Paired | None  # None where it cannot read this data, or predicts something else
+    contrast: Contrast | None  # None where it cannot read this data, or predicts something else
     same_data: bool
     same_recipe: bool = False
     refitted: bool = False
@@ -43,8 +48,8 @@ class Evidence:
 
 def decide(evidence: Evidence) -> Verdict:
     champion, baseline = evidence.champion, evidence.baseline
-    skill = baseline.paired.compare()
-    duel = champion.paired.compare() if champion and champion.paired else None
+    skill = baseline.contrast.compare()
+    duel = champion.contrast.compare() if champion and champion.contrast else None
     objection = evidence.hold or _no_skill(evidence, skill)
     if champion and duel:
         objection = objection or _worse(champion, duel, evidence.has_moved)
@@ -52,7 +57,7 @@ def decide(evidence: Evidence) -> Verdict:
     if champion and not evidence.accept_data:
         objection = objection or _unproven(champion, evidence)
     change = f" {evidence.change.message}" if evidence.change else ""
-    behind = [one.compare().change > 0 for _, one in _by_segment(baseline.paired)]
+    behind = [one.compare().change > 0 for one in _by_segment(baseline.contrast).values()]
     return Verdict(
         promote=not objection,
         reason=objection or _approval(champion, skill, duel) + change,
@@ -67,8 +72,8 @@ def decide(evidence: Evidence) -> Verdict:
     )
 
 
-def wins_clearly(paired: Paired | None) -> bool:
-    return paired is not None and len(paired.rows) >= LEAST_ROWS and paired.compare().high < 0
+def wins_clearly(contrast: Contrast | None) -> bool:
+    return contrast is not None and contrast.rows >= LEAST_ROWS and contrast.compare().high < 0
 
 
 def has_skill(skill: Comparison, evaluation: Evaluation) -> bool:
@@ -117,37 +122,32 @@ def _worse(champion: Champion, duel: Comparison, has_moved: bool) -> str | None:
 
 
 def _worse_segment(champion: Champion, evidence: Evidence) -> str | None:
-    assert champion.paired
+    assert champion.contrast
     # By time, all of a segment's rows miss together, so one recipe wins and loses in it by luck.
-    if champion.same_recipe and champion.paired.rows.time is not None:
+    if champion.same_recipe and champion.contrast.has_time:
         return None
-    segments = list(_by_segment(champion.paired))
-    for code, paired in segments:
-        duel = paired.compare(SEGMENT_RISK / len(segments))
+    segments = _by_segment(champion.contrast)
+    for code, contrast in segments.items():
+        duel = contrast.compare(SEGMENT_RISK / len(segments))
         if duel.low > 0 and duel.change > 2 * TOLERANCE:
             label = evidence.segment_labels[code]
-            return f"It is clearly worse in the segment {label!r} ({describe(paired.compare())})."
+            return f"It is clearly worse in the segment {label!r} ({describe(contrast.compare())})."
     return None
 
 
-def _by_segment(paired: Paired) -> Iterator[tuple[int, Paired]]:
-    if (segment := paired.rows.segment) is not None:
-        order = np.argsort(segment, kind="stable")
-        codes, starts = np.unique(segment[order], return_index=True)
-        for code, rows in zip(codes, np.split(order, starts[1:]), strict=True):
-            if code >= 0 and len(rows) >= LEAST_ROWS:
-                yield code, paired.take(rows)
+def _by_segment(contrast: Contrast) -> dict[int, Contrast]:
+    return {code: one for code, one in contrast.segments.items() if one.rows >= LEAST_ROWS}
 
 
 def _unproven(champion: Champion, evidence: Evidence) -> str | None:
     """Where a spoilt history would mislead both models alike, only the record can tell."""
-    if not champion.paired:
+    if not champion.contrast:
         return (
             f"It cannot be compared with version {champion.version}, which does not fit this "
             "data. Pass --accept-data if the change is meant."
         )
     is_in_doubt = evidence.record_counts and (champion.refitted or champion.rewritten)
-    now = record_of(evidence.baseline.paired)
+    now = evidence.baseline.record
     if not (is_in_doubt and is_below_record(champion.record, now)):
         return None
     return (

@@ -13,6 +13,7 @@ from .rows import Indexes, Problem, Rows
 FOLDS = 5
 TIME_CUTS = (0.85, 0.7, 0.55, 0.4)  # the share of the rows that lie before each window
 DEALT_ROWS = 50_000  # up to here, chance would make the folds uneven
+MOST_CELLS, FEWEST_ROWS = 15_000_000, 20_000  # of one fit
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,12 @@ def sample_places(rows: Rows, limit: int, among: NDArray[np.bool_] | None = None
 
 def row_limit(problem: Problem) -> int:
     """The most rows that are copied for one fit."""
-    return max(20_000, 15_000_000 // (len(problem.features) + 2 * problem.n_scores))
+    return max(FEWEST_ROWS, MOST_CELLS // (len(problem.features) + 2 * problem.n_scores))
+
+
+def part_limit(problem: Problem) -> int:
+    """The most rows that are in memory as one matrix. No machine changes it, nor so the model."""
+    return 2 * row_limit(problem)
 
 
 def random_parts(rows: Rows, limit: int) -> Iterator[Rows]:

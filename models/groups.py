@@ -51,6 +51,14 @@ class Groups:
         return mean, np.nan_to_num(ratio(np.sqrt(scatter), self.total))
 
 
+def places_by_group(index: np.ndarray | None) -> dict[int, Indexes]:
+    """In one sort, where a search for each of thousands of groups would read every row again."""
+    assert index is not None
+    order = index.argsort(kind="stable")
+    groups, starts = np.unique(index[order], return_index=True)
+    return dict(zip(groups.tolist(), np.split(order, starts[1:]), strict=False))
+
+
 def ratio(above: np.ndarray, below: np.ndarray) -> Floats:
     """NaN where `below` is not positive."""
     return above / np.where(below > 0, below, np.nan)

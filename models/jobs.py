@@ -1,4 +1,4 @@
-"""Runs independent fits side by side: in threads, or in batches on the caller's workers."""
+"""Runs independent fits side by side: in threads, or on the caller's workers."""
 
 import operator
 import warnings
@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 
 Result = TypeVar("Result")
 Spread = Callable[..., Iterable[Any]]  # like `map`
-BATCHES = 4  # a remote task has a high fixed cost
 
 
 def run_jobs(
@@ -18,9 +17,7 @@ def run_jobs(
     """The results, in order. Jobs are picklable, such as partials of module-level functions."""
     if spread is map or len(jobs) < 2:
         return run_batch(jobs, n_jobs)
-    count = min(BATCHES, len(jobs))
-    done = list(spread(run_batch, [jobs[first::count] for first in range(count)]))
-    return [done[index % count][index // count] for index in range(len(jobs))]
+    return [result for (result,) in spread(run_batch, [[job] for job in jobs])]
 
 
 def ahead(function: Callable[[Any], Result], items: Iterable[Any], n_jobs: int) -> Iterator[Result]:

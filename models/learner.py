@@ -2,10 +2,10 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from .model import Model
+from .model import Model, weighted_sum
 from .rows import Floats, Problem, Rows
 
 
@@ -32,6 +32,15 @@ class Allowance:
 UNLIMITED = Allowance()
 
 
+@dataclass(frozen=True)
+class Progress:
+    """Of a final fit on rows that come in like parts."""
+
+    total: int  # rows
+    done: int = 0
+    fit: Fit | None = None  # on those that are done
+
+
 class Learner(ABC):
     """Fits on all the `rows` that it is given, trainable or not, beside their offset."""
 
@@ -42,3 +51,12 @@ class Learner(ABC):
     @abstractmethod
     def fit(self, rows: Rows, problem: Problem, params: Any, final: bool = False) -> Fit:
         """With the params of an earlier search. A `final` fit is one to be served."""
+
+    def fit_part(self, rows: Rows, problem: Problem, params: Any, progress: Progress) -> Fit:
+        """The final fit on the earlier parts and these rows: by default, the parts' average."""
+        fit = self.fit(rows, problem, params, final=True)
+        if not progress.fit:
+            return fit
+        share = len(rows) / (progress.done + len(rows))
+        both = [(1 - share, progress.fit.model), (share, fit.model)]
+        return replace(progress.fit, model=weighted_sum(both, 0 * fit.model.additive.intercept))

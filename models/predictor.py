@@ -13,6 +13,7 @@ from ..spec.environment import cores
 from .additive import Additive
 from .algorithms import ALGORITHMS
 from .family import FAMILIES, LARGEST_LOG, Categorical, Family, Tweedie, default_family
+from .groups import places_by_group
 from .jobs import ahead
 from .model import Model, Share, batches
 from .rows import Floats, Indexes, Rows
@@ -209,8 +210,7 @@ class Predictor:
         if (routes == GLOBAL).all():
             yield self.model, slice(None), rows
             return
-        for route in np.unique(routes):
-            at = np.flatnonzero(routes == route)
+        for route, at in places_by_group(routes).items():
             yield models[route], at, rows.take(at)
 
     def _shares(self, rows: Rows) -> Iterator[tuple[Indexes | slice, Share]]:

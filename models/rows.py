@@ -52,6 +52,14 @@ class Rows:
     offset: Floats | None = None  # (rows, scores): a known part of the scores, which is not fitted
     mentions: NDArray[np.object_] | None = None  # (rows, texts): the phrase to name, or None
 
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
+        names = [field.name for field in fields(cls) if getattr(parts[0], field.name) is not None]
+        columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+        return cls(**columns | {"x": np.asfortranarray(columns["x"])})
+
     def __len__(self) -> int:
         return len(self.x)
 
@@ -59,6 +67,10 @@ class Rows:
     def outcome(self) -> Floats:
         assert self.y is not None, "these rows have no outcome"
         return self.y
+
+    @property
+    def weights(self) -> Floats:
+        return np.ones(len(self)) if self.weight is None else self.weight
 
     @property
     def unit_weights(self) -> Floats:

@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import Context, copy_context
 from dataclasses import dataclass, field
@@ -20,6 +20,7 @@ from ..spec.errors import InputError, UnavailableError
 if TYPE_CHECKING:
     from prefect_dask import DaskTaskRunner
 
+BATCHES_PER_THREAD = 4  # a remote task has a high fixed cost, and an idle worker is one too
 CONNECT_SECONDS = 5
 WORKER_SECONDS = 30  # for a cluster that has none to get one
 
@@ -37,7 +38,7 @@ class Cluster:
             yield map
             return
         with _connected(self.address) as runner:
-            yield lambda work, batches: self.context.run(_map_on, runner, work, batches)
+            yield lambda work, items: self.context.run(_map_on, runner, work, items)
 
 
 @contextmanager
@@ -57,22 +58,30 @@ def _connected(address: str) -> Iterator["DaskTaskRunner"]:
         yield runner
 
 
-def _map_on(runner: "DaskTaskRunner", function: Callable[..., Any], batches: Iterable[Any]) -> list:
+def _map_on(runner: "DaskTaskRunner", function: Callable[..., Any], items: Sequence[Any]) -> list:
     from distributed import KilledWorker
     from distributed.client import FutureCancelledError
 
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sending large graph")
-        # In a partial, which Prefect does not search for futures.
-        futures = [_submit(runner, partial(function, one)) for one in batches]
     try:
-        return [_result(runner, future) for future in futures]
+        threads = sum(runner.client.nthreads().values())
+        count = min(len(items), BATCHES_PER_THREAD * max(threads, 1))
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            # In a partial, which Prefect does not search for futures.
+            batches = (partial(_each, function, items[first::count]) for first in range(count))
+            futures = [_submit(runner, batch) for batch in batches]
+        done = [_result(runner, future) for future in futures]
+        return [done[index % count][index // count] for index in range(len(items))]
     except ImportError as error:
         raise InputError(f"A Dask worker lacks {error.name}. Install Stratafit on it.") from None
     except (KilledWorker, FutureCancelledError, OSError):
         raise UnavailableError(
             f"The Dask cluster at {runner.address} has lost its scheduler or its workers."
         ) from None
+
+
+def _each(function: Callable[..., Any], items: Sequence[Any]) -> list:
+    return [function(item) for item in items]
 
 
 def _submit(runner: "DaskTaskRunner", work: Callable[[], Any]) -> Any:

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from .errors import InputError
@@ -67,7 +68,23 @@ def environment_without(prefix: str, kept: tuple[str, ...] = ()) -> dict[str, st
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    own = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(own, _machine()[0])
+
+
+def machine_memory() -> int:
+    """In bytes."""
+    return _machine()[1]
+
+
+@cache
+def _machine() -> tuple[int, int]:
+    """Its cores and its memory by DuckDB's defaults, which heed a container's limits."""
+    import duckdb
+
+    memory = "parse_formatted_bytes(current_setting('memory_limit')) / 0.8"  # it takes 80%
+    with duckdb.connect() as db:
+        return db.sql(f"select current_setting('threads'), ({memory})::bigint").fetchall()[0]
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Opening DuckDB, and rendering the .sql files so that names and values stay text."""
 
 import math
+import uuid
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import date
@@ -10,36 +11,61 @@ from typing import Any
 import duckdb
 import jinja2
 
+from ..spec.environment import cores, machine_memory
 from ..spec.spelling import NARROW, WIDE
 
 Connection = duckdb.DuckDBPyConnection
 
-# DuckDB spills to disk past this, so that the models keep most of the memory.
-MEMORY_LIMIT = "1200MB"
+# DuckDB spills to disk past this share of the machine's memory, or of its container's. Spilling
+# costs little, and the models, the servers and other runs need the rest.
+MEMORY_SHARE = 1 / 16
+LEAST_MEMORY, THREAD_MEMORY = 1200 * 10**6, 250 * 10**6  # bytes; with less, large queries fail
+SPILLED_MEMORY = 300 * 10**6
 ENUM_SIZE = 250
 
 
-def connect(folder: Path, file: str | None = None) -> Connection:
-    """A database in memory, or in `file`, which spills into `folder`."""
+def connect(folder: Path, on_disk: bool = False) -> Connection:
+    """A database that spills into `folder`.
+
+    Tables `on_disk` are compressed and read by column. Once they outgrow the memory, that makes
+    each scan ten times as quick as one of spilled tables.
+    """
+    memory, threads = allowance(machine_memory(), cores())
     db = duckdb.connect(
-        str(folder / file) if file else ":memory:",
+        str(folder / f"_sf_{uuid.uuid4().hex}.duckdb") if on_disk else ":memory:",
         config={
             "autoinstall_known_extensions": False,
             # It turns a long IN list into a join, which gives the rows back in another order.
             "disabled_optimizers": "in_clause",
-            "memory_limit": MEMORY_LIMIT,
+            "memory_limit": f"{memory}B",
             "temp_directory": str(folder / "spill"),
+            "threads": threads,
         },
     )
     db.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
+    db.execute("pragma disable_checkpoint_on_shutdown")  # nothing opens it again
     return db
+
+
+def allowance(memory: int, cores: int) -> tuple[int, int]:
+    """DuckDB's bytes and threads: a thread for each core, as far as half the memory goes."""
+    wanted = max(MEMORY_SHARE * memory, LEAST_MEMORY, THREAD_MEMORY * cores)
+    limit = int(min(wanted, memory / 2))
+    return limit, max(1, min(cores, limit // THREAD_MEMORY))
 
 
 def spill(db: Connection) -> None:
     """Large tables go to disk until they are next read, and the models get their memory."""
     with suppress(duckdb.OutOfMemoryException):  # what cannot be moved stays
-        db.execute("set memory_limit = '300MB'")
-    db.execute(f"set memory_limit = '{MEMORY_LIMIT}'")
+        db.execute(f"set memory_limit = '{SPILLED_MEMORY}B'")
+    db.execute(f"set memory_limit = '{allowance(machine_memory(), cores())[0]}B'")
+
+
+def scratch(db: Connection) -> Path:
+    """An empty folder that lasts as long as the run's database."""
+    folder = Path(scalar(db, "select current_setting('temp_directory')"), uuid.uuid4().hex)
+    folder.mkdir(parents=True)
+    return folder
 
 
 def ident(name: str) -> str:

@@ -51,12 +51,10 @@ def judge(challenger: Challenger, champion: Bundle | None, accept_data: bool) ->
         return decide(evidence)
     if champion.recipe.forecast:
         return over_forecast(decide(evidence), champion, accept_data)
-    labelled, paired = challenger.features.labelled, baseline.paired
-    duel = partial(
-        ChampionOnNewData(champion, labelled).duel, paired.loss, challenger.rows, paired.after
-    )
+    labelled, loss = challenger.features.labelled, baseline.contrast.loss
+    duel = partial(ChampionOnNewData(champion, labelled).duel, loss, challenger.rows)
     hold = None if accept_data else find_hold(labelled, champion, rolled_back(champion.name))
-    if hold and hold.later and not review.objection and wins_clearly(duel(hold.later).paired):
+    if hold and hold.later and not review.objection and wins_clearly(duel(hold.later).contrast):
         hold = None
     trend = challenger.bundle.holdout_model.trend
     return decide(

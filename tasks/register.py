@@ -7,7 +7,7 @@ import numpy as np
 import tomlkit
 
 from ..advice.improve.kept import kept_remedies, remedies_in_use
-from ..bundle.warehouse import backtest_table, holdout_table, write_snapshot, write_warehouse
+from ..bundle.warehouse import backtest_table, holdout_tables, write_snapshot, write_warehouse
 from ..data.ingest import Ingested
 from ..expectations.checks import Validation
 from ..features.encoder import matrix_sql
@@ -98,9 +98,9 @@ def publish_tables(run: runs.Run, challenger: Trained, result: TrainResult) -> N
     bundle = replace(challenger.bundle, version=result.version)
     path, labelled = run.home.warehouse(result.name), challenger.features.labelled
     if isinstance(challenger, ForecastChallenger):
-        predictions = backtest_table(bundle, challenger.rows, challenger.tested.later)
+        predictions = iter([backtest_table(bundle, challenger.rows, challenger.tested.later)])
     else:
-        predictions = holdout_table(bundle, challenger.rows)
+        predictions = holdout_tables(bundle, challenger.rows)
     write_warehouse(path, labelled, bundle, predictions)
 
 

@@ -2,6 +2,8 @@
 
 import tempfile
 from dataclasses import dataclass, replace
+from functools import partial
+from operator import attrgetter
 from pathlib import Path
 
 import pyarrow as pa
@@ -19,13 +21,14 @@ from ..features.matrix import problem_of
 from ..features.recipe import Recipe
 from ..features.sources.entities import naming_features, without_entity
 from ..features.sources.text import without_words
-from ..features.training_rows import TrainingRows, holdout_sample, load_rows
+from ..features.training_rows import Tested, TrainingRows, holdout_sample, load_parts
 from ..gate.baseline import Baseline, against_guessing
 from ..gate.quality import quality_alerts
-from ..models.metrics.evaluation import evaluate
-from ..models.metrics.paired import record_of
+from ..models.folds import part_limit
+from ..models.metrics.evaluation import Sides, evaluate
+from ..models.parts import Parts
 from ..models.predictor import Predictor
-from ..models.rows import Problem
+from ..models.rows import Problem, Rows
 from ..models.segments.newcomers import measure_newcomers, serve_newcomers
 from ..models.segments.refit import Selection, refit
 from ..models.segments.routing import choose_segments
@@ -42,15 +45,19 @@ from .step import step
 
 @dataclass(frozen=True)
 class Matrix:
-    rows: TrainingRows
+    rows: TrainingRows  # all, or else the sample on which the choices are made
+    parts: Parts[TrainingRows]  # all
     problem: Problem
     config: Config
+
+    def side(self, name: str) -> Parts[Rows]:
+        return self.parts.map(attrgetter(name))
 
 
 @dataclass(frozen=True)
 class Challenger:
     features: Features
-    rows: TrainingRows
+    rows: Parts[Tested]
     bundle: Bundle
     evaluation: Evaluation
     baseline: Baseline
@@ -78,9 +85,11 @@ def train(features: Features, folder: Path) -> Challenger:
 @step("Building the model matrix")
 def load_matrix(features: Features) -> Matrix:
     labelled, recipe, config = features.labelled, features.recipe, features.labelled.config
-    rows = load_rows(training_matrix(recipe, labelled.rows), recipe, config)
+    problem = problem_of(recipe, labelled.dataset.target, config.seed)
+    matrix, size = training_matrix(recipe, labelled.rows), labelled.rows.count()
+    rows, parts = load_parts(matrix, recipe, config, size, part_limit(problem))
     spill(labelled.rows.db)
-    return Matrix(rows, problem_of(recipe, labelled.dataset.target, config.seed), config)
+    return Matrix(rows, parts, problem, config)
 
 
 @step("Training and comparing the algorithms")
@@ -91,14 +100,16 @@ def train_candidates(matrix: Matrix, cluster: Cluster) -> Leaderboard:
 
 @step("Choosing a model for each segment")
 def train_segments(matrix: Matrix, board: Leaderboard, cluster: Cluster) -> Selection:
+    rows, parts = matrix.rows.training, matrix.side("training")
     with cluster.connected() as spread:
-        return choose_segments(board, matrix.rows.training, matrix.problem, matrix.config, spread)
+        return choose_segments(board, rows, matrix.problem, matrix.config, spread, parts)
 
 
 @step("Refitting on all rows")
 def refit_on_all_rows(matrix: Matrix, selection: Selection, cluster: Cluster) -> Predictor:
+    rows, parts = matrix.rows.everything, matrix.side("everything")
     with cluster.connected() as spread:
-        return refit(selection, matrix.rows.everything, matrix.problem, spread)
+        return refit(selection, rows, matrix.problem, spread, parts)
 
 
 @step("Training for newcomers")
@@ -123,11 +134,14 @@ def build_bundle(
         holdout_model, rows.training, rows.holdout, rows.everything, problem
     )
     selection = replace(selection, holdout_model=holdout_model)
-    evaluation = evaluate(selection, rows.training, rows.holdout, problem, recipe.segment_labels)
+    tested = matrix.parts.kept(partial(Tested.of, holdout_model))
+    scored = tested.map(attrgetter("rows", "predictions"))
+    sides = Sides(rows.training, rows.holdout, matrix.side("training"), scored)
+    evaluation = evaluate(selection, sides, problem, recipe.segment_labels)
     if entity := labelled.split.entity:
         evaluation.newcomers = measure_newcomers(entity, selection, rows.training, rows.holdout)
     loss = problem.family.loss_for(labelled.config.metric)
-    baseline = against_guessing(loss, holdout_model, rows, problem)
+    baseline = against_guessing(loss, rows, matrix.parts, tested, problem)
     manifest = Manifest(
         config=labelled.config.model_dump(mode="json"),
         dataset=labelled.dataset,
@@ -135,7 +149,7 @@ def build_bundle(
         split=labelled.split,
         excluded=labelled.excluded,
         algorithm=evaluation.algorithm,
-        record=record_of(baseline.paired),
+        record=baseline.record,
         best=features.review.best,
         decaying=features.review.decaying,
     )
@@ -153,4 +167,4 @@ def build_bundle(
     )
     keep_support_sample(without_words(labelled.rows, recipe), bundle)
     bundle.save(labelled.rows, labelled.revisions)
-    return Challenger(features, rows, bundle, evaluation, baseline, holdout, drivers)
+    return Challenger(features, tested, bundle, evaluation, baseline, holdout, drivers)

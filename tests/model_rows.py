@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from stratafit.models.buckets import by_count
-from stratafit.models.metrics.evaluation import evaluate
+from stratafit.models.metrics.evaluation import Sides, evaluate
+from stratafit.models.parts import Parts
 from stratafit.models.rows import Problem, Rows
 from stratafit.models.segments.refit import refit
 from stratafit.models.segments.routing import choose_segments
@@ -69,7 +70,9 @@ class Trained:
     def evaluation(self):
         count = 0 if self.rows.segment is None else self.rows.segment.max() + 1
         labels = [str(segment) for segment in range(count)]
-        return evaluate(self.selection, self.training, self.holdout, self.problem, labels)
+        tested = Parts.whole((self.holdout, self.holdout_model.predict(self.holdout)))
+        sides = Sides(self.training, self.holdout, Parts.whole(self.training), tested)
+        return evaluate(self.selection, sides, self.problem, labels)
 
     def served(self):
         return refit(self.selection, self.rows, self.problem)

@@ -9,6 +9,7 @@ import pyarrow as pa
 from labelled_tables import labelled
 
 from stratafit.bundle.manifest import Manifest
+from stratafit.data.seen import Seen
 from stratafit.expectations.checks import Validation
 from stratafit.expectations.contract.retrain import check_contract, learn_contract
 from stratafit.expectations.screening.screen import screen
@@ -23,7 +24,7 @@ from stratafit.sql.engine import connect
 class Champion:
     manifest: Manifest
     folder: Path
-    prints: pd.DataFrame
+    prints: Seen
     past: pa.Table
 
 
@@ -62,7 +63,8 @@ class Table:
             importance=importance,
             contract=learn_contract(self.labelled, recipe, importance, screening, self.folder),
         )
-        prints = self.db.execute("select _sf_print from labelled").df()
+        prints = Seen(self.folder / "seen.parquet")
+        self.labelled.rows.select("_sf_print").to_parquet(str(prints.file))
         past = self.labelled.rows.select().to_arrow_table().select(list(recipe.inputs))
         stored = Manifest.model_validate_json(manifest.model_dump_json())
         return Champion(stored, self.folder, prints, past)

@@ -5,12 +5,12 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from ...models.rows import Floats
 from ...spec.errors import InputError
 from ...spec.table import Alert
 from ...sql.engine import ident, literal, macro
+from ..seen import Seen
 from ..sources.cells import counted
 from ..split import Labelled, is_exposed, narrowed
 from ..time_outliers import ordinary_times
@@ -42,7 +42,7 @@ class _Rows:
     open_age: Floats
 
 
-def without_young_rows(labelled: Labelled, seen: pa.Table | None = None) -> Labelled:
+def without_young_rows(labelled: Labelled, seen: Seen | None = None) -> Labelled:
     """They return by themselves on a later retrain. `seen` is as for `split_rows`."""
     column, asked = labelled.split.arrival, labelled.config.maturity
     if asked and not column:

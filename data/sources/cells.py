@@ -54,8 +54,12 @@ def store(db: Connection, table: str, query: str, header: list[str] | None = Non
     return Cells(Table(db, table), columns, header)
 
 
+def parquet_table(db: Connection, file: Path) -> Table:
+    return Table(db, f"read_parquet({literal(exact_pattern(file))}, hive_partitioning = false)")
+
+
 def parquet_cells(db: Connection, file: Path) -> Cells:
-    table = Table(db, f"read_parquet({literal(exact_pattern(file))}, hive_partitioning = false)")
+    table = parquet_table(db, file)
     with refusing(f"{file} is not a whole Parquet file"):
         names = list(table.types)
         # DuckDB numbers a name that came before in another case, so the file has the last word.

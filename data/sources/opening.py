@@ -4,7 +4,6 @@ import json
 import re
 import shutil
 import tempfile
-import uuid
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
@@ -16,7 +15,7 @@ from ...spec.addresses import FRAME
 from ...spec.config import Source
 from ...spec.errors import InputError, find_column, nearest
 from ...spec.table import ROW, Alert
-from ...sql.engine import Connection, ident, literal, render, scalar
+from ...sql.engine import Connection, ident, literal, render, scalar, scratch
 from ...sql.table import Table
 from ..formats.casts import typed_query
 from ..formats.inference import learn_formats
@@ -39,7 +38,7 @@ def open_source(db: Connection, source: Source, wanted: Collection[str], table: 
     if is_bucket(source.data):
         from .buckets import download
 
-        folder = _scratch(db)
+        folder = scratch(db)
         local = source.model_copy(update={"data": download(source.data, folder)})
         try:
             return open_source(db, local, wanted, table)
@@ -66,7 +65,7 @@ def open_copy(db: Connection, source: Source, wanted: Collection[str], table: st
         return cells
     if cells.file:
         # Parquet is as quick to read again as a table, and takes no memory.
-        file = shutil.copyfile(cells.file, _scratch(db) / "rows.parquet")
+        file = shutil.copyfile(cells.file, scratch(db) / "rows.parquet")
         return replace(cells, table=parquet_cells(db, file).table)
     with refusing("The data cannot be read"):
         query = f"select {', '.join(cells.columns)} from {cells.table}"
@@ -86,13 +85,6 @@ def tables_named(source: Source) -> set[str]:
         files = [file for file in files_of(data) if form_of(file) == "sql"]
         tree = "".join(_parsed(db, _query_in(file)) for file in files)
     return {json.loads(name).lower() for name in _TABLE_NAME.findall(tree)}
-
-
-def _scratch(db: Connection) -> Path:
-    """An empty folder that lasts as long as the run's database."""
-    folder = Path(scalar(db, "select current_setting('temp_directory')"), uuid.uuid4().hex)
-    folder.mkdir(parents=True)
-    return folder
 
 
 def _file_cells(
@@ -163,7 +155,7 @@ def _duckdb_cells(db: Connection, table: str, file: Path, source: Source) -> Cel
         rows = other.sql(_one_select(other, source.query or _table_query(other, file, source)))
         if ROW in rows.columns:  # the warehouse's tables have it
             rows = rows.select(f"* exclude ({ROW})")
-        rows.write_parquet(str(copy := _scratch(db) / "rows.parquet"))
+        rows.write_parquet(str(copy := scratch(db) / "rows.parquet"))
         return store(db, table, f"from {parquet_cells(db, copy).table}", rows.columns)
 
 

@@ -2,11 +2,9 @@
 
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
 from ...bundle.manifest import Manifest
 from ...data.formats.survey import UNIQUE_SHARE
+from ...data.seen import Seen
 from ...data.split import Labelled
 from ...sql.engine import ident
 from ..checks import Check, Rule
@@ -22,7 +20,7 @@ COPIES = Rule(
 )
 
 
-def copied_rows(labelled: Labelled, champion: Manifest, seen: pa.Table) -> Check:
+def copied_rows(labelled: Labelled, champion: Manifest, seen: Seen) -> Check:
     """`seen` has the prints of the champion's rows."""
     rows, before = labelled.dataset.rows_used, len(seen)
     shared = [name for name in champion.dataset.formats if name in labelled.dataset.formats]
@@ -34,7 +32,8 @@ def copied_rows(labelled: Labelled, champion: Manifest, seen: pa.Table) -> Check
         copies = rows - rows // times if growth >= 0.9 * times else 0
     else:
         # By chance, copies grow with the square of the rows.
-        usual = (before - pc.count_distinct(seen["_sf_print"]).as_py()) * growth**2
+        prints = seen.table(labelled.rows.db).select("distinct _sf_print")
+        usual = (before - len(prints)) * growth**2
         copies = _beyond_chance(labelled, ["_sf_print"], usual)
     named = {labelled.config.id, champion.split.id}  # such an id is meant to repeat
     for name in shared:

@@ -1,7 +1,9 @@
 """The holdout model's figures in training, the folds and the holdout, overall and by segment."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -12,14 +14,16 @@ from ..family import Family
 from ..folds import sample
 from ..groups import Groups
 from ..jobs import run_jobs
+from ..parts import Parts, totals
 from ..predictor import Predictions, Predictor
 from ..rows import Floats, Problem, Rows
 from ..segments.pooling import count_segments
 from ..segments.refit import SegmentChoice, Selection
 from ..selection.candidates import Candidate, ValidationRows
 from ..selection.trend import with_trend
-from .classification import CELLS, at_thresholds
-from .figures import defined, measure, measure_groups
+from .classification import CELLS, from_steps, threshold_steps
+from .figures import defined, measure_groups
+from .grouped import Grouped
 from .paired import usual_outcome
 
 TRAINING_ROWS = 10_000  # the training figures are taken on a sample this large,
@@ -30,41 +34,55 @@ UNSEEN = SegmentChoice("global", "it has no training rows")
 
 @dataclass(frozen=True)
 class _Scored:
-    rows: Rows
-    predictions: Predictions
+    parts: Parts[tuple[Rows, Predictions]]
     family: Family
 
-    def overall(self, dof: float | None = None) -> Figures:
-        return measure(self.predictions, self.rows.outcome, self.family, self.rows.weight, dof)
+    @classmethod
+    def of(cls, rows: Rows, predictions: Predictions, family: Family) -> "_Scored":
+        return cls(Parts.whole((rows, predictions)), family)
 
-    def by(self, index: np.ndarray, dof: Floats, with_confusion: bool = True) -> list[Figures]:
+    def overall(self, dof: float | None = None) -> Figures:
+        return self.by(lambda rows: np.zeros(len(rows), np.intp), np.array([dof], float))[0]
+
+    def by(
+        self, index: Callable[[Rows], Any], dof: Floats, with_confusion: bool = True
+    ) -> list[Figures]:
         """One for each of `dof`, the groups' degrees of freedom."""
-        groups, y = Groups.of(index, len(dof), self.rows.weight), self.rows.outcome
-        return measure_groups(self.predictions, y, self.family, groups, dof, with_confusion)
+
+        def grouped(part: tuple[Rows, Predictions]) -> Grouped:
+            rows, predictions = part
+            return Grouped(predictions, rows.outcome, Groups.of(index(rows), len(dof), rows.weight))
+
+        return measure_groups(self.parts.map(grouped), self.family, dof, with_confusion)
+
+
+@dataclass(frozen=True)
+class Sides:
+    training: Rows  # a sample, or all
+    holdout: Rows  # the same
+    all_training: Parts[Rows]
+    tested: Parts[tuple[Rows, Predictions]]  # all of the holdout, by the holdout model
 
 
 def evaluate(
-    selection: Selection, training: Rows, holdout: Rows, problem: Problem, segment_labels: list[str]
+    selection: Selection, sides: Sides, problem: Problem, segment_labels: list[str]
 ) -> Evaluation:
     holdout_model, board = selection.holdout_model, selection.chosen.leaderboard
-    validation = board.winner.validation
+    validation, training = board.winner.validation, sides.training
     seen = sample(training, max(TRAINING_ROWS, ROWS_PER_SEGMENT * count_segments(training)))
     # A blend that gave all its weight to the winner is the winner again.
     losers = [e for e in board.candidates if not np.array_equal(e.scores, board.winner.scores)]
-    jobs: list[Any] = [partial(holdout_model.predict, rows) for rows in (holdout, seen)]
-    sampled = sample(holdout, CANDIDATE_ROWS)
+    jobs: list[Any] = [partial(holdout_model.predict, seen)]
+    sampled = sample(sides.holdout, CANDIDATE_ROWS)
     jobs += [partial(_on_holdout, candidate, holdout_model, sampled) for candidate in losers]
-    on_holdout, on_seen, *others = run_jobs(jobs, problem.n_jobs)
+    on_seen, *others = run_jobs(jobs, problem.n_jobs)
     out_of_fold = holdout_model.predictions_from(selection.scores, validation.rows)
-    held, trained = (
-        _Scored(holdout, on_holdout, problem.family),
-        _Scored(seen, on_seen, problem.family),
-    )
-    validated = _Scored(validation.rows, out_of_fold, problem.family)
+    held, trained = _Scored(sides.tested, problem.family), _Scored.of(seen, on_seen, problem.family)
+    validated = _Scored.of(validation.rows, out_of_fold, problem.family)
     dof = selection.dof.shared + selection.dof.by_segment.sum()
     figures = held.overall(dof)
     holdouts = {candidate.algorithm: other for candidate, other in zip(losers, others, strict=True)}
-    baseline = _baseline(training, holdout, validation)
+    baseline = _baseline(training, held, validation)
     return Evaluation(
         **dict(figures),
         algorithm=holdout_model.algorithm,
@@ -74,12 +92,12 @@ def evaluate(
         thresholds=_thresholds(held, holdout_model.threshold),
         baseline=baseline.holdout,
         training=trained.overall(dof),
-        folds=validated.by(validation.fold, np.full(validation.fold[-1] + 1, dof)),
+        folds=validated.by(lambda _: validation.fold, np.full(validation.fold[-1] + 1, dof)),
         leaderboard=[
             *(_leaderboard_row(e, holdouts.get(e.algorithm, figures)) for e in board.candidates),
             baseline,
         ],
-        segments=_segments(selection, training, held, trained, validated, segment_labels),
+        segments=_segments(selection, sides.all_training, held, trained, validated, segment_labels),
     )
 
 
@@ -94,7 +112,7 @@ def _on_holdout(candidate: Candidate, holdout_model: Predictor, holdout: Rows) -
         if fit.correction and candidate.is_pooled:
             scores += weight * fit.correction.scores(holdout)
     predictions = Predictions.of(holdout_model.floored(scores), problem.family, candidate.threshold)
-    return _Scored(holdout, predictions, problem.family).overall()
+    return _Scored.of(holdout, predictions, problem.family).overall()
 
 
 def _leaderboard_row(candidate: Candidate, holdout: Figures) -> LeaderboardRow:
@@ -112,7 +130,7 @@ def _leaderboard_row(candidate: Candidate, holdout: Figures) -> LeaderboardRow:
     )
 
 
-def _baseline(training: Rows, holdout: Rows, validation: ValidationRows) -> LeaderboardRow:
+def _baseline(training: Rows, holdout: _Scored, validation: ValidationRows) -> LeaderboardRow:
     """Always the training rows' average (their median, under MAE), or their classes' shares."""
     problem = validation.problem
     constant = problem.family.best_constant(training)
@@ -123,59 +141,69 @@ def _baseline(training: Rows, holdout: Rows, validation: ValidationRows) -> Lead
     def guess(rows: Rows) -> Predictions:
         return Predictions.of(rows.plus_offset(constant), problem.family, threshold)
 
+    guessed = holdout.parts.map(lambda part: (part[0], guess(part[0])))
     dof = max(problem.n_classes - 1, 1)
     return LeaderboardRow(
         **_cross_validated(guess(validation.rows), validation, dof),
         algorithm="baseline",
-        holdout=_Scored(holdout, guess(holdout), problem.family).overall(dof),
+        holdout=_Scored(guessed, problem.family).overall(dof),
     )
 
 
 def _cross_validated(
     predictions: Predictions, validation: ValidationRows, dof: float | None
 ) -> dict[str, Any]:
-    scored = _Scored(validation.rows, predictions, validation.problem.family)
+    scored = _Scored.of(validation.rows, predictions, validation.problem.family)
     each = np.full(validation.fold[-1] + 1, dof, dtype=float)
-    return dict(scored.overall(dof)) | {"folds": scored.by(validation.fold, each)}
+    return dict(scored.overall(dof)) | {"folds": scored.by(lambda _: validation.fold, each)}
 
 
 def _thresholds(holdout: _Scored, chosen: float | None) -> list[dict[str, float | None]]:
-    chances, rows = holdout.predictions.probabilities, holdout.rows
-    if chosen is None or chances is None:
+    if chosen is None:
         return []
-    weight = np.ones(len(rows)) if rows.weight is None else rows.weight
+    sums = totals(
+        {"positive": rows.weights @ rows.outcome, "all": rows.weights.sum()}
+        for rows, _ in holdout.parts
+    )
     # A rare class has small chances, which need finer steps.
-    share = np.average(rows.outcome, weights=weight) or 1
+    share = sums["positive"] / sums["all"] or 1
     steps = [np.arange(101) / 10**power for power in range(2, 3 + int(-np.log10(share)))]
     cuts = np.union1d(np.concatenate(steps), [chosen])
-    weighted = at_thresholds(chances[:, 1], rows.outcome, weight, cuts)
-    counted = at_thresholds(chances[:, 1], rows.outcome, (weight > 0).astype(float), cuts)
+
+    def between_cuts(rows: Rows, predictions: Predictions) -> dict[str, Floats]:
+        chance, weight = np.asarray(predictions.probabilities)[:, 1], rows.weights
+        ways = {"weighted": weight, "counted": (weight > 0).astype(float)}
+        return {way: threshold_steps(chance, rows.outcome, by, cuts) for way, by in ways.items()}
+
+    found = totals(between_cuts(*part) for part in holdout.parts)
+    weighted, counted = (from_steps(steps, cuts) for steps in found.values())
     return defined(weighted | {cell: counted[cell] for row in CELLS for cell in row})
 
 
 def _segments(
     selection: Selection,
-    training: Rows,
+    training: Parts[Rows],
     holdout: _Scored,
     seen: _Scored,
     validated: _Scored,
     labels: list[str],
 ) -> list[Segment]:
-    if training.segment is None or not labels:
+    validation = selection.chosen.leaderboard.winner.validation
+    if validation.rows.segment is None or not labels:
         return []
-    count = len(labels)
-    held_in, seen_in, validated_in = (
-        np.asarray(s.rows.segment) for s in (holdout, seen, validated)
-    )
-    sizes = Groups.of(training.segment, count).rows
+    count, segment_of = len(labels), attrgetter("segment")
+
+    def sizes_in(parts: Iterable[Rows]) -> Floats:
+        return np.sum([Groups.of(segment_of(rows), count).rows for rows in parts], axis=0)
+
+    sizes = sizes_in(training)
     choices = (selection.segments + [UNSEEN] * count)[:count]
-    dof = _segment_counts(selection, sizes, len(training))
-    fold = selection.chosen.leaderboard.winner.validation.fold
-    n_folds = fold[-1] + 1
-    cells = np.where(validated_in < 0, -1, validated_in * n_folds + fold)
-    folds = validated.by(cells, dof.repeat(n_folds), with_confusion=False)
-    trained = seen.by(seen_in, dof, with_confusion=False)
-    sizes = sizes + Groups.of(held_in, count).rows
+    dof = _segment_counts(selection, sizes, sum(map(len, training)))
+    n_folds, validated_in = validation.fold[-1] + 1, validation.rows.segment
+    cells = np.where(validated_in < 0, -1, validated_in * n_folds + validation.fold)
+    folds = validated.by(lambda _: cells, dof.repeat(n_folds), with_confusion=False)
+    trained = seen.by(segment_of, dof, with_confusion=False)
+    sizes = sizes + sizes_in(rows for rows, _ in holdout.parts)
     return [
         Segment(
             **dict(figures),
@@ -188,7 +216,7 @@ def _segments(
             training=trained[index],
             folds=folds[index * n_folds : (index + 1) * n_folds],
         )
-        for index, figures in enumerate(holdout.by(held_in, dof))
+        for index, figures in enumerate(holdout.by(segment_of, dof))
     ]
 
 

@@ -10,9 +10,11 @@ from ...spec.errors import InputError
 from ...spec.results import Figures
 from ..family import Family, Numeric, log_losses, number_losses
 from ..groups import Groups, Measured, ratio
+from ..parts import Parts, totals
 from ..predictor import Predictions
 from ..rows import Floats
 from .classification import class_figures, confusions
+from .grouped import Grouped
 
 DEFAULT_METRICS: dict[Task, Metric] = {"regression": "r2", "binary": "f1", "multiclass": "f1_macro"}
 NO_COUNT = "the model has no count of parameters"
@@ -63,38 +65,32 @@ def measure(
 ) -> Figures:
     dof = np.array([np.nan if degrees_of_freedom is None else degrees_of_freedom])
     groups = Groups.of(np.zeros(len(y), dtype=np.intp), 1, weight)
-    return measure_groups(predictions, y, family, groups, dof)[0]
+    return measure_groups(Parts.whole(Grouped(predictions, y, groups)), family, dof)[0]
 
 
 def measure_groups(
-    predictions: Predictions,
-    y: Floats,
-    family: Family,
-    groups: Groups,
-    degrees_of_freedom: Floats,
-    with_confusion: bool = True,
+    parts: Parts[Grouped], family: Family, degrees_of_freedom: Floats, with_confusion: bool = True
 ) -> list[Figures]:
-    measured = figures_by_group(predictions, y, family, groups)
-    measured |= _parameter_figures(measured, y, family, groups, degrees_of_freedom)
+    measured = figures_by_group(parts, family)
+    measured |= _parameter_figures(measured, parts, family, degrees_of_freedom)
     figures = [_figures(metrics) for metrics in defined(measured)]
-    if with_confusion and predictions.probabilities is not None:
-        n_classes = predictions.probabilities.shape[1]
-        matrices = confusions(predictions.values, y, n_classes, groups).tolist()
-        for one, matrix in zip(figures, matrices, strict=True):
+    if with_confusion and not isinstance(family, Numeric):
+        n_classes = max(family.n_scores, 2)
+        matrices = sum(confusions(p.values, y, n_classes, groups) for p, y, groups in parts)
+        for one, matrix in zip(figures, np.asarray(matrices).tolist(), strict=True):
             one.confusion = matrix
     return figures
 
 
-def figures_by_group(
-    predictions: Predictions, y: Floats, family: Family, groups: Groups, with_auc: bool = True
-) -> Measured:
+def figures_by_group(parts: Parts[Grouped], family: Family, with_auc: bool = True) -> Measured:
+    sizes = totals({"total": part.groups.total, "rows": part.groups.rows} for part in parts)
     if isinstance(family, Numeric):
-        measured = _number_figures(predictions, y, family, groups)
+        measured = _number_figures(parts, family, sizes["total"])
     else:
-        measured = class_figures(predictions, y, family.task, groups, with_auc)
+        measured = class_figures(parts, family.task, with_auc)
     return measured | {
-        "mean_residual_deviance": ratio(measured["residual_deviance"], groups.total),
-        "observations": groups.rows,
+        "mean_residual_deviance": ratio(measured["residual_deviance"], sizes["total"]),
+        "observations": sizes["rows"],
     }
 
 
@@ -106,51 +102,80 @@ def defined(measured: Measured) -> list[dict[str, float | None]]:
     return [dict(zip(measured, row, strict=True)) for row in cells.tolist()]
 
 
-def _number_figures(
-    predictions: Predictions, y: Floats, family: Numeric, groups: Groups
-) -> Measured:
-    predicted = predictions.values
-    squares = groups.sum((y - predicted) ** 2)
-    spread = groups.sum((y - np.nan_to_num(groups.mean(y))[groups.index]) ** 2)
-    spread[spread <= 1e-24 * groups.sum(y**2)] = 0  # a constant's mean is a little off by rounding
-    deviance, null = squares, spread
-    if not family.linear:
-        exposure = np.ones(len(y)) if predictions.exposure is None else predictions.exposure
-        average = np.nan_to_num(ratio(groups.sum(y), groups.sum(exposure)))[groups.index] * exposure
-        deviance, null = (
-            groups.sum(family.losses(family.link(mean)[:, None], y))
-            for mean in (predicted, average)
-        )
-    log_errors = number_losses("rmsle", y, predicted)
-    negative = groups.sum((y < 0) | (predicted < 0)) > 0
-    mse = ratio(squares, groups.total)
+def _number_figures(parts: Parts[Grouped], family: Numeric, total: Floats) -> Measured:
+    sums = totals(_number_sums(*part) for part in parts)
+    mean, rate = (np.nan_to_num(ratio(sums["y"], of)) for of in (total, sums["exposure"]))
+    sums |= totals(_deviations(part, family, mean, rate) for part in parts)
+    squares, spread = sums["squares"], sums["spread"]
+    # A constant's mean is a little off by rounding.
+    spread = np.where(spread <= 1e-24 * sums["y_squared"], 0, spread)
+    deviance, null = (squares, spread) if family.linear else (sums["deviance"], sums["null"])
+    mse = ratio(squares, total)
     measured = {
         "r2": 1 - ratio(squares, spread),
         "rmse": np.sqrt(mse),
         "mse": mse,
-        "mae": groups.mean(np.abs(y - predicted)),
-        "rmsle": np.where(negative, np.nan, np.sqrt(groups.mean(log_errors))),
-        "deviance": ratio(deviance, groups.total),
-        "bias": ratio(groups.sum(predicted), groups.sum(y)) - 1,
+        "mae": ratio(sums["misses"], total),
+        "rmsle": np.where(sums["negative"] > 0, np.nan, np.sqrt(ratio(sums["log_errors"], total))),
+        "deviance": ratio(deviance, total),
+        "bias": ratio(sums["predicted"], sums["y"]) - 1,
         "residual_deviance": deviance,
         "null_deviance": null,
     }
-    if predictions.low is not None and predictions.high is not None:
-        measured["coverage"] = groups.mean((predictions.low <= y) & (y <= predictions.high))
+    if "covered" in sums:
+        measured["coverage"] = ratio(sums["covered"], total)
     return measured
 
 
+def _number_sums(predictions: Predictions, y: Floats, groups: Groups) -> Measured:
+    predicted = predictions.values
+    by_row = {
+        "y": y,
+        "y_squared": y**2,
+        "predicted": predicted,
+        "exposure": _exposure(predictions),
+        "squares": (y - predicted) ** 2,
+        "misses": np.abs(y - predicted),
+        "log_errors": number_losses("rmsle", y, predicted),
+        "negative": (y < 0) | (predicted < 0),
+    }
+    if predictions.low is not None and predictions.high is not None:
+        by_row["covered"] = (predictions.low <= y) & (y <= predictions.high)
+    return {name: groups.sum(values) for name, values in by_row.items()}
+
+
+def _deviations(part: Grouped, family: Numeric, mean: Floats, rate: Floats) -> Measured:
+    """From each group's `mean`, and its `rate` for each unit of exposure."""
+    predictions, y, groups = part
+    sums = {"spread": groups.sum((y - mean[groups.index]) ** 2)}
+    if not family.linear:
+        means = {
+            "deviance": predictions.values,
+            "null": rate[groups.index] * _exposure(predictions),
+        }
+        for name, values in means.items():
+            sums[name] = groups.sum(family.losses(family.link(values)[:, None], y))
+    return sums
+
+
+def _exposure(predictions: Predictions) -> Floats:
+    exposure = predictions.exposure
+    return np.ones(len(predictions.values)) if exposure is None else exposure
+
+
 def _parameter_figures(
-    measured: Measured, y: Floats, family: Family, groups: Groups, dof: Floats
+    measured: Measured, parts: Parts[Grouped], family: Family, dof: Floats
 ) -> Measured:
-    rows, misfit = groups.rows, measured["residual_deviance"]
+    rows, misfit = measured["observations"], measured["residual_deviance"]
     if isinstance(family, Numeric):  # -2 log-likelihood, with a row's dispersion over its weight
         estimated = ratio(np.where(misfit > 0, misfit, np.nan), rows)
-        dispersion = np.ones(groups.size) if family.known_dispersion else estimated
-        counted = groups.weight > 0
-        own = dispersion[groups.index] / np.where(counted, groups.weight, 1)
-        saturated = np.where(counted, family.saturated_misfit(y, own), 0)
-        misfit = misfit / dispersion + np.bincount(groups.index, saturated, groups.size)
+        dispersion = np.ones(len(rows)) if family.known_dispersion else estimated
+        misfit = misfit / dispersion
+        for _, y, groups in parts:
+            counted = groups.weight > 0
+            own = dispersion[groups.index] / np.where(counted, groups.weight, 1)
+            saturated = np.where(counted, family.saturated_misfit(y, own), 0)
+            misfit += np.bincount(groups.index, saturated, groups.size)
     return {
         "aic": misfit + 2 * dof,
         "null_df": rows - 1,

@@ -1,7 +1,8 @@
 """Comparing two models row by row on the same rows."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.special import stdtrit
@@ -9,8 +10,11 @@ from scipy.special import stdtrit
 from ...spec.config import Loss
 from ...spec.results import Comparison, Figures, Record
 from ..family import number_losses
+from ..groups import Groups
+from ..parts import Parts, totals
 from ..predictor import Predictions
 from ..rows import Floats, Rows
+from ..segments.pooling import count_segments
 from .figures import row_losses
 
 LOSS_NAMES = {
@@ -81,33 +85,92 @@ class Paired:
         return Paired(self.loss, self.before[chosen], self.after[chosen], rows)
 
     def compare(self, risk: float = 0.025) -> Comparison:
-        """The interval leaves out `risk` on each side. Rows that share a key count as one."""
-        size = len(self.before)
-        weights = np.ones(size) if self.rows.weight is None else self.rows.weight
-        weights = weights / weights.sum()
-        before, after = float(weights @ self.before), float(weights @ self.after)
-        # A perfect model's loss is rounding noise, which is nothing to divide by.
-        floor = max(before, 1e-12 * after, 1e-300)
-        ratio = after / floor if max(before, after) > 0 else 1.0
-        keys = np.arange(size) if self.rows.key is None else self.rows.key
-        groups = np.unique(keys, return_inverse=True)[1]
-        influences = np.bincount(groups, weights * (self.after - ratio * self.before)) / floor
-        freedom = max(len(influences) - 1, 1)
-        margin = stdtrit(freedom, 1 - risk) * math.sqrt(
-            influences @ influences * len(influences) / freedom
-        )
-        if len(influences) < 2:
+        return _contrasts(Parts.whole(self), 1, _as_one)[0].compare(risk)
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """What paired losses come to. Rows that share a key count as one."""
+
+    loss: Loss
+    rows: int
+    before: float  # the mean loss
+    after: float
+    ratio: float
+    keys: int
+    scatter: float  # the sum of the squares of each key's influence on the ratio
+    segments: dict[int, "Contrast"] = field(default_factory=dict)  # those that have rows
+    has_time: bool = False
+
+    @staticmethod
+    def of(parts: Parts[Paired]) -> "Contrast":
+        """The rows of one key are in one part."""
+        whole, first = _contrasts(parts, 1, _as_one)[0], next(iter(parts))
+        size = max(count_segments(part.rows) for part in parts)
+        found = _contrasts(parts, size, lambda rows: np.asarray(rows.segment)) if size else []
+        segments = {code: one for code, one in enumerate(found) if one.rows}
+        return replace(whole, segments=segments, has_time=first.rows.time is not None)
+
+    def compare(self, risk: float = 0.025) -> Comparison:
+        """The interval leaves out `risk` on each side."""
+        ratio, freedom = self.ratio, max(self.keys - 1, 1)
+        margin = stdtrit(freedom, 1 - risk) * math.sqrt(self.scatter * self.keys / freedom)
+        if self.keys < 2:
             margin = ratio + 1
         low, change, high = (as_figure(self.loss, ratio + m) - 1 for m in (-margin, 0, margin))
         return Comparison(
             loss=self.loss,
-            rows=size,
-            champion=as_figure(self.loss, before),
-            challenger=as_figure(self.loss, after),
+            rows=self.rows,
+            champion=as_figure(self.loss, self.before),
+            challenger=as_figure(self.loss, self.after),
             change=change,
             low=max(low, -1),
             high=high,
         )
+
+
+def _as_one(rows: Rows) -> np.ndarray:
+    return np.zeros(len(rows), dtype=np.intp)
+
+
+def _contrasts(
+    parts: Parts[Paired], size: int, group_of: Callable[[Rows], np.ndarray]
+) -> list[Contrast]:
+    def means(part: Paired) -> dict[str, np.ndarray]:
+        groups = Groups.of(index := group_of(part.rows), size, part.rows.weight)
+        rows = np.bincount(index[index >= 0], minlength=size)
+        losses = {"before": groups.sum(part.before), "after": groups.sum(part.after)}
+        return losses | {"rows": rows, "total": groups.total}
+
+    sums = totals(map(means, parts))
+    total = np.where(sums["total"] > 0, sums["total"], 1)
+    before, after = sums["before"] / total, sums["after"] / total
+    # A perfect model's loss is rounding noise, which is nothing to divide by.
+    floor = np.maximum(np.maximum(before, 1e-12 * after), 1e-300)
+    ratio = np.where(np.maximum(before, after) > 0, after / floor, 1.0)
+
+    def influences(part: Paired) -> dict[str, np.ndarray]:
+        part = part if (index := group_of(part.rows)).min(initial=0) >= 0 else part.take(index >= 0)
+        groups = Groups.of(group_of(part.rows), size, part.rows.weight)
+        keys = np.arange(len(part.rows)) if part.rows.key is None else part.rows.key
+        distinct, cell = np.unique(keys, return_inverse=True)
+        group = np.zeros(len(distinct), dtype=np.intp)
+        if size > 1:
+            cells, cell = np.unique(cell * size + groups.index, return_inverse=True)
+            group = cells % size
+        gaps = (
+            groups.weight / total[groups.index] * (part.after - ratio[groups.index] * part.before)
+        )
+        squares = (np.bincount(cell, gaps) / floor[group]) ** 2
+        return {
+            "keys": np.bincount(group, None, size),
+            "scatter": np.bincount(group, squares, size),
+        }
+
+    sums |= totals(map(influences, parts))
+    loss, columns = next(iter(parts)).loss, (before, after, ratio, sums["keys"], sums["scatter"])
+    found = zip(*(column.tolist() for column in (sums["rows"], *columns)), strict=True)
+    return [Contrast(loss, *one) for one in found]
 
 
 def record_of(baseline: Paired) -> Record:

@@ -5,12 +5,14 @@ growing waves that end when none of a wave wins.
 """
 
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from ..groups import places_by_group
 from ..jobs import Spread, run_jobs
 from ..learner import UNLIMITED
 from ..rows import Floats, Indexes
@@ -30,6 +32,7 @@ LARGE_GAIN = (
     0.15  # of the loss: to miss so much costs more than a mistake, so half the proof will do
 )
 WORTH = 0.005  # of the loss
+NOWHERE = np.zeros(0, np.intp)
 
 
 @dataclass(frozen=True)
@@ -61,11 +64,11 @@ def try_own_models(
     and on every fold."""
     waiting = list(waiting)
     tried: dict[int, OwnModel] = {}
-    size = FIRST_WAVE
+    size, segments = len(waiting) if deadline is None else FIRST_WAVE, _Segments(winner)
     while waiting and (deadline is None or time.monotonic() < deadline):
         jobs: dict[int, partial[OwnModel]] = {}
         while waiting and len(jobs) < size:
-            if job := _job(winner, rival, segment := waiting.pop(0), deadline is None):
+            if job := _job(winner, segments, rival, segment := waiting.pop(0), deadline is None):
                 jobs[segment] = job
         done = run_jobs(list(jobs.values()), winner.validation.problem.n_jobs, spread)
         tried, size = tried | dict(zip(jobs, done, strict=True)), size * 3
@@ -87,23 +90,47 @@ def winners(tried: dict[int, OwnModel]) -> set[int]:
     return {segment for (segment, own), gain in pairs if own.wins_alone or gain > WORTH}
 
 
-def _job(winner: Candidate, rival: Floats, segment: int, in_full: bool) -> partial[OwnModel] | None:
-    cv, validation = winner.leader, winner.validation
-    parts = [_within(split, segment) for split in cv.splits]
+class _Segments:
+    """Where each segment's rows are, in each fold and among the validation rows."""
+
+    def __init__(self, winner: Candidate) -> None:
+        self.validated = places_by_group(winner.validation.rows.segment)
+        self._folds = [
+            (
+                split,
+                [
+                    (rows, places_by_group(rows.segment))
+                    for rows in (split.training, split.validation)
+                ],
+            )
+            for split in winner.leader.splits
+        ]
+
+    def splits(self, segment: int) -> Iterator[FoldRows]:
+        for split, sides in self._folds:
+            training, validation = (rows.take(at.get(segment, NOWHERE)) for rows, at in sides)
+            yield replace(
+                split,
+                training=training,
+                validation=validation,
+                places=NOWHERE,
+                trend=None,
+                n_segments=0,
+            )
+
+
+def _job(
+    winner: Candidate, segments: _Segments, rival: Floats, segment: int, in_full: bool
+) -> partial[OwnModel] | None:
+    cv, validation, parts = winner.leader, winner.validation, [*segments.splits(segment)]
     usable = [i for i, p in enumerate(parts) if len(p.training) >= MIN_ROWS and len(p.validation)]
-    places = np.flatnonzero((validation.rows.segment == segment) & np.isin(validation.fold, usable))
+    places = segments.validated.get(segment, NOWHERE)
+    places = places[np.isin(validation.fold[places], usable)]
     if len(places) < MIN_VALIDATION_ROWS or not validation.weight[places].any():
         return None
     alone = replace(validation.take(places), problem=replace(validation.problem, n_jobs=1))
     own = CrossValidation(cv.algorithm, [parts[index] for index in usable])
     return partial(_try, own, cv.params, alone, places, rival[places], in_full)
-
-
-def _within(split: FoldRows, segment: int) -> FoldRows:
-    training, validation = (
-        r.take(np.flatnonzero(r.segment == segment)) for r in (split.training, split.validation)
-    )
-    return replace(split, training=training, validation=validation, n_segments=0)
 
 
 def _try(

@@ -36,22 +36,32 @@ class Correction:
         return replace(self, tables=replace(self.tables, terms=terms), dof=masked(self.dof))
 
 
-def fit_correction(rows: Rows, scores: Floats, problem: Problem, n_segments: int) -> Correction:
-    """What `scores`, the global model's on its own training rows, leave in each segment."""
-    x, segment = with_context(rows), Axis(SEGMENT, cap=n_segments)
+def correction_specs(rows: Rows, problem: Problem, n_segments: int) -> list[EffectSpec]:
+    """The tables that a correction may have; none without segments."""
+    if not n_segments:
+        return []
+    segment = Axis(SEGMENT, cap=n_segments)
     specs, levels = [EffectSpec((segment,))], []
     for index in unconstrained(problem):
         feature = problem.features[index]
-        if feature.ordered and (slope := slope_for(index, x)):
+        if feature.ordered and (slope := slope_for(index, rows.x)):
             specs.append(EffectSpec((segment,), slope))
         axis = axis_for(index, feature, LEVELS)
         if feature.kind != "combination" and axis.size * n_segments * problem.n_scores < MAX_CELLS:
             levels.append(EffectSpec((segment, axis)))
+    return specs + levels
+
+
+def fit_correction(
+    rows: Rows, scores: Floats, problem: Problem, specs: list[EffectSpec]
+) -> Correction:
+    """What `scores`, the global model's on its own training rows, leave in each segment."""
+    x, segment = with_context(rows), specs[0].axes[0]
     noise = Groups.of(segment.places(x), segment.size, rows.unit_weights)
-    effects = fit_effects(x, rows, scores, specs + levels, problem, noise).values()
+    effects = fit_effects(x, rows, scores, specs, problem, noise).values()
     terms = tuple(term for effect in effects for term in effect.terms)
     dof = sum((effect.dof for effect in effects), np.zeros(segment.size))
-    return Correction(add([Additive(np.zeros(problem.n_scores), terms)]), dof[:n_segments])
+    return Correction(add([Additive(np.zeros(problem.n_scores), terms)]), dof[: segment.cap])
 
 
 def count_segments(rows: Rows) -> int:

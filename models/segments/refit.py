@@ -1,30 +1,30 @@
 """From the choices made on validation rows to the holdout model and the served model."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..additive import Additive, add
-from ..algorithms import ALGORITHMS
-from ..folds import fittable, sample
-from ..jobs import Spread, run_jobs
+from ..folds import fittable, part_limit, sample
+from ..groups import Groups, places_by_group
+from ..jobs import Spread
 from ..learner import Fit
-from ..model import Model, weighted_sum
+from ..model import weighted_sum
+from ..parts import Parts, gathered, totals
 from ..predictor import Predictor
 from ..rows import Floats, Problem, Rows
-from ..selection.cross_validation import finished, sharing_cores
 from ..selection.leaderboard import Leaderboard
 from ..selection.preprocessing import PILOT_ROWS, with_time_effect
 from .averages import on_own_scale
+from .final_fits import Member, Wanted, fit_in_parts
 from .own_models import OwnModel
-from .pooling import Correction, count_segments
+from .pooling import correction_specs, count_segments
 
 Route = Literal["own", "pooled", "global"]
-Member = tuple[Fit, Correction | None]
 REUSE_ROWS = 10_000  # from here, the holdout model takes the first fold's trees
 
 
@@ -70,9 +70,16 @@ class Selection:
 
 
 def refit(
-    selection: Selection, everything: Rows, problem: Problem, spread: Spread = map
+    selection: Selection,
+    everything: Rows,
+    problem: Problem,
+    spread: Spread = map,
+    parts: Parts[Rows] | None = None,
 ) -> Predictor:
-    """The served model. A segment that only the holdout has is served by the global model."""
+    """The served model. A segment that only the holdout has is served by the global model.
+
+    `parts` hold all rows, where `everything` is a sample of them.
+    """
     board = selection.chosen.leaderboard
     usable, validation = (
         sample(everything, PILOT_ROWS, fittable(everything)),
@@ -81,58 +88,97 @@ def refit(
     usable = replace(usable, weight=on_own_scale(usable, problem.family, validation.judged_by))
     preprocessing = with_time_effect(board.preprocessing, usable, problem, validation.metric)
     chosen = replace(selection.chosen, leaderboard=replace(board, preprocessing=preprocessing))
-    return _fit(chosen, everything, problem, spread, {})[0]
+    return _fit(chosen, everything, parts or Parts.whole(everything), problem, spread, {})[0]
 
 
 def fit_holdout_model(
-    chosen: Choices, training: Rows, problem: Problem, spread: Spread
+    chosen: Choices, training: Rows, parts: Parts[Rows], problem: Problem, spread: Spread
 ) -> tuple[Predictor, DegreesOfFreedom]:
     board = chosen.leaderboard
     ready: dict[str, Member] = {}
     if training.time is None and len(training) >= REUSE_ROWS:
         cvs = [cv for _, cv in board.winner.members if not cv.traits.additive]
         ready = {cv.algorithm: (cv.fits[0].fitted, cv.fits[0].correction) for cv in cvs}
-    return _fit(chosen, training, problem, spread, ready)
+    return _fit(chosen, training, parts, problem, spread, ready)
 
 
 def _fit(
-    chosen: Choices, rows: Rows, problem: Problem, spread: Spread, ready: dict[str, Member]
+    chosen: Choices,
+    some: Rows,
+    parts: Parts[Rows],
+    problem: Problem,
+    spread: Spread,
+    ready: dict[str, Member],
 ) -> tuple[Predictor, DegreesOfFreedom]:
-    winner = chosen.leaderboard.winner
-    rows = sample(rows, len(rows), fittable(rows))
-    preprocessor = chosen.leaderboard.preprocessing.fit(rows, problem)
-    never_negative = _never_negative(rows.outcome, problem, chosen.leaderboard.preprocessing.trend)
-    rows = preprocessor.for_training(rows)
-    n_segments = max(count_segments(rows), len(chosen.pooled)) * bool(chosen.pooled.any())
-    wanted = [cv for _, cv in winner.members[::-1] if cv.algorithm not in ready]
-    each = sharing_cores(problem, len(wanted) + len(chosen.own))
-    jobs: dict[str | int, Callable[[], Member]] = {
-        cv.algorithm: partial(_fit_member, cv.algorithm, rows, each, cv.params, n_segments)
-        for cv in wanted
+    """`some` are a sample of the `parts`, or all of them."""
+    winner, preprocessing = chosen.leaderboard.winner, chosen.leaderboard.preprocessing
+    preprocessor, limit = preprocessing.fit(_fittable(some), problem), part_limit(problem)
+    outcomes = totals(map(_outcome_counts, parts))
+    n_segments = max(*map(count_segments, parts), len(chosen.pooled)) * bool(chosen.pooled.any())
+    wanted = {
+        cv.algorithm: Wanted(cv.algorithm, cv.params, int(outcomes["rows"]))
+        for _, cv in winner.members[::-1]
+        if cv.algorithm not in ready
     }
+
+    def shared() -> Iterator[dict[str, Rows]]:
+        for rows in gathered(map(_fittable, parts), limit):
+            yield dict.fromkeys(wanted, preprocessor.for_training(rows))
+
+    def apart(segments: list[int]) -> Iterator[dict[int, Rows]]:
+        theirs = (_fittable(part, np.isin(np.asarray(part.segment), segments)) for part in parts)
+        for rows in map(preprocessor.for_training, gathered(theirs, limit)):
+            yield {segment: rows.take(at) for segment, at in places_by_group(rows.segment).items()}
+
+    specs = correction_specs(
+        preprocessor.for_training(sample(some, PILOT_ROWS, fittable(some))), problem, n_segments
+    )
+    done = ready | fit_in_parts(wanted, shared, problem, specs, spread)
+    members = [(weight, done[cv.algorithm]) for weight, cv in winner.members]
+    own: dict[int, Fit] = {}
+    for together in _own_models_together(chosen, parts, limit):
+        fits = fit_in_parts(together, partial(apart, [*together]), problem, [], spread)
+        own |= {segment: fit for segment, (fit, _) in fits.items()}
+    never_negative = _never_negative(outcomes, problem, preprocessing.trend)
+    return _assemble(chosen, members, own, preprocessor.trend, never_negative, problem)
+
+
+def _fittable(rows: Rows, among: NDArray[np.bool_] | bool = True) -> Rows:
+    return sample(rows, len(rows), fittable(rows) & among)
+
+
+def _own_models_together(
+    chosen: Choices, parts: Parts[Rows], limit: int
+) -> Iterator[dict[int, Wanted]]:
+    """As many at a time as have room for all their rows, so that each is fitted whole."""
+    if not chosen.own:
+        return
+    sizes = sum(
+        Groups.of(np.asarray(part.segment), len(chosen.pooled), fittable(part).astype(float)).rows
+        for part in parts
+    )
+    together: dict[int, Wanted] = {}
+    room = limit
     for segment, own in chosen.own.items():
-        alone = rows.take(np.flatnonzero(rows.segment == segment))
-        jobs[segment] = partial(_fit_member, own.algorithm, alone, each, own.params, 0)
-    done = dict(zip(jobs, run_jobs(list(jobs.values()), problem.n_jobs, spread), strict=True))
-    members = [(w, ready.get(cv.algorithm) or done[cv.algorithm]) for w, cv in winner.members]
-    own_fits = {segment: done[segment][0] for segment in chosen.own}
-    return _assemble(chosen, members, own_fits, preprocessor.trend, never_negative, problem)
+        rows = int(np.asarray(sizes)[segment])
+        if together and rows > room:
+            yield together
+            together, room = {}, limit
+        together[segment], room = Wanted(own.algorithm, own.params, rows), room - rows
+    yield together
 
 
-def _never_negative(y: Floats, problem: Problem, has_trend: bool) -> bool:
+def _outcome_counts(rows: Rows) -> dict[str, int]:
+    y = rows.outcome[fittable(rows)]
+    kinds = {"negative": y < 0, "zero": y == 0, "fractional": y != y.round()}
+    return {"rows": len(y)} | {name: int(is_so.sum()) for name, is_so in kinds.items()}
+
+
+def _never_negative(outcomes: dict[str, Floats], problem: Problem, has_trend: bool) -> bool:
     """A trend may lead a margin below zero for the first time, but not a count."""
-    if not problem.family.linear or y.min() < 0:
+    if not problem.family.linear or outcomes["negative"]:
         return False
-    return not has_trend or bool(y.min() == 0 or (y == y.round()).all())
-
-
-def _fit_member(
-    algorithm: str | None, rows: Rows, problem: Problem, params: Any, n_segments: int
-) -> Member:
-    if algorithm is None:
-        return Fit(Model(Additive(problem.family.best_constant(rows), ())), None, {}, 1), None
-    fitted = ALGORITHMS[algorithm].learner.fit(rows, problem, params, final=True)
-    return finished(fitted, rows, problem, n_segments)
+    return not has_trend or bool(outcomes["zero"] or not outcomes["fractional"])
 
 
 def _assemble(

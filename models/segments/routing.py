@@ -8,15 +8,16 @@ from numpy.typing import NDArray
 from ...spec.config import Config
 from ..family import Numeric
 from ..folds import fittable
-from ..groups import Groups, ratio
+from ..groups import Groups, Measured, ratio
 from ..jobs import Spread
+from ..parts import Parts, totals
 from ..rows import Floats, Problem, Rows
 from ..selection.calibration import Calibration
 from ..selection.leaderboard import Leaderboard
 from . import own_models
 from .averages import own_averages
 from .intervals import fit_widths
-from .own_models import OwnModel, relative_gain, try_own_models, winners
+from .own_models import NOWHERE, OwnModel, relative_gain, try_own_models, winners
 from .pooling import count_segments
 from .refit import Choices, Route, SegmentChoice, Selection, fit_holdout_model
 
@@ -25,12 +26,19 @@ EVIDENCE = 2.5  # standard errors by which a segment must differ to go against t
 
 
 def choose_segments(
-    leaderboard: Leaderboard, training: Rows, problem: Problem, config: Config, spread: Spread = map
+    leaderboard: Leaderboard,
+    training: Rows,
+    problem: Problem,
+    config: Config,
+    spread: Spread = map,
+    parts: Parts[Rows] | None = None,
 ) -> Selection:
-    validation, size = leaderboard.winner.validation, count_segments(training)
+    """`parts` hold all training rows, where `training` is a sample of them."""
+    parts = parts or Parts.whole(training)
+    validation, size = leaderboard.winner.validation, max(map(count_segments, parts))
     scores, pooled, own, routes = leaderboard.winner.plain, np.zeros(0, dtype=bool), {}, []
     if size:
-        router = _Router(leaderboard, training)
+        router = _Router(leaderboard, parts, size)
         router.pool()
         router.try_own_models(config.segment_models == "own", spread)
         router.fall_back_on_averages()
@@ -39,26 +47,25 @@ def choose_segments(
     if problem.task == "regression":
         widths = fit_widths(scores, validation.rows, problem.family, size, validation.fold)
     chosen = Choices(leaderboard, pooled, own, validation.threshold(scores), widths)
-    holdout_model, dof = fit_holdout_model(chosen, training, problem, spread)
+    holdout_model, dof = fit_holdout_model(chosen, training, parts, problem, spread)
     return Selection(chosen, holdout_model, dof, routes, scores)
 
 
 class _Router:
     """All segments start with the global model. `scores` follow their routes, out of fold."""
 
-    def __init__(self, leaderboard: Leaderboard, training: Rows) -> None:
+    def __init__(self, leaderboard: Leaderboard, training: Parts[Rows], size: int) -> None:
         self.winner, self.deadline = leaderboard.winner, leaderboard.deadline
-        self.validation, self.size = self.winner.validation, count_segments(training)
+        self.validation, self.size = self.winner.validation, size
         self.segment = np.asarray(self.validation.rows.segment)
         self.groups = Groups.of(self.segment, self.size, self.validation.weight)
-        self.sizes = Groups.of(
-            np.asarray(training.segment), self.size, fittable(training).astype(float)
-        )
-        self.barred = _reasons_for_global(self.sizes, training.outcome, self.validation.problem)
+        problem = self.validation.problem
+        counts = totals(_segment_counts(part, size, problem) for part in training)
+        self.sizes, self.barred = counts["rows"], _reasons_for_global(counts, problem)
         self.scores, self.pooled = self.winner.plain.copy(), np.zeros(self.size, dtype=bool)
         self.tried: dict[int, OwnModel] = {}
         self.own: dict[int, OwnModel] = {}
-        self.asked_for: list[int] = []
+        self.asked_for: set[int] = set()
 
     def pool(self) -> None:
         """One segment's few rows say little, so it follows the others unless it clearly differs."""
@@ -75,17 +82,15 @@ class _Router:
             return
         # The less the shared model gains over a segment's average, the more it needs its own.
         need = np.nan_to_num(ratio(self._losses(self.scores), self._losses(self._averages())))
-        in_turn = zip(
-            *(np.argsort(-key, kind="stable") for key in (need, self.sizes.rows)), strict=True
-        )
+        in_turn = zip(*(np.argsort(-key, kind="stable") for key in (need, self.sizes)), strict=True)
         waiting = [int(one) for one in dict.fromkeys(chain(*in_turn)) if not self.barred[one]]
         deadline = None if is_asked_for else self.deadline
         self.tried = try_own_models(self.winner, self.scores, waiting, spread, deadline)
         if is_asked_for:
-            self.asked_for = [one for one in waiting if self.sizes.rows[one] >= ENOUGH_ROWS]
-        leader, nowhere = self.winner.leader, np.zeros(0, np.intp)
+            self.asked_for = {one for one in waiting if self.sizes[one] >= ENOUGH_ROWS}
+        leader = self.winner.leader
         unvalidated = OwnModel(
-            leader.algorithm, leader.params, self._unmoved, nowhere, self.scores[:0]
+            leader.algorithm, leader.params, self._unmoved, NOWHERE, self.scores[:0]
         )
         for segment in sorted({*winners(self.tried), *self.asked_for}):
             self._route(segment, self.tried.get(segment, unvalidated))
@@ -94,7 +99,7 @@ class _Router:
         """Where a segment's average is clearly better than whatever serves it now."""
         averages = self._averages()
         hopeful = self._losses(averages) < self._losses(self.scores)
-        for segment in set(np.flatnonzero(hopeful).tolist()) - set(self.asked_for):
+        for segment in set(np.flatnonzero(hopeful).tolist()) - self.asked_for:
             places = np.flatnonzero(self.segment == segment)
             own = self.validation.take(places)
             gain = relative_gain(own, averages[places], self.scores[places])
@@ -152,12 +157,21 @@ class _Router:
         return Calibration(1, np.zeros(len(self.winner.shift)))
 
 
-def _reasons_for_global(segments: Groups, y: Floats, problem: Problem) -> NDArray[np.object_]:
-    reasons, fewest = np.full(segments.size, "", dtype=object), own_models.MIN_ROWS
+def _segment_counts(rows: Rows, size: int, problem: Problem) -> Measured:
+    segments, y = (
+        Groups.of(np.asarray(rows.segment), size, fittable(rows).astype(float)),
+        rows.outcome,
+    )
+    outcomes = segments.tally(y, problem.n_classes) if problem.n_classes else segments.sum(y)
+    return {"rows": segments.rows, "outcomes": outcomes}
+
+
+def _reasons_for_global(counts: Measured, problem: Problem) -> NDArray[np.object_]:
+    reasons, fewest = np.full(len(counts["rows"]), "", dtype=object), own_models.MIN_ROWS
     if problem.task != "regression":
-        classes, fewest = (segments.tally(y, problem.n_classes) > 0).sum(axis=1), ENOUGH_ROWS
+        classes, fewest = (counts["outcomes"] > 0).sum(axis=1), ENOUGH_ROWS
         reasons[classes < 2] = "its training rows hold one class only"
     elif not problem.family.linear:
-        reasons[segments.sum(y) <= 0] = "its training rows are all zero"
-    reasons[segments.rows < fewest] = f"it has fewer than {fewest} training rows"
+        reasons[counts["outcomes"] <= 0] = "its training rows are all zero"
+    reasons[counts["rows"] < fewest] = f"it has fewer than {fewest} training rows"
     return reasons

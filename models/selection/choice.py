@@ -7,6 +7,8 @@ import numpy as np
 from ...spec.config import NUMBER_METRICS
 from ..groups import Groups
 from ..metrics.figures import figures_by_group
+from ..metrics.grouped import Grouped
+from ..parts import Parts
 from .candidates import Candidate
 
 LOSS_METRICS = (*NUMBER_METRICS, "log_loss")  # these rank as the rows' losses do
@@ -74,6 +76,5 @@ def _merits(candidate: Candidate, parts: int) -> np.ndarray:
     validation = candidate.validation
     groups = Groups.of(np.arange(len(validation.fold)) % parts, parts, validation.weight)
     y, family = validation.rows.outcome, validation.problem.family
-    return figures_by_group(candidate.predictions, y, family, groups, validation.metric == "auc")[
-        validation.metric
-    ]
+    whole, metric = Parts.whole(Grouped(candidate.predictions, y, groups)), validation.metric
+    return figures_by_group(whole, family, metric == "auc")[metric]

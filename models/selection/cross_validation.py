@@ -9,11 +9,11 @@ import numpy as np
 from ..additive import Additive
 from ..algorithms import ALGORITHMS, Traits
 from ..family import Tweedie
-from ..folds import row_limit, sample_places
 from ..learner import UNLIMITED, Allowance, Fit, Learner
 from ..model import weighted_sum
 from ..rows import Floats, Indexes, Problem, Rows
-from ..segments.pooling import Correction, fit_correction
+from ..segments.pooling import Correction, correction_specs, fit_correction
+from ..shrinkage import EffectSpec
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,8 @@ def fit_fold(
         fitted = learner.search(training, validation, problem, allowance)
     else:
         fitted = learner.fit(training, problem, params)
-    fitted, correction = finished(fitted, training, problem, split.n_segments)
+    specs = correction_specs(training, problem, split.n_segments)
+    fitted, correction = finished(fitted, training, problem, specs)
     scores = fitted.validation_scores
     if scores is None:
         scores = validation.plus_offset(fitted.model.scores(validation.x))
@@ -80,23 +81,25 @@ def fit_fold(
 
 
 def finished(
-    fitted: Fit, rows: Rows, problem: Problem, n_segments: int
+    fitted: Fit, rows: Rows, problem: Problem, specs: list[EffectSpec]
 ) -> tuple[Fit, Correction | None]:
     """A fit on `rows` whose means add up to their outcomes, and its pooled correction."""
     family, known = problem.family, fitted.training_scores
     fitted = replace(fitted, training_scores=None)
-    if not (n_segments or isinstance(family, Tweedie)):
+    if not needs_finishing(problem, specs):
         return fitted, None
-    places = sample_places(rows, row_limit(problem))
-    chosen = rows if len(places) == len(rows) else rows.take(places)
-    scores = chosen.plus_offset(fitted.model.scores(chosen.x)) if known is None else known[places]
-    if shift := family.balancing_shift(scores, chosen):
+    scores = rows.plus_offset(fitted.model.scores(rows.x)) if known is None else known
+    if shift := family.balancing_shift(scores, rows):
         held = fitted.validation_scores
         model, scores = weighted_sum([(1.0, fitted.model)], np.array([shift])), scores + shift
         fitted = replace(
             fitted, model=model, validation_scores=None if held is None else held + shift
         )
-    return fitted, fit_correction(chosen, scores, problem, n_segments) if n_segments else None
+    return fitted, fit_correction(rows, scores, problem, specs) if specs else None
+
+
+def needs_finishing(problem: Problem, specs: list[EffectSpec]) -> bool:
+    return bool(specs) or isinstance(problem.family, Tweedie)
 
 
 def sharing_cores(problem: Problem, jobs: int) -> Problem:

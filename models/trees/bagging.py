@@ -8,7 +8,7 @@ from sklearn.ensemble import RandomForestRegressor
 
 from ..additive import Additive, Axis, Term
 from ..family import Family
-from ..learner import Allowance, Fit, Learner
+from ..learner import Allowance, Fit, Learner, Progress
 from ..model import Model
 from ..rows import Floats, Problem, Rows
 from .base_model import fit_start
@@ -33,6 +33,12 @@ class RandomForest(Learner):
         # Beside other learners a forest seldom wins, and would take most of the time.
         size = ForestParams(40, 40_000) if allowance.alone else ForestParams(20, 6_000)
         return self.fit(rows, problem, size)
+
+    def fit_part(
+        self, rows: Rows, problem: Problem, params: ForestParams, progress: Progress
+    ) -> Fit:
+        """Each tree sees a small sample, which one part gives as well as all."""
+        return progress.fit or self.fit(rows, problem, params, final=True)
 
     def fit(self, rows: Rows, problem: Problem, params: ForestParams, final: bool = False) -> Fit:
         start, family = fit_start(rows, problem), problem.family

@@ -2,12 +2,13 @@
 
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from ..learner import Allowance, Fit, Learner
+from ..additive import Additive
+from ..learner import Allowance, Fit, Learner, Progress
 from ..model import Model
 from ..rows import Floats, Problem, Rows
 from .base_model import fit_start
@@ -54,6 +55,28 @@ class Boosting(Learner):
         run.grow(params.rounds_for(len(rows)))
         return run.result(params)
 
+    def fit_part(
+        self, rows: Rows, problem: Problem, params: BoostingParams, progress: Progress
+    ) -> Fit:
+        """Each part grows its share of the rounds, on what the earlier trees leave."""
+        rounds, earlier = params.rounds_for(progress.total), progress.fit
+        first, last = (
+            -(-rounds * done // progress.total)
+            for done in (progress.done, progress.done + len(rows))
+        )
+        if not earlier:
+            run = _Run(_Data(rows, problem, params.linear_start), params.settings)
+            run.grow(last)
+            return run.result(params)
+        if first == last:
+            return earlier
+        left = replace(rows, offset=rows.plus_offset(earlier.model.scores(rows.x)))
+        nothing = Additive(np.zeros(problem.n_scores), ())
+        run = _Run(_Data(left, problem, False, start=nothing), params.settings)
+        run.grow(last - first)
+        trees = earlier.model.ensembles + run.result(params).model.ensembles
+        return replace(earlier, model=replace(earlier.model, ensembles=trees))
+
 
 def quick_fit(rows: Rows, validation: Rows, problem: Problem) -> tuple[Model, Floats]:
     """Small trees that stop early, and how much each feature gained in them."""
@@ -84,9 +107,16 @@ def _most_rounds(rows: int, problem: Problem) -> int:
 class _Data:
     """The binned rows, shared by the runs. A number is fitted in units of its spread."""
 
-    def __init__(self, rows: Rows, problem: Problem, linear: bool, validation: Rows | None = None):
+    def __init__(
+        self,
+        rows: Rows,
+        problem: Problem,
+        linear: bool,
+        validation: Rows | None = None,
+        start: Additive | None = None,
+    ):
         self.problem, self.linear, self.validation = problem, linear, validation
-        self.start = start = fit_start(rows, problem, linear)
+        self.start = start = start or fit_start(rows, problem, linear)
         self.start_scores, self.unit = rows.plus_offset(start.scores(rows.x)), 1.0
         if problem.family.linear:
             self.unit = float(np.std(rows.outcome - self.start_scores[:, 0])) or 1.0

@@ -3,6 +3,7 @@ select
     _sf_row,
     labelled._sf_key,
     labelled._sf_print,
+    labelled._sf_split,
     labelled._sf_new,
     {{ outcome }} as _sf_outcome,
 {% if weight %}

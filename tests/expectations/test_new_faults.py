@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pytest
 from screened_tables import Table, sales
 
@@ -29,8 +28,7 @@ def retrain(before, after, folder, **settings):
 
 def has_copies(before, after, folder):
     table = retrain(before, after, folder)
-    seen = pa.Table.from_pandas(table.champion.prints)
-    return copied_rows(table.labelled, table.champion.manifest, seen).fails
+    return copied_rows(table.labelled, table.champion.manifest, table.champion.prints).fails
 
 
 @pytest.mark.parametrize(

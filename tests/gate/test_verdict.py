@@ -6,7 +6,8 @@ from scipy import stats
 
 from stratafit.gate.baseline import Baseline
 from stratafit.gate.verdict import Champion, Evidence, decide
-from stratafit.models.metrics.paired import Paired
+from stratafit.models.metrics.paired import Contrast, Paired, record_of
+from stratafit.models.parts import Parts
 from stratafit.models.rows import Rows
 from stratafit.spec.results import Evaluation, Figures, LeaderboardRow, Record
 
@@ -21,6 +22,10 @@ def paired(before, after, rows=ROWS):
     return Paired("rmse", before**2, after**2, rows)
 
 
+def contrast(*errors):
+    return Contrast.of(Parts.whole(paired(*errors)))
+
+
 def evidence(champion_errors=ERRORS, errors=ERRORS, guess=3 * OTHER, same_data=False):
     evaluation = Evaluation(
         algorithm="glm",
@@ -30,9 +35,10 @@ def evidence(champion_errors=ERRORS, errors=ERRORS, guess=3 * OTHER, same_data=F
         folds=[],
         leaderboard=[LeaderboardRow(algorithm="baseline"), LeaderboardRow(algorithm="glm")],
     )
-    champion = Champion(1, RECORD, paired(champion_errors, errors), same_data)
+    champion = Champion(1, RECORD, contrast(champion_errors, errors), same_data)
     labels = [f"store {number}" for number in range(40)]
-    return Evidence(Baseline(paired(guess, errors), "the average"), evaluation, labels, champion)
+    baseline = Baseline(contrast(guess, errors), "the average", record_of(paired(guess, errors)))
+    return Evidence(baseline, evaluation, labels, champion)
 
 
 def test_the_interval_agrees_with_a_paired_bootstrap():
@@ -82,7 +88,7 @@ def test_verdicts(case, promote, words):
 
 @pytest.mark.parametrize(("factor", "promote"), [(1.004, True), (1.01, False)])
 def test_an_unchanged_recipe_is_allowed_the_luck_of_a_fit(factor, promote):
-    champion = Champion(1, RECORD, paired(ERRORS, factor * ERRORS), False, same_recipe=True)
+    champion = Champion(1, RECORD, contrast(ERRORS, factor * ERRORS), False, same_recipe=True)
     assert decide(replace(evidence(), champion=champion)).promote is promote
 
 
@@ -94,7 +100,7 @@ def test_a_holdout_of_one_class_proves_no_skill():
 
 def test_over_five_percent_worse_is_refused_even_within_noise():
     noisy = OTHER[:60] * 1.07 * np.sqrt((ERRORS[:60] ** 2).mean() / (OTHER[:60] ** 2).mean())
-    duel = paired(ERRORS[:60], noisy, ROWS.take(slice(60)))
+    duel = contrast(ERRORS[:60], noisy, ROWS.take(slice(60)))
     verdict = decide(replace(evidence(), champion=Champion(1, RECORD, duel, same_data=False)))
     assert verdict.against_champion.low < 0
     assert not verdict.promote
@@ -102,7 +108,7 @@ def test_over_five_percent_worse_is_refused_even_within_noise():
 
 @pytest.mark.parametrize(("factor", "promote"), [(1.03, True), (1.08, False)])
 def test_where_the_level_moves_the_champion_must_win_by_more(factor, promote):
-    champion = Champion(1, RECORD, paired(ERRORS, factor * ERRORS), False, same_recipe=True)
+    champion = Champion(1, RECORD, contrast(ERRORS, factor * ERRORS), False, same_recipe=True)
     case = replace(evidence(), champion=champion)
     assert not decide(case).promote
     assert decide(replace(case, has_moved=True)).promote is promote

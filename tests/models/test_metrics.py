@@ -10,6 +10,8 @@ from stratafit.models.family import NUMBER_FAMILIES, Normal, default_family
 from stratafit.models.groups import Groups
 from stratafit.models.metrics.classification import at_thresholds, best_threshold
 from stratafit.models.metrics.figures import chosen_metric, measure, measure_groups, row_losses
+from stratafit.models.metrics.grouped import Grouped
+from stratafit.models.parts import Parts
 from stratafit.models.predictor import Predictions
 from stratafit.spec.config import Costs
 from stratafit.spec.errors import InputError
@@ -135,7 +137,7 @@ def test_groups_measured_together_equal_groups_measured_apart(seed, n_classes, s
     index = np.random.default_rng(10 * SEED + seed).integers(-1, size, len(y))
     family, groups = default_family(task, n_classes), Groups.of(index, size, weight)
 
-    together = measure_groups(predictions, y, family, groups, np.ones(size))
+    together = measure_groups(Parts.whole(Grouped(predictions, y, groups)), family, np.ones(size))
 
     for group, figures in enumerate(together):
         own = index == group
