@@ -11,7 +11,7 @@ from ..tasks.validate import find_suspects, validate, validate_features, validat
 
 
 def check(config: Config, accept_data: bool = False, against_champion: bool = True) -> CheckResult:
-    with Home().workspace() as folder, connect(folder) as db:
+    with Home().workspace() as folder, connect(folder, on_disk=True) as db:
         champion = find_champion(config.name) if against_champion else None
         ingested = ingest(db, config, champion)
         validation = validate_source(ingested).passed()

@@ -15,7 +15,7 @@ from ..tasks.validate import NO_CHECKS, validate
 
 
 def improve(config: Config, apply_to: Path | None = None) -> ImproveResult:
-    with Home().workspace() as folder, connect(folder) as db:
+    with Home().workspace() as folder, connect(folder, on_disk=True) as db:
         # The champion lends its split, so that its holdout stays unseen, but not its contract.
         champion = find_champion(config.name)
         labelled = split(ingest(db, config, champion), champion)

@@ -56,7 +56,7 @@ def retrain(
 def _steps(
     config: Config, accept_data: bool, force: bool, attempt: Attempt, folder: Path
 ) -> Ending | TrainResult:
-    with connect(folder) as db, timing() as seconds:
+    with connect(folder, on_disk=True) as db, timing() as seconds:
         champion = find_champion(config.name)
         ingested = ingest(db, config, champion)
         validation = validate_source(ingested)
