@@ -1,5 +1,6 @@
 """The training rows on which the costly statistics are taken."""
 
+import uuid
 from dataclasses import dataclass
 
 from ...data.split import training_sample
@@ -31,4 +32,7 @@ class Sample:
 def draw_sample(labelled: Table, kinds: dict[str, Kind]) -> Sample:
     """The wider the table, the fewer rows."""
     rows = max(MIN_ROWS, min(MAX_ROWS, MAX_CELLS // len(kinds)))
-    return Sample(labelled, training_sample(labelled, rows), kinds)
+    drawn = f"from {training_sample(labelled, rows)}"  # once: each drawing reads all rows
+    return Sample(
+        labelled, labelled.create("table", f"_sf_sample_{uuid.uuid4().hex}", drawn), kinds
+    )

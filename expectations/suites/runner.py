@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MAX_CELLS = 500_000  # in pandas at a time, unless one column has more
+MAX_ROWS = 2_000_000  # of that column
 SAMPLE_SHARE = 10  # a sample has a tenth of those cells
 MAX_UNFLAGGED = 200  # each expectation takes some milliseconds, however few the rows
 
@@ -81,6 +82,7 @@ def run_checks(name: str, table: Table, rows: int, checks: list[Check]) -> Valid
     """Those with an expectation get its outcome on all the `rows` of the table.
 
     A large table is sampled, but what SQL's counts flag, or the sample fails, sees every row.
+    Beyond `MAX_ROWS`, SQL's counts of all rows decide, and a sample may only bear them out.
     """
     expected = [check for check in checks if check.expectation]
     if not expected:
@@ -99,6 +101,14 @@ def run_checks(name: str, table: Table, rows: int, checks: list[Check]) -> Valid
     if (cells := rows * len({column[at] for at in others})) > MAX_CELLS:
         run(others, table.where(f"_sf_row % {SAMPLE_SHARE * cells // MAX_CELLS} = 0"))
         others = [at for at in others if not suite.results[at]["success"]]
+    if rows > MAX_ROWS:
+        flagged = [at for at in whole if column[at]]
+        for at in flagged:
+            run([at], table.where(f"_sf_row % {rows // MAX_CELLS} = 0"))
+        for at in flagged + others:
+            if suite.results[at]["success"] == expected[at].fails:
+                del suite.results[at]
+        whole, others = [at for at in whole if not column[at]], []
     whole = sorted(whole + others)
     names, width = list(dict.fromkeys(column[at] for at in whole)), MAX_CELLS // (rows or 1) or 1
     for start in range(0, len(names), width):
