@@ -98,7 +98,12 @@ def narrowed(labelled: Labelled, condition: str, seen: Seen | None) -> Labelled:
 def sampled(table: Table, limit: int, condition: str = "true") -> Table:
     """About `limit` labelled rows at most, the same ones in whatever order they come."""
     rows = table.count(condition)
-    return table.where(condition + f" and (_sf_print >> 20) % {rows} < {limit}" * (rows > limit))
+    return table.where(condition + f" and {drawn(limit, rows)}" if rows > limit else condition)
+
+
+def drawn(some: int, rows: int, by: str = "_sf_print") -> str:
+    """A condition for about `some` of the `rows`. DuckDB tests so plain a one as it scans."""
+    return f"{by} < {2**64 * some // rows}::ubigint"
 
 
 def training_sample(table: Table, limit: int) -> Table:

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..data.sources.cells import parquet_table
+from ..data.split import drawn
 from ..models.parts import Parts
 from ..models.predictor import Predictions, Predictor
 from ..models.rows import Indexes, Rows
@@ -72,8 +73,8 @@ def coded_parts(
     tables = in_parts(coded, -(-rows // limit), "if(_sf_split = 'holdout', _sf_key, _sf_print)")
     parts = Parts.written((_loaded(table, recipe) for table in tables), scratch(coded.db))
     # What a model learns of a customer shows only on all of that customer's rows.
-    drawn = "_sf_entity" if "_sf_entity" in coded.types else "_sf_print"
-    return _loaded(coded.where(f"({drawn} >> 20) % {rows} < {limit}"), recipe), parts
+    by = "_sf_entity" if "_sf_entity" in coded.types else "_sf_print"
+    return _loaded(coded.where(drawn(limit, rows, by)), recipe), parts
 
 
 def in_parts(table: Table, count: int, by: str = "_sf_key") -> Iterator[Table]:

@@ -105,10 +105,10 @@ def position(text: str, levels: Sequence[str]) -> str:
     for start in range(0, len(levels), ENUM_SIZE):
         places = ranked[start : start + ENUM_SIZE]
         own = [levels[place] for place in places]
-        found = f"'{places}'::integer[]"
-        branches.append(
-            f"when {text} <= {literal(own[-1])} then ({found})[1 + {position(text, own)}]"
-        )
+        found, low, high = f"'{places}'::integer[]", literal(own[0]), literal(own[-1])
+        # Of a column that is stored as a dictionary, DuckDB casts every value in each branch.
+        within = position(f"least(greatest({text}, {low}), {high})", own)
+        branches.append(f"when {text} between {low} and {high} then ({found})[1 + {within}]")
     return f"case {' '.join(branches)} end"
 
 
