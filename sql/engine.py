@@ -43,7 +43,6 @@ def connect(folder: Path, on_disk: bool = False) -> Connection:
         },
     )
     db.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
-    db.execute("pragma disable_checkpoint_on_shutdown")  # nothing opens it again
     return db
 
 
