@@ -3,7 +3,6 @@
 A table that is too large for one matrix becomes several like parts, and a sample to choose by.
 """
 
-import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 
@@ -29,13 +28,21 @@ class TrainingRows:
     """The sides are views of `everything`, not copies."""
 
     everything: Rows
-    training: Rows
-    holdout: Rows
     numbers: Indexes  # each row's `_sf_row`
+    training_end: int
+    holdout_start: int
+
+    @property
+    def training(self) -> Rows:
+        return self.everything.take(slice(self.training_end))
+
+    @property
+    def holdout(self) -> Rows:
+        return self.everything.take(slice(self.holdout_start, None))
 
     @property
     def holdout_numbers(self) -> Indexes:
-        return self.numbers[len(self.everything) - len(self.holdout) :]
+        return self.numbers[self.holdout_start :]
 
 
 @dataclass(frozen=True)
@@ -95,7 +102,8 @@ def in_parts(table: Table, count: int, by: str = "_sf_key") -> Iterator[Table]:
         files = sorted(folder.glob(f"_sf_part={part}/*"))
         read = [f"select {typed} from {parquet_table(table.db, file)}" for file in files]
         yield Table(table.db, f"({' union all '.join(read)})") if read else table.where("false")
-    shutil.rmtree(folder)
+        for file in files:
+            file.unlink()
 
 
 def _coded(matrix: Table, recipe: Recipe, config: Config) -> Table:
@@ -126,12 +134,7 @@ def _loaded(matrix: Table, recipe: Recipe) -> TrainingRows:
 
     everything = Rows(**arrays) if arrays else to_rows(recipe, columns.to_arrow_table())
     training, gap, _ = np.bincount(sides, minlength=3)
-    return TrainingRows(
-        everything,
-        everything.take(slice(training)),
-        everything.take(slice(training + gap, None)),
-        numbers[by_side],
-    )
+    return TrainingRows(everything, numbers[by_side], training, training + gap)
 
 
 def _training_columns(config: Config) -> list[str]:
