@@ -114,5 +114,7 @@ def _own_quantiles(
 
 
 def _log_quantile(errors: Floats, weight: Floats, levels: Floats) -> float:
-    level = min(1, levels.mean() * (1 + 0.5 / len(errors)))
-    return float(np.log(np.quantile(errors, level, weights=weight, method="inverted_cdf")))
+    """numpy's weighted quantile takes ten times as long on the rows of one segment."""
+    level, order = min(1, levels.mean() * (1 + 0.5 / len(errors))), errors.argsort()
+    below = weight[order].cumsum()
+    return float(np.log(errors[order[(below / below[-1]).searchsorted(level)]]))
