@@ -191,6 +191,10 @@ class _Run:
     def grow(self, rounds: int) -> None:
         self._update(rounds)
         self._keep()
+        if self.data.validation is not None:
+            self.validation_scores = self._scores(
+                self.booster.eval_valid, self.data.validation_start
+            )
 
     def grow_while_gaining(self, most: int, deadline: float) -> None:
         data, validation = self.data, self.data.validation
