@@ -108,7 +108,7 @@ def run_checks(name: str, table: Table, rows: int, checks: list[Check]) -> Valid
         for at in flagged + others:
             if suite.results[at]["success"] == expected[at].fails:
                 del suite.results[at]
-        whole, others = [at for at in whole if not column[at]], []
+        whole, others = [], []
     whole = sorted(whole + others)
     names, width = list(dict.fromkeys(column[at] for at in whole)), MAX_CELLS // (rows or 1) or 1
     for start in range(0, len(names), width):

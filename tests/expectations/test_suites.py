@@ -96,3 +96,14 @@ def test_an_empty_column_does_not_pass(tmp_path):
     (alert,) = Table(frame, tmp_path, keep="void").validate().alerts
     assert "'void' is blank in 100.0%" in alert.message
     assert "every row" in Table(frame, tmp_path, limits={"max_missing_share": 0.9}).validate().stop
+
+
+def test_a_huge_table_is_judged_by_its_counts_and_never_loaded(tmp_path, monkeypatch):
+    table = Table(faulty(1000, seed=3), tmp_path)
+    whole = table.validate()
+    monkeypatch.setattr(runner, "MAX_ROWS", 500)
+    monkeypatch.setattr(runner, "MAX_CELLS", 200)
+    bounded = table.validate()
+    assert bounded.alerts == whole.alerts != []
+    results = bounded.suites["data"][1]["results"]
+    assert max(one["meta"]["rows_seen"] for one in results) <= 200
