@@ -2,13 +2,13 @@
 
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ..additive import Additive
-from ..learner import Allowance, Fit, Learner
+from ..learner import Allowance, Fit, Learner, Progress
 from ..model import Model
 from ..rows import Floats, Problem, Rows
 from .base_model import fit_start
@@ -54,6 +54,28 @@ class Boosting(Learner):
         run = _Run(_Data(rows, problem, params.linear_start), params.settings)
         run.grow(params.rounds_for(len(rows)))
         return run.result(params)
+
+    def fit_part(
+        self, rows: Rows, problem: Problem, params: BoostingParams, progress: Progress
+    ) -> Fit:
+        """Each part grows its share of the rounds, on what the earlier trees leave."""
+        rounds, earlier = params.rounds_for(progress.total), progress.fit
+        first, last = (
+            -(-rounds * done // progress.total)
+            for done in (progress.done, progress.done + len(rows))
+        )
+        if not earlier:
+            run = _Run(_Data(rows, problem, params.linear_start), params.settings)
+            run.grow(last)
+            return run.result(params)
+        if first == last:
+            return earlier
+        left = replace(rows, offset=rows.plus_offset(earlier.model.scores(rows.x)))
+        nothing = Additive(np.zeros(problem.n_scores), ())
+        run = _Run(_Data(left, problem, False, start=nothing), params.settings)
+        run.grow(last - first)
+        trees = earlier.model.ensembles + run.result(params).model.ensembles
+        return replace(earlier, model=replace(earlier.model, ensembles=trees))
 
 
 def quick_fit(rows: Rows, validation: Rows, problem: Problem) -> tuple[Model, Floats]:
