@@ -1,6 +1,5 @@
 """Which rows train and which validate, and samples that keep equal keys together."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -68,15 +67,6 @@ def row_limit(problem: Problem) -> int:
 def part_limit(problem: Problem) -> int:
     """The most rows that are in memory as one matrix. No machine changes it, nor so the model."""
     return 2 * row_limit(problem)
-
-
-def random_parts(rows: Rows, limit: int) -> Iterator[Rows]:
-    """All rows, in like parts of about `limit` at most. Only one part is copied at a time."""
-    count = -(-len(rows) // limit)
-    if count <= 1:
-        return iter([rows])
-    part_of = ((_scrambled(_keys(rows)) >> np.uint64(32)) % count).astype(np.uint16)
-    return (rows.take(np.flatnonzero(part_of == part)) for part in np.unique(part_of))
 
 
 def _by_time(rows: Rows, task: Task) -> list[Fold]:

@@ -2,12 +2,10 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
-from ..additive import Additive, Term, add, average
-from ..folds import random_parts, row_limit
+from ..additive import Additive, Term, add
 from ..learner import Allowance, Fit, Learner
 from ..model import Model
 from ..rows import Floats, Problem, Rows
@@ -52,19 +50,11 @@ class AdditiveLearner(Learner):
         return _described(tables, replace(params, steps=steps), freedom, steps)
 
     def fit(self, rows: Rows, problem: Problem, params: AdditiveParams, final: bool = False) -> Fit:
-        # The solver needs about twice the matrix's memory, so millions of rows go in parts.
-        # A comprehension would hold one part while the next is copied.
-        parts = random_parts(rows, 2 * row_limit(problem))
-        fits = list(map(partial(_fit, problem=problem, params=params), parts))
-        return replace(fits[0], model=Model(average([fit.model.additive for fit in fits])))
-
-
-def _fit(rows: Rows, problem: Problem, params: AdditiveParams) -> Fit:
-    tables, freedom = _smooth(rows, problem, params)
-    if not (params.steps and params.steps.suit(rows)):
-        return _described(tables, params, freedom, None)
-    tables = with_steps(rows, problem, tables, params.steps)
-    return _described(tables, params, freedom, params.steps)
+        tables, freedom = _smooth(rows, problem, params)
+        steps = params.steps if params.steps and params.steps.suit(rows) else None
+        if steps:
+            tables = with_steps(rows, problem, tables, steps)
+        return _described(tables, params, freedom, steps)
 
 
 def _smooth(

@@ -9,12 +9,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from ..additive import Additive, Axis, add
 from ..rows import Floats, Problem, Rows
-from ..trees.booster import Booster
-from ..trees.boosting import BoostingParams, _Data, _Run
+from ..trees.boosting import BoostingParams
+from ..trees.growing import Binned, Growth
 from .term_search import clear_gain, weighted_losses
 from .tree_tables import as_tables, by_columns, placed
 
@@ -70,19 +68,19 @@ def search_steps(
     alone = smooth.scores(validation.x)
     before = weighted_losses(alone, validation, problem)
 
-    def gains(run: _Run, share: float) -> Floats:
+    def gains(run: Growth, share: float) -> Floats:
         assert run.validation_scores is not None
         change = run.validation_scores - validation.plus_offset(alone)
         return before - weighted_losses(alone + share * change, validation, problem)
 
     # A few trees tell cheaply whether the smooth fit has left anything.
-    probe = _Run(_binned(rows, problem, smooth, axes, validation), SETTINGS)
+    probe = Growth(_binned(rows, problem, smooth, axes, validation), SETTINGS)
     probe.grow(math.ceil(PROBE_TREES / problem.n_scores))
     if not clear_gain(gains(probe, PROBE_SHARE), PROBE_MARGIN):
         return None, smooth
     data = _binned(rows, problem, _weakened(smooth, KEPT), axes, validation)
     settings = SETTINGS | {"interaction_constraints": _best_groups(data, axes)}
-    run = _Run(data, settings)
+    run = Growth(data, settings)
     run.grow_while_gaining(int(MOST_ROUNDS / math.sqrt(problem.n_scores)), math.inf)
     if not clear_gain(gains(run, SHARES[0]), MARGIN):
         return None, smooth
@@ -93,20 +91,14 @@ def search_steps(
 
 def with_steps(rows: Rows, problem: Problem, smooth: Additive, steps: Steps) -> Additive:
     data = _binned(rows, problem, _weakened(smooth, KEPT), steps.axes)
-    run = _Run(data, steps.boosting.settings)
+    run = Growth(data, steps.boosting.settings)
     run.grow(steps.boosting.rounds_for(len(rows)))
     return _averaged(smooth, run, steps, rows.x)
 
 
-def _averaged(smooth: Additive, run: _Run, steps: Steps, x: Floats) -> Additive:
-    tables = as_tables(_booster(run), steps.axes, x, LEFT_OUT).scaled(run.data.unit * steps.share)
+def _averaged(smooth: Additive, run: Growth, steps: Steps, x: Floats) -> Additive:
+    tables = as_tables(run.trees, steps.axes, x, LEFT_OUT).scaled(run.data.unit * steps.share)
     return add([_weakened(smooth, 1 - steps.share * (1 - KEPT)), tables])
-
-
-def _booster(run: _Run) -> Booster:
-    return Booster(
-        run.booster.model_to_string(num_iteration=run.best_rounds), run.data.problem.n_scores
-    )
 
 
 def _weakened(model: Additive, factor: float) -> Additive:
@@ -120,23 +112,22 @@ def _binned(
     start: Additive,
     axes: Sequence[Axis],
     validation: Rows | None = None,
-) -> _Data:
+) -> Binned:
     def along_axes(rows: Rows) -> Rows:
         return replace(rows, x=placed(axes, rows.x), offset=rows.plus_offset(start.scores(rows.x)))
 
     problem = replace(problem, features=[problem.features[axis.feature] for axis in axes])
-    nothing = Additive(np.zeros(problem.n_scores), ())
-    return _Data(along_axes(rows), problem, False, validation and along_axes(validation), nothing)
+    return Binned(along_axes(rows), problem, validation=validation and along_axes(validation))
 
 
-def _best_groups(data: _Data, axes: Sequence[Axis]) -> list[list[int]]:
+def _best_groups(data: Binned, axes: Sequence[Axis]) -> list[list[int]]:
     """The columns that shallow trees gain most by asking about together, while there is room."""
     n_scores = data.problem.n_scores
-    pilot = _Run(data, SETTINGS | PILOT)
+    pilot = Growth(data, SETTINGS | PILOT)
     pilot.grow(max(PILOT_TREES // n_scores, 10))
     groups = [[column] for column in range(len(axes))]
     room = MOST_VALUES / n_scores
-    for columns in by_columns(_booster(pilot)):
+    for columns in by_columns(pilot.trees):
         cells = math.prod(axes[column].size for column in columns)
         if cells <= min(room, MOST_CELLS):
             groups.append(list(map(int, columns)))

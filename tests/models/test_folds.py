@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from model_rows import SEED
 
-from stratafit.models.folds import make_folds, random_parts, sample
+from stratafit.models.folds import make_folds, sample
 from stratafit.models.rows import Rows
 from stratafit.spec.errors import ValidationError
 
@@ -59,9 +59,3 @@ def test_a_sample_is_the_same_in_any_row_order():
     chosen = sample(rows, 100)
     assert len(chosen) == 100
     assert set(chosen.key) == set(sample(rows.take(rng.permutation(1000)), 100).key)
-
-
-def test_random_parts_hold_every_row_once_and_mix_a_cyclic_order():
-    parts = [part.x[:, 0] for part in random_parts(rows_of(4000), 1000)]
-    assert sorted(np.concatenate(parts)) == list(range(4000))
-    assert [np.mean(part % 4 == 0) for part in parts] == pytest.approx([0.25] * 4, abs=0.05)
