@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from labelled_tables import labelled
+from labelled_tables import labelled, seen_by
 
 from stratafit.bundle.manifest import Manifest
 from stratafit.data.seen import Seen
@@ -63,8 +63,7 @@ class Table:
             importance=importance,
             contract=learn_contract(self.labelled, recipe, importance, screening, self.folder),
         )
-        prints = Seen(self.folder / "seen.parquet")
-        self.labelled.rows.select("_sf_print").to_parquet(str(prints.file))
+        prints = seen_by(self.labelled, self.folder)
         past = self.labelled.rows.select().to_arrow_table().select(list(recipe.inputs))
         stored = Manifest.model_validate_json(manifest.model_dump_json())
         return Champion(stored, self.folder, prints, past)

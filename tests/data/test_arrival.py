@@ -1,6 +1,6 @@
 import numpy as np
 import pandas as pd
-from labelled_tables import labelled
+from labelled_tables import labelled, seen_by
 
 RNG = np.random.default_rng(0)
 START = pd.Timestamp("2024-01-01")
@@ -16,7 +16,7 @@ ORDERS = pd.DataFrame(
 
 def read(frame, folder, champion=None, **settings):
     frame.to_parquet(folder / "orders.parquet", index=False)
-    stored = (champion.split, champion.rows.select("_sf_print").df()) if champion else ()
+    stored = (champion.split, seen_by(champion, folder)) if champion else ()
     return labelled(folder / "orders.parquet", *stored, **settings)
 
 
