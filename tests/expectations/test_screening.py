@@ -4,6 +4,8 @@ import pytest
 from screened_tables import Table, sales
 from sklearn.metrics import roc_auc_score
 
+from stratafit.data.split import drawn
+
 
 @pytest.fixture
 def rng():
@@ -94,11 +96,7 @@ def test_a_leak_in_the_sample_is_confirmed_on_all_rows(tmp_path, monkeypatch):
     monkeypatch.setattr("stratafit.expectations.profile.sample.MAX_ROWS", 100)
     monkeypatch.setattr("stratafit.expectations.profile.sample.MIN_ROWS", 100)
     table = Table(sales(2000).eval("copy = y"), tmp_path)
-    table.db.execute("update labelled set copy = price where (_sf_print >> 20) % 2000 > 1900")
-    table.db.execute(
-        "update labelled set copy = y where (_sf_print >> 20)"
-        " % (select count(*) from labelled where _sf_split = 'train') < 100"
-    )
+    table.db.execute(f"update labelled set copy = price where not {drawn(1900, 2000)}")
     assert "copy" not in table.screen().excluded
 
 
