@@ -12,6 +12,7 @@ import duckdb
 
 from ...spec.config import Source
 from ...spec.errors import InputError
+from ...spec.table import Alert
 from ...sql.engine import Connection, macro, render
 from ...sql.table import Table
 from ..limits import MAX_LINE_BYTES
@@ -19,7 +20,7 @@ from ..sources.cells import Cells, counted, noted, places, refusing
 from ..sources.locations import exact_pattern
 from .delimited import Dialect, is_gzip, numbered_rows, sniff
 from .layout import column_names, count_filled
-from .totals import Rows, find_totals, is_statistic, looks_like_total, rows_of
+from .totals import Labels, Rows, find_totals, is_statistic, looks_like_total, rows_of
 
 _NAMED = 10  # rows or labels in a message
 _FOOTER_ROWS = 10
@@ -68,19 +69,8 @@ def trimmed(
     filler = dict(grid.run("reading/filler_rows", columns=columns, header=header).fetchall())
     empty = {row for row, is_empty in filler.items() if is_empty}
     tail = rows_of(grid, f"rowid >= {grid.count() - len(empty) - _FOOTER_ROWS}")
-    totals, doubtful = find_totals(grid, tail)
-    doubtful = {row: label for row, label in doubtful.items() if row not in filler}
-    if doubtful and not source.totals:
-        rows = _some(f"{row + 1} ({label[:40]!r})" for row, label in sorted(doubtful.items()))
-        raise InputError(
-            f"In {file}, these rows below the header may be totals or data: {rows}. To leave them "
-            'out, set totals = "drop" (--totals drop). If no row is a total, set totals = "keep".'
-        )
-    totals |= doubtful
-    across = rows_of(grid, f"rowid in (select unnest({list(merged)}::bigint[]))")
-    margins = _units_row(grid) | {
-        n: max(row) for n, row in across.items() if count_filled(row) == 1
-    }
+    totals = _settled_totals(grid, tail, filler, file, source)
+    margins = _units_row(grid) | _merged_notes(grid, merged)
     for row in _footer(tail, totals):
         kind = margins if _is_note(tail[row]) and row not in totals else totals
         kind.setdefault(row, next(filter(None, tail[row])))
@@ -89,25 +79,55 @@ def trimmed(
     if dropped := sorted({*filler, *margins}):
         rest = f"rowid not in (select unnest('{dropped}'::bigint[]))"
         grid.create("table", grid.sql, f"from {grid} where {rest} order by rowid")
-    kept = {
-        column: cell
-        for column, cell in zip(columns, header, strict=True)
-        if cell.strip() or grid.count(f"{macro('reading/cells', 'trimmed', column)} is not null")
-    }
-    left_out = {
+    kept = _columns_in_use(grid, header)
+    counts = {
         "title row": sum(count_filled(row) > 0 for row in above),
         "empty row": len(empty),
         "repeated header": len(filler) - len(empty),
         "empty column": len(header) - len(kept),
     }
-    found = [counted(count, what) for what, count in left_out.items() if count]
-    if margins := {row: label for row, label in sorted(margins.items()) if row not in filler}:
-        labels = _some(repr(label[:40]) for label in margins.values())
-        found.append(f"{counted(len(margins), 'row')} of units, totals or notes ({labels})")
-    alerts = [noted(f"Left out: {', '.join(found)}.")] if found else []
-    cells = Cells(grid, list(kept), list(kept.values()), alerts=alerts)
+    labels = [label for row, label in sorted(margins.items()) if row not in filler]
+    cells = Cells(grid, list(kept), list(kept.values()), alerts=_left_out(counts, labels))
     cells.totals = [row - bisect(dropped, row) for row in totals.keys() - dropped]
     return cells, set(dropped)
+
+
+def _settled_totals(
+    grid: Table, tail: Rows, filler: Collection[int], file: Path, source: Source
+) -> Labels:
+    """With the doubtful ones, of which the `totals` setting must then say what becomes."""
+    totals, doubtful = find_totals(grid, tail)
+    doubtful = {row: label for row, label in doubtful.items() if row not in filler}
+    if doubtful and not source.totals:
+        rows = _some(f"{row + 1} ({label[:40]!r})" for row, label in sorted(doubtful.items()))
+        raise InputError(
+            f"In {file}, these rows below the header may be totals or data: {rows}. To leave them "
+            'out, set totals = "drop" (--totals drop). If no row is a total, set totals = "keep".'
+        )
+    return totals | doubtful
+
+
+def _merged_notes(grid: Table, merged: Sequence[int]) -> Labels:
+    """Those of the `merged` rows that hold nothing but their one wide cell."""
+    rows = rows_of(grid, f"rowid in (select unnest({list(merged)}::bigint[]))")
+    return {number: max(row) for number, row in rows.items() if count_filled(row) == 1}
+
+
+def _columns_in_use(grid: Table, header: list[str]) -> dict[str, str]:
+    """Those that have a name or a value, with their cells of the header."""
+    return {
+        column: cell
+        for column, cell in zip(places(len(header)), header, strict=True)
+        if cell.strip() or grid.count(f"{macro('reading/cells', 'trimmed', column)} is not null")
+    }
+
+
+def _left_out(counts: dict[str, int], labels: list[str]) -> list[Alert]:
+    found = [counted(count, what) for what, count in counts.items() if count]
+    if labels:
+        named = _some(repr(label[:40]) for label in labels)
+        found.append(f"{counted(len(labels), 'row')} of units, totals or notes ({named})")
+    return [noted(f"Left out: {', '.join(found)}.")] if found else []
 
 
 def _some(texts: Iterable[str]) -> str:
@@ -115,7 +135,7 @@ def _some(texts: Iterable[str]) -> str:
     return ", ".join(names[:_NAMED]) + " and others" * (len(names) > _NAMED)
 
 
-def _units_row(grid: Table) -> dict[int, str]:
+def _units_row(grid: Table) -> Labels:
     """The first row with its text, if it only has such cells as (kg), above numbers."""
     columns = zip(*rows_of(grid, "rowid < 2").values(), strict=True)
     pairs = [cells for cells in columns if len(cells) == 2 and cells[0]]

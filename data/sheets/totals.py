@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
@@ -24,6 +25,7 @@ _NEARLY_ALL = 0.9
 _FEW_ROWS = 10  # a total may be broken down, as by device
 
 Rows = dict[int, list[str]]  # the trimmed cells, in which a dash is blank, by the row's number
+Labels = dict[int, str]  # by the row's number
 Verdict = Literal["total", "doubtful", "data"]
 
 
@@ -36,67 +38,120 @@ class _Labelled(NamedTuple):
     closes: bool  # no ordinary row comes after it
 
 
-def find_totals(grid: Table, tail: Rows) -> tuple[dict[int, str], dict[int, str]]:
-    """The totals, and the rows that may be, with their labels. `tail` are the last rows."""
-    # All rows are judged only if the first or the last show a total, or any is called one outright.
-    glance = rows_of(grid, f"rowid <= {_GLANCE_CELLS // len(grid.types)}") | tail
-    worded = {p for row in glance.values() for p, cell in enumerate(row) if cell[:1].isalpha()}
-    outright = (f"regexp_full_match(c{p}, {literal(_OUTRIGHT.pattern)})" for p in worded | {0})
-    if grid.count() > len(glance):
-        glance |= rows_of(grid, f"true in ({', '.join(outright)})")
-    glance = {number: row for number, row in glance.items() if any(row)}
-    rows = {n: row for n, row in glance.items() if count_filled(row) > 1 and not is_statistic(row)}
-    columns = list(zip(*glance.values(), strict=True))
-    last = max(rows, default=0)
-    blanks = [n for n, c in zip(glance, next(filter(any, columns), ()), strict=False) if not c]
-    is_unlabelled = last and blanks == [last] and not any(map(str.isalpha, "".join(rows[last])))
-    if is_unlabelled:
-        del rows[last]
-    # Where nearly every cell says total, as in Total cost and Total sales, no row stands out.
-    shares = [sum(bool(_LABEL.search(cell)) for cell in cells) / len(cells) for cells in columns]
-    levels = {p: set(columns[p]) for p, share in enumerate(shares) if 0 < share <= _NEARLY_ALL}
-    ordinary = {n: row for n, row in rows.items() if not any(_LABEL.search(row[p]) for p in levels)}
-    filled = (sum(map(bool, cells)) for cells in zip(*ordinary.values(), strict=True))
-    usual = [place for place, count in enumerate(filled) if count > _NEARLY_ALL * len(ordinary)]
-    end = max(ordinary, default=-1)
-    totals, doubtful = _judged(glance, levels, usual, end)
+class _Pattern(NamedTuple):
+    """What the ordinary rows look like, against which a total stands out."""
+
+    levels: dict[int, set[str]]  # the values of each column that has labels
+    usual: list[int]  # the columns that nearly all of them fill
+    end: int  # the number of the last
+
+
+def find_totals(grid: Table, tail: Rows) -> tuple[Labels, Labels]:
+    """The totals, and the rows that may be. `tail` are the last rows."""
+    glance = _glance(grid, tail)
+    records = {n: row for n, row in glance.items() if _is_record(row)}
+    unlabelled = _unlabelled_end(glance, records)
+    pattern = _pattern(glance, {n: row for n, row in records.items() if n != unlabelled})
+    totals, doubtful = _judged(glance, pattern)
+    # All rows are judged only if the glance shows a total.
     if totals or doubtful:
-        distinct = {p: grid.select(f"distinct coalesce(c{p}, '')").fetchall() for p in levels}
-        levels = {place: {cell.strip() for (cell,) in cells} for place, cells in distinct.items()}
-        label = literal(rf"(?i)(^|\PL){_NAME}(\PL|$)")  # DuckDB's \b knows only ASCII
-        says_total = " or ".join(f"regexp_matches(c{place}, {label})" for place in levels)
-        near = f"rowid in (select rowid + unnest([-1, 0, 1]) from {grid} where {says_total})"
-        totals, doubtful = _judged(rows_of(grid, near), levels, usual, end)
-    if is_unlabelled:
-        (totals if last - 1 in totals else doubtful)[last] = ""
+        levels = {place: _levels(grid, place) for place in pattern.levels}
+        totals, doubtful = _judged(_around_labels(grid, levels), pattern._replace(levels=levels))
+    if unlabelled:
+        (totals if unlabelled - 1 in totals else doubtful)[unlabelled] = ""
     return totals, doubtful
 
 
-def _judged(
-    rows: Rows, levels: dict[int, set[str]], usual: list[int], end: int
-) -> tuple[dict[int, str], dict[int, str]]:
-    """`levels` are the values of the columns with labels, `usual` those that other rows fill."""
-    alike = defaultdict(list)
+def _glance(grid: Table, tail: Rows) -> Rows:
+    """The first and the last rows, and any between them that is called a total outright."""
+    rows = rows_of(grid, f"rowid <= {_GLANCE_CELLS // len(grid.types)}") | tail
+    if grid.count() > len(rows):
+        worded = {p for row in rows.values() for p, cell in enumerate(row) if cell[:1].isalpha()}
+        label = literal(_OUTRIGHT.pattern)
+        outright = (f"regexp_full_match(c{place}, {label})" for place in worded | {0})
+        rows |= rows_of(grid, f"true in ({', '.join(outright)})")
+    return {number: row for number, row in rows.items() if any(row)}
+
+
+def _is_record(row: list[str]) -> bool:
+    """Neither a note nor an average."""
+    return count_filled(row) > 1 and not is_statistic(row)
+
+
+def _unlabelled_end(glance: Rows, records: Rows) -> int | None:
+    """The last record, if it has no letters and is alone in leaving the first column blank."""
+    if not (last := max(records, default=0)):
+        return None
+    first_column = next(filter(any, zip(*glance.values(), strict=True)))
+    blanks = [number for number, cell in zip(glance, first_column, strict=True) if not cell]
+    has_letters = any(map(str.isalpha, "".join(records[last])))
+    return last if blanks == [last] and not has_letters else None
+
+
+def _pattern(glance: Rows, records: Rows) -> _Pattern:
+    levels = {}
+    for place, cells in enumerate(zip(*glance.values(), strict=True)):
+        share = sum(bool(_LABEL.search(cell)) for cell in cells) / len(cells)
+        # Where nearly every cell says total, as in Total cost and Total sales, no row stands out.
+        if 0 < share <= _NEARLY_ALL:
+            levels[place] = set(cells)
+    ordinary = {n: r for n, r in records.items() if not any(_LABEL.search(r[p]) for p in levels)}
+    filled = (sum(map(bool, cells)) for cells in zip(*ordinary.values(), strict=True))
+    usual = [place for place, count in enumerate(filled) if count > _NEARLY_ALL * len(ordinary)]
+    return _Pattern(levels, usual, max(ordinary, default=-1))
+
+
+def _levels(grid: Table, place: int) -> set[str]:
+    return {cell.strip() for (cell,) in grid.select(f"distinct coalesce(c{place}, '')").fetchall()}
+
+
+def _around_labels(grid: Table, places: Iterable[int]) -> Rows:
+    """The rows that say total in one of these columns, and the rows next to them."""
+    label = literal(rf"(?i)(^|\PL){_NAME}(\PL|$)")  # DuckDB's \b knows only ASCII
+    says_total = " or ".join(f"regexp_matches(c{place}, {label})" for place in places)
+    near = f"select rowid + unnest([-1, 0, 1]) from {grid} where {says_total}"
+    return rows_of(grid, f"rowid in ({near})")
+
+
+def _judged(rows: Rows, pattern: _Pattern) -> tuple[Labels, Labels]:
+    """The rows that have one label in one column share a verdict."""
+    by_label = defaultdict(list)
     for number, row in rows.items():
-        for place in (place for place in levels if _LABEL.search(row[place])):
-            near = [rows[n] for n in (number - 1, number + 1) if n in rows]
-            own = {p for p, c in enumerate(row) if c and all(c != r[p] for r in near)}
-            words = {p for p, cell in enumerate(row) if p != place and _OTHER_WORD.search(cell)}
-            has_gap = not all(row[p] for p in usual)
-            leads = min(own, default=place) >= place
-            fits = not words or (leads and not words & own)
-            labelled = _Labelled(number, has_gap, not words, leads, fits, number > end)
-            alike[place, row[place]].append(labelled)
-    found: dict[Verdict, dict[int, str]] = defaultdict(dict)
-    for (place, label), its in alike.items():
-        verdict, gaps = _verdict(label, its, levels[place]), [row for row in its if row.has_gap]
-        # A level called Total may share its label with the totals, which end the table.
-        is_shared = its[-1].closes and its[-1].has_gap and gaps != its and _LABEL.fullmatch(label)
-        if verdict == "data" and is_shared:
-            verdict, its = "doubtful", gaps
-        found[verdict] |= {row.number: label for row in its}
+        for place in pattern.levels:
+            if _LABEL.search(row[place]):
+                by_label[place, row[place]].append(_described(rows, number, place, pattern))
+    found: dict[Verdict, Labels] = defaultdict(dict)
+    for (place, label), alike in by_label.items():
+        verdict = _verdict(label, alike, pattern.levels[place])
+        if verdict == "data" and _is_level_and_total(label, alike):
+            verdict, alike = "doubtful", [row for row in alike if row.has_gap]
+        found[verdict] |= {row.number: label for row in alike}
     totals = found["total"]
     return totals, {row: label for row, label in found["doubtful"].items() if row not in totals}
+
+
+def _described(rows: Rows, number: int, place: int, pattern: _Pattern) -> _Labelled:
+    """The row of this number, whose label is at `place`."""
+    row, neighbours = rows[number], [rows[n] for n in (number - 1, number + 1) if n in rows]
+    unrepeated = {
+        p for p, cell in enumerate(row) if cell and all(cell != other[p] for other in neighbours)
+    }
+    words = {p for p, cell in enumerate(row) if p != place and _OTHER_WORD.search(cell)}
+    leads = min(unrepeated, default=place) >= place
+    return _Labelled(
+        number,
+        has_gap=not all(row[p] for p in pattern.usual),
+        is_bare=not words,
+        leads=leads,
+        fits=not words or (leads and not words & unrepeated),
+        closes=number > pattern.end,
+    )
+
+
+def _is_level_and_total(label: str, rows: list[_Labelled]) -> bool:
+    """A level called Total may share its label with the totals, which end the table."""
+    ends_as_total = rows[-1].closes and rows[-1].has_gap
+    return ends_as_total and not all(row.has_gap for row in rows) and bool(_LABEL.fullmatch(label))
 
 
 def _verdict(label: str, rows: list[_Labelled], levels: set[str]) -> Verdict:
