@@ -67,7 +67,7 @@ def _glance(grid: Table, tail: Rows) -> Rows:
     rows = rows_of(grid, f"rowid <= {_GLANCE_CELLS // len(grid.types)}") | tail
     if grid.count() > len(rows):
         worded = {p for row in rows.values() for p, cell in enumerate(row) if cell[:1].isalpha()}
-        label = literal(_OUTRIGHT.pattern)
+        label = literal(rf"[\s\pZ]*(?:{_OUTRIGHT.pattern})[\s\pZ]*")  # the cells are untrimmed
         outright = (f"regexp_full_match(c{place}, {label})" for place in worded | {0})
         rows |= rows_of(grid, f"true in ({', '.join(outright)})")
     return {number: row for number, row in rows.items() if any(row)}

@@ -166,3 +166,10 @@ def test_ordinary_rows_that_say_total_stay(read):
 @pytest.mark.parametrize("last", ["Total,4,All regions,6", "合計,4,,6"])
 def test_a_last_total_is_left_out(read, last):
     assert read.text(f"k,x,city,y\na,1,Rome,2\nb,3,Oslo,4\n{last}\n")["x"] == [1, 3]
+
+
+@pytest.mark.parametrize("label", ["Subtotal", "  Subtotal ", "\u00a0Subtotal"])
+def test_a_subtotal_far_from_both_ends_is_found_however_it_is_indented(read, label):
+    frame = orders(4200)
+    export = pd.concat([frame[:4100], total(frame[:4100], region=label), frame[4100:]])
+    assert_same(read, export, frame)
