@@ -28,7 +28,15 @@ def frame_columns(
     if not len(frame.columns):
         raise InputError("The DataFrame has no columns.")
     numbers = {name for name, format in formats.items() if format.kind == "number"}
-    arrays = [to_array(values, str(name).strip() in numbers) for name, values in frame.items()]
+    arrays = []
+    for name, values in frame.items():
+        try:
+            arrays.append(to_array(values, str(name).strip() in numbers))
+        except UnicodeEncodeError:
+            raise InputError(
+                f"The column {name!r} has text that is not valid Unicode, such as half of an "
+                "emoji. Decode it again, or replace those characters."
+            ) from None
     return arrays, [str(name) for name in frame.columns]
 
 

@@ -120,3 +120,10 @@ def test_a_month_of_six_digits_scores_the_same_in_any_form(read):
     for cell in ("202401", "'202401'", "202401::double"):
         found = trained.db.sql(f"select {exported} from (select {cell} as x)").fetchall()
         assert found == [(datetime(2024, 1, 1),)]
+
+
+def test_a_frame_with_half_a_character_is_refused_by_its_column(read):
+    trained = read.text(TRAINING)
+    rows = pd.DataFrame([ROW], columns=COLUMNS).assign(size=pd.Series(["\ud83d"], dtype=object))
+    with pytest.raises(InputError, match="'size' has text that is not valid Unicode"):
+        read.batch(trained, rows)
