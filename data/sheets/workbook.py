@@ -33,15 +33,8 @@ _UNCALCULATED = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>
 def workbook_cells(
     db: Connection, table: str, file: Path, source: Source, wanted: Collection[str]
 ) -> Cells:
-    has_merges = file.suffix.lower() != ".ods"  # calamine does not read those of OpenDocument
-    try:
-        _check_size(file)
-        with CalamineWorkbook.from_path(file) as book:
-            sheet, number = _chosen(book, file, source.sheet, wanted, has_merges)
-    except (calamine.CalamineError, zipfile.BadZipFile) as error:
-        raise InputError(f"{file} is not a workbook that can be read: {error}.") from None
+    sheet, number, merges = _opened(file, source.sheet, wanted)
     start = find_header(head := _head(sheet), wanted)
-    merges = sheet.merged_cell_ranges if has_merges else []
     # A header that is two rows high has all its names in the second.
     start += any(top == start == bottom - 1 < len(head) - 1 for (top, _), (bottom, _) in merges)
     rows = _unmerged(sheet, merges, start)
@@ -51,20 +44,20 @@ def workbook_cells(
     mixes = defaultdict(list)  # the rows, by the types of their cells
 
     def texts() -> Iterator[list[str]]:
-        for number, row in enumerate(rows):
-            mixes[mix := tuple(None if cell == "" else type(cell) for cell in row)].append(number)
+        for row_number, row in enumerate(rows):
+            mix = tuple(None if cell == "" else type(cell) for cell in row)
+            mixes[mix].append(row_number)
             errors.update((names[p], c.value) for p, c in enumerate(row) if mix[p] is CellError)
             yield list(map(_text, row))
 
     load_rows(db, table, texts(), len(header), file)
     # One cell across the whole table is the title of a section, or a note.
-    wide = [a[0] - start - 1 for a, b in merges if b[1] - a[1] + 1 >= max(count_filled(header), 2)]
+    width = max(count_filled(header), 2)
+    wide = [top - start - 1 for (top, left), (_, right) in merges if right - left + 1 >= width]
     cells, dropped = trimmed(Table(db, table), [*head[:start], header], file, source, wide)
     kept = [mix for mix, numbers in mixes.items() if not dropped.issuperset(numbers)]
     for place, column in enumerate(cells.columns):
-        found = {mix[columns.index(column)] for mix in kept} - {None, CellError}
-        fitting = (name for name, own in _TYPES.items() if found and found <= set(own))
-        cells.columns[place] += f"::{next(fitting, 'varchar')}"
+        cells.columns[place] += f"::{_sql_type({mix[columns.index(column)] for mix in kept})}"
     blanks = [f"{counted(n, 'cell')} with {error} in {of!r}" for (of, error), n in errors.items()]
     if formulas := _count_uncalculated(file, number):
         blanks.append(f"{counted(formulas, 'formula')} without a value (open and save the file)")
@@ -73,6 +66,25 @@ def workbook_cells(
             raise InputError(f"The columns needed from {file} are blank: it has {blanks[-1]}.")
     cells.alerts += [noted(f"Read as blank: {'; '.join(blanks)}.")] * bool(blanks)
     return cells
+
+
+def _opened(
+    file: Path, asked: str | None, wanted: Collection[str]
+) -> tuple[CalamineSheet, int, list[Any]]:
+    """The sheet that holds the table, its number, and the corners of its merged cells."""
+    has_merges = file.suffix.lower() != ".ods"  # calamine does not read those of OpenDocument
+    try:
+        _check_size(file)
+        with CalamineWorkbook.from_path(file) as book:
+            sheet, number = _chosen(book, file, asked, wanted, has_merges)
+    except (calamine.CalamineError, zipfile.BadZipFile) as error:
+        raise InputError(f"{file} is not a workbook that can be read: {error}.") from None
+    return sheet, number, sheet.merged_cell_ranges if has_merges else []
+
+
+def _sql_type(cell_types: set[type | None]) -> str:
+    found = cell_types - {None, CellError}
+    return next((name for name, own in _TYPES.items() if found and found <= set(own)), "varchar")
 
 
 def _chosen(
