@@ -79,8 +79,11 @@ def coded_parts(
     # A comparison counts the holdout rows of one key as one, so those stay in one part.
     tables = in_parts(coded, -(-rows // limit), "if(_sf_split = 'holdout', _sf_key, _sf_print)")
     parts = Parts.written((_loaded(table, recipe) for table in tables), scratch(coded.db))
-    # What a model learns of a customer shows only on all of that customer's rows.
-    by = "_sf_entity" if "_sf_entity" in coded.types else "_sf_print"
+    # What a model learns of a customer shows only on all of that customer's rows. Rows that
+    # name no customer share one hash, and may be most of the table.
+    by = "_sf_print"
+    if "_sf_entity" in coded.types:
+        by = "if(_sf_entity = md5_number_lower(''), _sf_print, _sf_entity)"
     return _loaded(coded.where(drawn(limit, rows, by)), recipe), parts
 
 

@@ -51,8 +51,12 @@ def against_guessing(
 
     paired = tested.kept(pair, guesses)
     contrast = Contrast.of(paired)
-    # The parts are alike, so the largest tells how the losses scatter.
-    record = record_of(max(paired, key=lambda part: len(part.rows)))
+    # The same share of every part tells how the losses scatter.
+    drawn = [part.take(np.arange(0, len(part.rows), len(paired))) for part in paired]
+    before, after = (
+        np.concatenate([getattr(p, side) for p in drawn]) for side in ("before", "after")
+    )
+    record = record_of(Paired(loss, before, after, Rows.joined([part.rows for part in drawn])))
     means = {"rows": contrast.rows, "mean": contrast.after, "baseline": contrast.before}
     return Baseline(contrast, name, record.model_copy(update=means))
 

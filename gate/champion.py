@@ -194,6 +194,7 @@ class ChampionOnNewData:
         for batch in matrix.select().to_arrow_reader(BATCH_ROWS):
             own = to_rows(self.bundle.recipe, batch)
             places = tested.numbers.searchsorted(batch["_sf_row"].to_numpy())
+            assert np.array_equal(tested.numbers[places], batch["_sf_row"]), "dealt differently"
             before[places], met[places] = losses_on(loss, own, model.predict(own)), True
             is_new[places] = batch["_sf_new"].to_numpy(zero_copy_only=False)
         return replace(_against_itself(loss, tested), before=before).take(met), is_new[met]

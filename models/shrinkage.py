@@ -7,7 +7,7 @@ from them all (empirical Bayes). A table whose cells vary no more than noise wou
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -31,6 +31,14 @@ class EffectSpec:
 class RandomEffect:
     terms: list[Term]
     dof: Floats  # the degrees of freedom used at each place of the first axis
+
+
+class Sums(NamedTuple):
+    """All that some rows tell about a table's cells."""
+
+    gradient: Floats
+    precision: Floats
+    centres: Floats  # of a slope
 
 
 def axis_for(index: int, feature: Feature, cap: int) -> Axis:
@@ -71,17 +79,26 @@ def fit_effects(
     specs: Sequence[EffectSpec],
     problem: Problem,
     noise_groups: Groups | None = None,
+    so_far: dict[EffectSpec, Sums] | None = None,
 ) -> dict[EffectSpec, RandomEffect]:
-    """Backfits `specs` over the columns of `x`. A number's noise may differ by `noise_groups`."""
+    """Backfits `specs` over the columns of `x`. A number's noise may differ by `noise_groups`.
+
+    `so_far` has what earlier rows told, which counts too. These rows are added to it.
+    """
     residuals = _Derivatives(rows, scores, problem, noise_groups)
     kept: dict[EffectSpec, _Table] = {}
     for spec in specs:
-        table = _Table.over(spec, x, residuals.weight, problem.n_scores)
+        earlier = so_far.get(spec) if so_far else None
+        table = _Table.over(spec, x, residuals.weight, problem.n_scores, earlier)
         if table.improve(residuals):
             kept[spec] = table
+        elif so_far is not None:
+            so_far[spec] = table.sums
     for _ in range(SWEEPS - 1):
         for table in kept.values():
             table.improve(residuals)
+    if so_far is not None:
+        so_far |= {spec: table.sums for spec, table in kept.items()}
     return {spec: table.effect(spec) for spec, table in kept.items()}
 
 
@@ -116,27 +133,34 @@ class _Derivatives:
 class _Table:
     cells: Indexes
     factor: Floats | None  # a slope's values, centred within each cell
-    centres: Floats
     values: Floats  # (cells, scores)
     dof: Floats
+    earlier: Sums
+    sums: Sums  # with those of these rows
 
     @classmethod
-    def over(cls, spec: EffectSpec, x: Floats, weight: Floats, n_scores: int) -> Self:
+    def over(
+        cls, spec: EffectSpec, x: Floats, weight: Floats, n_scores: int, earlier: Sums | None
+    ) -> Self:
         cells, size = Located(x).cells(spec.axes), math.prod(axis.size for axis in spec.axes)
-        factor, centres = None, np.zeros(size)
+        nothing = np.zeros((size, n_scores))
+        factor, earlier = None, earlier or Sums(nothing, nothing, np.zeros(size))
         if spec.slope:
             factor = spec.slope.values(x)
             sums = np.bincount(cells, weight * factor, size)
             centres = np.nan_to_num(ratio(sums, np.bincount(cells, weight, size)))
-            factor -= centres[cells]
-        return cls(cells, factor, centres, np.zeros((size, n_scores)), np.zeros(size))
+            centres = np.where(earlier.precision.any(axis=1), earlier.centres, centres)
+            factor, earlier = factor - centres[cells], earlier._replace(centres=centres)
+        return cls(cells, factor, nothing.copy(), np.zeros(size), earlier, earlier)
 
     def improve(self, residuals: _Derivatives) -> bool:
         by_row, curvature = residuals.gradient, residuals.curvature
         if self.factor is not None:
             by_row, curvature = by_row * self.factor, curvature * self.factor**2
         precision = self._sums(curvature)
-        gradient = self._sums(by_row) + precision * self.values
+        gradient = self._sums(by_row) + precision * self.values + self.earlier.gradient
+        precision = precision + self.earlier.precision
+        self.sums = Sums(gradient, precision, self.earlier.centres)
         variance = posterior_variance(gradient, precision, 0 if self.values.any() else EVIDENCE)
         if variance is None:
             return False
@@ -154,7 +178,9 @@ class _Table:
         sizes = [*(axis.size for axis in spec.axes), -1]
         terms = [Term(spec.axes, self.values.reshape(sizes), spec.slope)]
         if spec.slope:
-            terms.append(Term(spec.axes, (-self.values * self.centres[:, None]).reshape(sizes)))
+            terms.append(
+                Term(spec.axes, (-self.values * self.sums.centres[:, None]).reshape(sizes))
+            )
         return RandomEffect(terms, self.dof.reshape(sizes[0], -1).sum(axis=1))
 
     def _sums(self, values: Floats) -> Floats:

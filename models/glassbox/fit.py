@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..additive import Additive, Term, add
-from ..learner import Allowance, Fit, Learner
+from ..learner import Allowance, Fit, Learner, Progress
 from ..model import Model
 from ..rows import Floats, Problem, Rows
 from .bases import shares
@@ -55,6 +55,15 @@ class AdditiveLearner(Learner):
         if steps:
             tables = with_steps(rows, problem, tables, steps)
         return _described(tables, params, freedom, steps)
+
+    def fit_part(
+        self, rows: Rows, problem: Problem, params: AdditiveParams, progress: Progress
+    ) -> Fit:
+        """A part bears its share of the penalty, or the average is shrunk many times over."""
+        parts = progress.total / len(rows)
+        blocks = tuple(replace(block, size=block.size * parts) for block in params.blocks)
+        fit = super().fit_part(rows, problem, replace(params, blocks=blocks), progress)
+        return replace(fit, params=params)
 
 
 def _smooth(

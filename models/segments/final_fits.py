@@ -47,12 +47,21 @@ def fit_in_parts(
         return {name: (replace(fit, training_scores=None), None) for name, fit in fits.items()}
     members: dict[Name, Member] = {}
     done = dict.fromkeys(fits, 0)
+
+    def ending(name: Name, rows: Rows) -> Callable[[], Member]:
+        earlier = members[name][1] if name in members else None
+        sums = earlier.sums if earlier else None if len(rows) == wanted[name].rows else {}
+        return partial(finished, fits[name], rows, each, specs, sums)
+
     for part in read():
-        endings = [partial(finished, fits[name], part[name], each, specs) for name in part]
-        for name, member in zip(part, run_jobs(endings, problem.n_jobs, spread), strict=True):
+        endings = [ending(name, rows) for name, rows in part.items()]
+        for name, (fit, correction) in zip(
+            part, run_jobs(endings, problem.n_jobs, spread), strict=True
+        ):
             done[name] += len(part[name])
-            share = len(part[name]) / done[name]
-            members[name] = _averaged(members[name], member, share) if name in members else member
+            if name in members:
+                fit = _averaged(members[name][0], fit, len(part[name]) / done[name])
+            members[name] = fit, correction
     return members
 
 
@@ -70,15 +79,7 @@ def _fit_part(wanted: Wanted, rows: Rows, problem: Problem, progress: Progress) 
     return fit if len(rows) == progress.total else replace(fit, training_scores=None)
 
 
-def _averaged(earlier: Member, new: Member, share: float) -> Member:
+def _averaged(earlier: Fit, new: Fit, share: float) -> Fit:
     """Of one fit as it was finished on different parts, so that its trees are the same."""
-
-    def mixed(before: Additive, after: Additive) -> Additive:
-        return add([before.scaled(1 - share), after.scaled(share)])
-
-    (fit, correction), (other, own) = earlier, new
-    model = replace(fit.model, additive=mixed(fit.model.additive, other.model.additive))
-    if correction and own:
-        dof = (1 - share) * correction.dof + share * own.dof
-        correction = Correction(mixed(correction.tables, own.tables), dof)
-    return replace(fit, model=model), correction
+    tables = add([earlier.model.additive.scaled(1 - share), new.model.additive.scaled(share)])
+    return replace(earlier, model=replace(earlier.model, additive=tables))

@@ -10,7 +10,7 @@ from ..additive import Additive, Axis, add
 from ..groups import Groups
 from ..predictor import SEGMENT, with_context
 from ..rows import Floats, Problem, Rows
-from ..shrinkage import EffectSpec, axis_for, fit_effects, slope_for
+from ..shrinkage import EffectSpec, Sums, axis_for, fit_effects, slope_for
 from ..trees.base_model import unconstrained
 
 LEVELS = 30  # of a category; the rarer ones share an effect
@@ -21,6 +21,7 @@ MAX_CELLS = 500_000  # in one table
 class Correction:
     tables: Additive  # over `with_context`; each table's first axis is the segment
     dof: Floats  # degrees of freedom, for each segment
+    sums: dict[EffectSpec, Sums] | None = None  # kept while more rows are to come
 
     def scores(self, rows: Rows) -> Floats:
         return self.tables.scores(with_context(rows))
@@ -53,15 +54,24 @@ def correction_specs(rows: Rows, problem: Problem, n_segments: int) -> list[Effe
 
 
 def fit_correction(
-    rows: Rows, scores: Floats, problem: Problem, specs: list[EffectSpec]
+    rows: Rows,
+    scores: Floats,
+    problem: Problem,
+    specs: list[EffectSpec],
+    earlier: dict[EffectSpec, Sums] | None = None,
 ) -> Correction:
-    """What `scores`, the global model's on its own training rows, leave in each segment."""
+    """What `scores`, the global model's on its own training rows, leave in each segment.
+
+    Averaging the corrections of parts would shrink a segment as if it had one part's rows. So each
+    part adds to the `earlier` sums.
+    """
+    sums = None if earlier is None else dict(earlier)
     x, segment = with_context(rows), specs[0].axes[0]
     noise = Groups.of(segment.places(x), segment.size, rows.unit_weights)
-    effects = fit_effects(x, rows, scores, specs, problem, noise).values()
+    effects = fit_effects(x, rows, scores, specs, problem, noise, sums).values()
     terms = tuple(term for effect in effects for term in effect.terms)
     dof = sum((effect.dof for effect in effects), np.zeros(segment.size))
-    return Correction(add([Additive(np.zeros(problem.n_scores), terms)]), dof[: segment.cap])
+    return Correction(add([Additive(np.zeros(problem.n_scores), terms)]), dof[: segment.cap], sums)
 
 
 def count_segments(rows: Rows) -> int:

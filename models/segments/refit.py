@@ -96,7 +96,8 @@ def fit_holdout_model(
 ) -> tuple[Predictor, DegreesOfFreedom]:
     board = chosen.leaderboard
     ready: dict[str, Member] = {}
-    if training.time is None and len(training) >= REUSE_ROWS:
+    # A fit in parts is another procedure than the fold's, and must be the one that is judged.
+    if training.time is None and len(training) >= REUSE_ROWS and len(parts) == 1:
         cvs = [cv for _, cv in board.winner.members if not cv.traits.additive]
         ready = {cv.algorithm: (cv.fits[0].fitted, cv.fits[0].correction) for cv in cvs}
     return _fit(chosen, training, parts, problem, spread, ready)

@@ -13,7 +13,7 @@ from ..learner import UNLIMITED, Allowance, Fit, Learner
 from ..model import weighted_sum
 from ..rows import Floats, Indexes, Problem, Rows
 from ..segments.pooling import Correction, correction_specs, fit_correction
-from ..shrinkage import EffectSpec
+from ..shrinkage import EffectSpec, Sums
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,11 @@ def fit_fold(
 
 
 def finished(
-    fitted: Fit, rows: Rows, problem: Problem, specs: list[EffectSpec]
+    fitted: Fit,
+    rows: Rows,
+    problem: Problem,
+    specs: list[EffectSpec],
+    earlier: dict[EffectSpec, Sums] | None = None,
 ) -> tuple[Fit, Correction | None]:
     """A fit on `rows` whose means add up to their outcomes, and its pooled correction."""
     family, known = problem.family, fitted.training_scores
@@ -95,7 +99,7 @@ def finished(
         fitted = replace(
             fitted, model=model, validation_scores=None if held is None else held + shift
         )
-    return fitted, fit_correction(rows, scores, problem, specs) if specs else None
+    return fitted, fit_correction(rows, scores, problem, specs, earlier) if specs else None
 
 
 def needs_finishing(problem: Problem, specs: list[EffectSpec]) -> bool:

@@ -3,7 +3,10 @@ import pytest
 
 from stratafit.models import folds
 from stratafit.models.family import NUMBER_FAMILIES, default_family
+from stratafit.models.glassbox.fit import split
+from stratafit.models.glassbox.splines import Glassbox
 from stratafit.models.groups import Groups
+from stratafit.models.learner import UNLIMITED
 from stratafit.models.metrics import classification
 from stratafit.models.metrics.figures import measure_groups
 from stratafit.models.metrics.grouped import Grouped
@@ -11,6 +14,8 @@ from stratafit.models.metrics.paired import Contrast, Paired
 from stratafit.models.parts import Parts, gathered
 from stratafit.models.predictor import Predictions
 from stratafit.models.rows import Problem, Rows
+from stratafit.models.segments.final_fits import Wanted, fit_in_parts
+from stratafit.models.segments.pooling import correction_specs
 from stratafit.models.segments.refit import refit
 from stratafit.models.segments.routing import choose_segments
 from stratafit.models.selection.leaderboard import run_leaderboard
@@ -97,3 +102,28 @@ def test_an_own_model_is_fitted_on_its_whole_segment(tmp_path, monkeypatch):
     rows, (_, parted, whole), _ = served("glm", "normal", "own", tmp_path, monkeypatch)
     assert len(parted.own) == 8
     assert parted.scores(rows) == pytest.approx(whole.scores(rows))
+
+
+@pytest.mark.parametrize("algorithm", [None, "glassbox"])
+def test_small_groups_keep_their_effects_through_many_parts(algorithm):
+    """The pooled correction learns them after an average, and the glass box as a column."""
+    random, size, groups = np.random.default_rng(4), 50_000, 100
+    group = random.integers(groups, size=size, dtype=np.int32)
+    truth = random.normal(0, 0.1, groups)[group]
+    rows = Rows(group[:, None] + 0.0, random.normal(truth), segment=group)
+    levels = list(map(str, range(groups)))
+    problem = Problem([Feature(name="group", kind="category", levels=levels)], "regression")
+    specs, params = correction_specs(rows, problem, groups)[:1], None
+    if algorithm:
+        specs, params = [], Glassbox().search(*split(rows, 0), problem, UNLIMITED).params
+
+    def error(count):
+        def read():
+            return ({"model": rows.take(slice(at, None, count))} for at in range(count))
+
+        wanted = {"model": Wanted(algorithm, params, size)}
+        fit, correction = fit_in_parts(wanted, read, problem, specs, map)["model"]
+        scores = fit.model.scores(rows.x) + (correction.scores(rows) if correction else 0)
+        return np.std(scores[:, 0] - truth)
+
+    assert error(25) == pytest.approx(error(1), rel=0.1)
