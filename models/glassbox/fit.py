@@ -2,12 +2,10 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
-from ..additive import Additive, Term, add, average
-from ..folds import random_parts, row_limit
+from ..additive import Additive, Term, add
 from ..learner import Allowance, Fit, Learner
 from ..model import Model
 from ..rows import Floats, Problem, Rows
@@ -46,24 +44,17 @@ class AdditiveLearner(Learner):
         params = AdditiveParams(tuple(found.blocks), found.noise, ranges(training.x))
         smooth, freedom = _smooth(rows, problem, params, found)
         crossed = crossed_features(found, space)
-        axes = [axis for axis in space.for_steps if axis.feature in crossed]
+        axes = sorted((a for a in space.for_steps if a.feature in crossed), key=lambda a: a.feature)
         samples = sample(rows, MORE_FOR_STEPS * most), sample(validation, most)
         steps, tables = search_steps(*samples, problem, smooth, axes)
-        return _described(tables, replace(params, steps=steps), freedom)
+        return _described(tables, replace(params, steps=steps), freedom, steps)
 
     def fit(self, rows: Rows, problem: Problem, params: AdditiveParams, final: bool = False) -> Fit:
-        # The solver needs about twice the matrix's memory, so millions of rows go in parts.
-        # A comprehension would hold one part while the next is copied.
-        parts = random_parts(rows, 2 * row_limit(problem))
-        fits = list(map(partial(_fit, problem=problem, params=params), parts))
-        return replace(fits[0], model=Model(average([fit.model.additive for fit in fits])))
-
-
-def _fit(rows: Rows, problem: Problem, params: AdditiveParams) -> Fit:
-    tables, freedom = _smooth(rows, problem, params)
-    if params.steps:
-        tables = with_steps(rows, problem, tables, params.steps)
-    return _described(tables, params, freedom)
+        tables, freedom = _smooth(rows, problem, params)
+        steps = params.steps if params.steps and params.steps.suit(rows) else None
+        if steps:
+            tables = with_steps(rows, problem, tables, steps)
+        return _described(tables, params, freedom, steps)
 
 
 def _smooth(
@@ -82,13 +73,15 @@ def _smooth(
     return add([replace(tables, terms=terms)]), ridge.degrees_of_freedom
 
 
-def _described(tables: Additive, params: AdditiveParams, smooth_freedom: float) -> Fit:
+def _described(
+    tables: Additive, params: AdditiveParams, smooth_freedom: float, steps: Steps | None
+) -> Fit:
     orders = [len(features) for features in {term.features for term in tables.terms}]
     summary = {"terms": len(orders), "pairs": orders.count(2), "triples": orders.count(3)}
-    if not params.steps:
+    if not steps:
         return Fit(Model(tables), params, summary, smooth_freedom)
-    freedom = smooth_freedom + params.steps.freedom * len(tables.intercept)
-    return Fit(Model(tables), params, summary, freedom, 1 + params.steps.effort)
+    freedom = smooth_freedom + steps.freedom * len(tables.intercept)
+    return Fit(Model(tables), params, summary, freedom, 1 + steps.effort)
 
 
 def split(rows: Rows, seed: int, fold: int = 0) -> tuple[Rows, Rows]:
