@@ -25,6 +25,7 @@ from processes import (
     timed,
 )
 from related import events, many_events, text
+from scale import many_rows, workers
 from series import many_series, series
 from stores import store_sales
 from tables import TABLES
@@ -49,7 +50,7 @@ def _train_stores(folder: Path, rows: int, stores: int) -> tuple[Path, Timed]:
 
 def pipeline(folder: Path) -> None:
     row("rows", "stores", "seconds", "RMSE", "peak GiB", "plain seconds", "plain RMSE")
-    for rows, stores in ((50_000, 5), (60_000, 300), (1_000_000, 1000), (10_000_000, 1000)):
+    for rows, stores in ((50_000, 5), (60_000, 300), (1_000_000, 1000)):
         data, ours = _train_stores(folder, rows, stores)
         plain = []
         if rows in (50_000, 1_000_000):
@@ -136,6 +137,8 @@ _FITS = (
     many_events,
     text,
     pipeline,
+    many_rows,
+    workers,
     automl,
 )
 PARTS = {part.__name__: part for part in (*_FITS, scoring, reading, commands, shapes, gate)}

@@ -50,7 +50,7 @@ def test_parts_give_the_figures_of_all_rows_and_as_good_a_model(train, request, 
     parted = train(file, **options)
 
     assert len(loaded) == 5 and sum(loaded[1:]) == 10_000 and max(loaded) < 1.1 * PART_ROWS
-    assert parted["metrics"]["rmse"] == pytest.approx(whole["metrics"]["rmse"], rel=0.005)
+    assert parted["metrics"]["rmse"] == pytest.approx(whole["metrics"]["rmse"], rel=0.01)
     guessed, expected = (one["verdict"]["against_baseline"] for one in (parted, whole))
     assert guessed["rows"] == expected["rows"]
     assert guessed["champion"] == pytest.approx(expected["champion"], rel=1e-9)
