@@ -87,7 +87,7 @@ def amounts(_: Path) -> None:
 
 
 def _peers(table: Amounts) -> tuple[np.ndarray, np.ndarray]:
-    """Each fits the rate, weighted by the exposure, and is tuned on the last fifth of its rows."""
+    """Each fits the rate by exposure, is tuned on a fifth of its rows, and is refitted."""
     import lightgbm
     from glum import GeneralizedLinearRegressor, TweedieDistribution
     from sklearn import compose, impute, pipeline, preprocessing
@@ -106,12 +106,15 @@ def _peers(table: Amounts) -> tuple[np.ndarray, np.ndarray]:
 
     objective = {1: "poisson", 1.5: "tweedie", 2: "gamma"}[power]
     fitted = lightgbm.Dataset(x[first], rate[first], weight=weight[first])
-    booster = lightgbm.train(
-        {"objective": objective, "learning_rate": 0.05, "verbose": -1, "early_stopping_round": 50},
+    settings = {"objective": objective, "learning_rate": 0.05, "verbose": -1, "num_threads": 1}
+    rounds = lightgbm.train(
+        settings | {"early_stopping_round": 50},
         fitted,
         3000,
         [fitted.create_valid(x[last], rate[last], weight=weight[last])],
-    )
+    ).best_iteration
+    everything = lightgbm.Dataset(x[known], rate[known], weight=weight[known])
+    booster = lightgbm.train(settings, everything, rounds)
 
     splines = pipeline.make_pipeline(
         impute.SimpleImputer(strategy="median"),

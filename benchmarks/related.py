@@ -153,10 +153,12 @@ def _by_hand(purchases: pd.DataFrame, train: pd.DataFrame) -> Predict:
     )
     x, y, cut = features(train), train["lapses"] == "yes", len(train) * 4 // 5
     settings = {"objective": "binary", "learning_rate": 0.03, "num_leaves": 15, "verbose": -1}
-    booster = lightgbm.train(
-        settings | {"early_stopping_round": 50, "num_threads": 1},
+    settings["num_threads"] = 1
+    rounds = lightgbm.train(
+        settings | {"early_stopping_round": 50},
         lightgbm.Dataset(x[:cut], y[:cut]),
         2000,
         [lightgbm.Dataset(x[cut:], y[cut:])],
-    )
+    ).best_iteration
+    booster = lightgbm.train(settings, lightgbm.Dataset(x, y), rounds)
     return lambda rows: np.column_stack([1 - (p := booster.predict(features(rows))), p])
