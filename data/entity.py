@@ -18,6 +18,7 @@ WIDEST, TRIED = 50, 3  # numbers that are looked at, and of those tried as a tra
 UNNAMED_ROWS = 3  # of an entity that no column names; fewer may be alike by chance
 VARIED, BITS = 10, 3  # the different values of a trait, and what it tells
 FIXED = 0.8  # of the groups: two customers may have one income
+RESTATES = 0.99  # the correlation of a number with its own rounding or share: no second trait
 _NOUNS = {"customer", "client", "user", "account", "member", "patient", "subject", "household"}
 
 
@@ -47,12 +48,18 @@ def find_entity(
         others = [n for n in dataset.formats if n != name and n in {*counts, arrival}]
         if len(set(others) & set(varied)) < count:
             return False
-        traits = rows.run("split/traits", column=name, others=others, every=_every(dataset))
+        traits = rows.run(
+            "split/traits", column=name, others=others, numbers=varied, every=_every(dataset)
+        )
         measured = dict(zip(others, traits.fetchall()[0], strict=True))
-        fixed = {other for other, (share, _) in measured.items() if share >= FIXED}
+        fixed = {other for other, (share, _, _) in measured.items() if share >= FIXED}
         # Rows that agree in all are copies, and those that share their date are a day's.
         is_other = name in varied and (len(fixed) == len(others) or arrival in fixed)
-        telling = [other for other in fixed if other in varied and measured[other][1] >= BITS]
+        telling = [
+            other
+            for other, (_, bits, correlation) in measured.items()
+            if other in fixed and other in varied and bits >= BITS and correlation < RESTATES
+        ]
         return len(telling) >= count and not is_other
 
     found = {

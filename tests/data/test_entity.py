@@ -1,3 +1,5 @@
+import numpy as np
+import pandas as pd
 import pytest
 from customer_tables import visits
 from labelled_tables import labelled
@@ -38,3 +40,12 @@ def test_without_its_name_a_customer_stays_on_one_side(tmp_path, frame, settings
     sides = found.rows.select("income, _sf_split").df().groupby("income")["_sf_split"].nunique()
     assert sides.max() == 1
     assert any("figures are for new ones" in alert.message for alert in found.alerts)
+
+
+def test_a_clock_time_beside_its_hour_and_minute_is_no_customer(tmp_path):
+    random = np.random.default_rng(0)
+    hour, minute = random.integers(6, 22, 2000), random.integers(0, 12, 2000) * 5
+    frame = pd.DataFrame({"leaves": hour * 100 + minute, "hour": hour, "minute": minute})
+    frame["x"] = random.normal(size=2000)
+    frame["y"] = hour / 4 + frame["x"] + random.normal(size=2000)
+    assert split(frame, tmp_path).split.entity is None
