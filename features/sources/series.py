@@ -21,7 +21,7 @@ MOST_LIKES = 4  # columns beside those of the series
 MOST_LEVELS = 12  # of a planned category that have an effect of their own
 LEAST_BLANKS = 0.05  # of the rows, from which a blank is a value, as in a column of holidays
 FIXED = "the same in all periods of a series, so its level has that"
-OF_CALENDAR = "a part of the time, which the calendar gives"
+OF_CALENDAR = "it moves only with the time, which the calendar gives"
 _DATE_PARTS = ("year", "quarter", "month", "week", "day", "isodow", "hour", "dayofyear", "isoyear")
 
 
