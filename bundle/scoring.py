@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from ..data.batch import Batch
 from ..data.sheets.layout import distinct_names
-from ..features.encoder import scoring_matrix
+from ..features.encoder import in_order, scoring_matrix
 from ..features.matrix import BATCH_ROWS, scoring_columns, to_rows
 from ..features.recipe import Recipe
 from ..models.jobs import ahead
@@ -46,7 +46,7 @@ def scoring_query(typed: Table, recipe: Recipe) -> str:
     """For the matrix and the warning of each row."""
     columns, warning = ", ".join(scoring_columns(recipe)), render("features/warning", recipe=recipe)
     query = f"select {columns}, {warning} as _sf_warning from {scoring_matrix(recipe, typed)}"
-    return query + " order by _sf_row" * bool(recipe.histories or recipe.texts)
+    return in_order(recipe, query)
 
 
 def score_query(

@@ -102,8 +102,12 @@ def encoding_query(
     recipe: Recipe, numbered: Table, holdout: bool = False, also: Sequence[str] = ()
 ) -> str:
     columns = ", ".join([*scoring_columns(recipe), *also])
-    order = f" order by {ROW}" * _joins(recipe)  # a join loses the order
-    return f"select {columns} from {scoring_matrix(recipe, numbered, holdout)}{order}"
+    return in_order(recipe, f"select {columns} from {scoring_matrix(recipe, numbered, holdout)}")
+
+
+def in_order(recipe: Recipe, query: str) -> str:
+    """A query of the matrix, with its rows in the order of the input, which a join loses."""
+    return query + f" order by {ROW}" * _joins(recipe)
 
 
 def _through(sources: Sequence[FeatureSource], recipe: Recipe, relation: str, reader: str) -> str:
