@@ -59,16 +59,30 @@ def score_query(
 
 def beside_input(batch: Batch, added: Iterable[pa.RecordBatch]) -> pa.RecordBatchReader:
     """Every row of the batch, as it was written, and then the added columns."""
+
+    def joined(cells: pa.RecordBatch, ours: pa.RecordBatch) -> pa.RecordBatch:
+        names = [*input_names(batch.header, ours.schema.names), *ours.schema.names]
+        return pa.RecordBatch.from_arrays([*cells.columns, *ours.columns], names=names)
+
+    rows = itertools.starmap(joined, in_step(batch.raw.db.cursor(), batch.written(), added))
+    head = next(rows)
+    return pa.RecordBatchReader.from_batches(head.schema, itertools.chain([head], rows))
+
+
+def in_step(
+    db: Connection, query: str, added: Iterable[pa.RecordBatch]
+) -> Iterator[tuple[pa.RecordBatch, pa.RecordBatch]]:
+    """Each added batch, after the same rows of `query`. A sorted query's batches are uneven."""
     added = iter(added)
     first = next(added)
-    raw = query_batches(batch.raw.db.cursor(), batch.written(), max(first.num_rows, 1))
-    names = [*input_names(batch.header, first.schema.names), *first.schema.names]
-    joined = (
-        pa.RecordBatch.from_arrays([*cells.columns, *ours.columns], names=names)
-        for cells, ours in zip(raw, itertools.chain([first], added), strict=True)
-    )
-    head = next(joined)
-    return pa.RecordBatchReader.from_batches(head.schema, itertools.chain([head], joined))
+    source = query_batches(db, query, max(len(first), 1))
+    waiting = next(source)
+    for batch in itertools.chain([first], added):
+        while len(waiting) < len(batch):
+            waiting = pa.concat_batches([waiting, next(source)])
+        yield waiting[: len(batch)], batch
+        waiting = waiting[len(batch) :]
+    assert not len(waiting) and next(source, None) is None, "rows were lost"
 
 
 def _added_columns(bundle: Bundle, matrix: pa.RecordBatch, explain: bool) -> pa.RecordBatch:

@@ -34,7 +34,8 @@ def run_block(block, folder):
     done = subprocess.run(
         ["sh", "-e", "-c", block],
         cwd=folder,
-        env=os.environ | {"PATH": path, "STRATAFIT_HOME": str(folder / ".stratafit")},
+        env=os.environ
+        | {"PATH": path, "STRATAFIT_HOME": str(folder / ".stratafit"), "COLUMNS": "140"},
         capture_output=True,
         text=True,
     )

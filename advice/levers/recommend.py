@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...bundle.bundle import Bundle
-from ...bundle.scoring import query_batches
+from ...bundle.scoring import in_step
 from ...data.batch import Batch
 from ...sql.engine import ident
 from ...sql.table import Table
@@ -44,15 +44,14 @@ def with_recommendations(
     booleans = batch.booleans(levers)
     names = [describe(bundle, action) for action in actions]
     whys = pa.array([": ".join(WORDS[one]).format(name) for name in names for one in Obstacle])
-    query, start, current = f"select {', '.join(map(ident, levers))} from {typed}", 0, None
-    for added in scored:
-        current = current or query_batches(db, query, max(added.num_rows, 1))
+    query, start = f"select {', '.join(map(ident, levers))} from {typed}", 0
+    for current, added in in_step(db, query, scored):
         part = slice(start, start + added.num_rows)
         is_left = plan.actions[part] == 0
         why = whys.take(appraisal.nearest[part] * len(Obstacle) + appraisal.obstacles[part])
         added = added.append_column(RANK, pa.array(ranks[part], mask=is_left))
         added = added.append_column("why_no_action", pc.if_else(is_left, why, ""))
-        for lever, now in zip(levers, next(current).columns, strict=True):
+        for lever, now in zip(levers, current.columns, strict=True):
             chosen = settings_after(now, lever, actions, plan.actions[part])
             if lever in booleans:
                 chosen = chosen.cast(pa.bool_())

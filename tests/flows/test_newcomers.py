@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from customer_tables import visits
 
+from stratafit.bundle import scoring
 from stratafit.bundle.export import export_sql
 from stratafit.flows.scoring import score
 from stratafit.registry.pyfunc import ServedModel
@@ -26,7 +27,7 @@ def rmse(found, frame):
     return np.sqrt(np.mean((found["prediction"] - frame["y"]) ** 2))
 
 
-def test_new_and_known_customers_each_get_their_stated_accuracy(train, home, tmp_path):
+def test_new_and_known_customers_each_get_their_stated_accuracy(train, home, tmp_path, monkeypatch):
     result = train(KNOWN, target="y", algorithm="glassbox")
     new = scored(result, NEW, tmp_path)
     assert rmse(new, NEW) == pytest.approx(result["newcomers"]["metrics"]["rmse"], rel=0.1)
@@ -42,6 +43,11 @@ def test_new_and_known_customers_each_get_their_stated_accuracy(train, home, tmp
         exported = db.sql(export_sql(bundle)).df()
     for other in (parts, exported["prediction"], ServedModel(bundle).predict(mixed)["prediction"]):
         np.testing.assert_allclose(other, found["prediction"], atol=1e-8)
+
+    # More rows than DuckDB sorts in one block, in batches that do not divide it.
+    monkeypatch.setattr(scoring, "BATCH_ROWS", 50_000)
+    many = scored(result, mixed.iloc[np.arange(150_000) % len(mixed)], tmp_path)
+    np.testing.assert_allclose(many["prediction"], np.resize(found["prediction"], len(many)))
 
 
 def test_a_model_that_cannot_tell_new_customers_is_chosen_for_them(train, tmp_path):
