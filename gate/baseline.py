@@ -123,18 +123,18 @@ class _Guesser:
             each = [np.bincount(p.outcome.astype(int), p.unit_weights, n_classes) for p in known]
             counts = np.sum(each, axis=0) + 0.5
             return counts / counts.sum()
-        found = [(usual_outcome(self.loss, p), p.weights @ _exposure(p)) for p in known if len(p)]
+        found = [(usual_outcome(self.loss, p), p.weights @ p.exposure) for p in known if len(p)]
         usual, sizes = np.array(found).T
         return np.array([usual @ (sizes / sizes.sum())])
 
     def averages(self, known: Iterable[Rows], size: int) -> _Averages:
         def summed(rows: Rows) -> Measured:
             groups, y = Groups.of(_groups(rows), size, rows.weight), rows.outcome
-            sizes = groups.sum(_exposure(rows)) if not self.problem.n_classes else groups.total
+            sizes = groups.sum(rows.exposure) if not self.problem.n_classes else groups.total
             if self.problem.n_classes:
                 own = groups.tally(y, self.problem.n_classes)
             elif self.loss == "mae":
-                own = (sizes * _medians(y / _exposure(rows), groups))[:, None]
+                own = (sizes * _medians(y / rows.exposure, groups))[:, None]
             else:
                 own = groups.sum(y)[:, None]
             return {"own": own, "sizes": sizes, "rows": groups.rows}
@@ -167,15 +167,11 @@ class _Guesser:
     def losses(self, rows: Rows, guess: Floats) -> Floats:
         if self.problem.n_classes:
             return log_losses(guess, rows.outcome)
-        return number_losses(self.loss, rows.outcome, guess[:, 0] * _exposure(rows))
+        return number_losses(self.loss, rows.outcome, guess[:, 0] * rows.exposure)
 
 
 def _groups(rows: Rows) -> np.ndarray:
     return np.zeros(len(rows), np.intp) if rows.segment is None else rows.segment + 1
-
-
-def _exposure(rows: Rows) -> Floats:
-    return np.exp(rows.plus_offset(np.zeros(1)))[:, 0]
 
 
 def _medians(values: Floats, groups: Groups) -> Floats:

@@ -80,6 +80,11 @@ class Rows:
         return self.weight / self.weight.mean()
 
     @property
+    def exposure(self) -> Floats:
+        """The factor that the offset stands for, where effects multiply. Without one it is 1."""
+        return np.exp(self.plus_offset(np.zeros(1)))[:, 0]
+
+    @property
     def without_matrix(self) -> Self:
         """Taking some of these copies no features."""
         return replace(self, x=self.x[:, :0])

@@ -51,20 +51,16 @@ def guess_losses(loss: Loss, learnt_from: Rows, rows: Rows, n_classes: int) -> F
     if loss == "log_loss":
         counts = np.bincount(known.astype(int), minlength=n_classes) + 0.5
         return np.asarray(-np.log(counts / counts.sum())[y.astype(int)])
-    return number_losses(loss, y, usual_outcome(loss, learnt_from) * _exposure(rows))
+    return number_losses(loss, y, usual_outcome(loss, learnt_from) * rows.exposure)
 
 
 def usual_outcome(loss: Loss | None, rows: Rows) -> float:
     """For each unit of exposure: the mean, or the median where that is the better guess."""
-    y, exposure, weight = rows.outcome, _exposure(rows), rows.unit_weights
+    y, exposure, weight = rows.outcome, rows.exposure, rows.unit_weights
     if loss == "mae":
         rates, weight = y / exposure, weight * exposure
         return float(np.quantile(rates, 0.5, weights=weight, method="inverted_cdf"))
     return float(weight @ y / (weight @ exposure))
-
-
-def _exposure(rows: Rows) -> Floats:
-    return np.exp(rows.plus_offset(np.zeros(1)))[:, 0]
 
 
 def losses_on(loss: Loss, rows: Rows, predictions: Predictions) -> Floats:
